@@ -1,0 +1,54 @@
+"""Radiographs, 3D filters, terrain shadows and fractal flames, on an NVIDIA GPU or the CPU.
+
+The public interface is `__all__` here and in `drr`, `filters`, `terrain` and `flame`.
+Names are imported on first use, so that importing the package loads neither Qt nor CUDA.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skiagraph import drr, filters, flame, terrain
+    from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
+    from skiagraph.flame import load_flames
+    from skiagraph.terrain import Terrain, load_terrain
+    from skiagraph.volume import Volume, load_volume, save_volume
+
+__version__ = "0.1.0"
+__all__ = [
+    "SkiagraphError",
+    "SkiagraphWarning",
+    "Terrain",
+    "Volume",
+    "drr",
+    "filters",
+    "flame",
+    "load_flames",
+    "load_terrain",
+    "load_volume",
+    "save_volume",
+    "terrain",
+]
+
+_HOMES = {
+    "SkiagraphError": "core.errors",
+    "SkiagraphWarning": "core.errors",
+    "Terrain": "terrain",
+    "Volume": "volume",
+    "load_flames": "flame",
+    "load_terrain": "terrain",
+    "load_volume": "volume",
+    "save_volume": "volume",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"skiagraph.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"skiagraph.{name}")
+    raise AttributeError(f"module 'skiagraph' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

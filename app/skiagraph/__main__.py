@@ -1,0 +1,5 @@
+import sys
+
+from skiagraph.cli import main
+
+sys.exit(main())

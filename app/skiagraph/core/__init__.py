@@ -1,0 +1,1 @@
+"""What every layer shares: parameters, errors, progress, timing and the renderer contract."""

@@ -1,0 +1,172 @@
+"""Parameters, declared once. Controls, options, validation and saved state all derive from them."""
+
+import types
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.fields import FieldInfo
+
+from skiagraph.core.errors import ParameterError
+
+
+@dataclass(frozen=True)
+class Unit:
+    symbol: str
+
+
+@dataclass(frozen=True)
+class Slider:
+    """The useful range, where the valid one is wider or open. The number field goes beyond it."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Group:
+    """The folded section that holds the control. Without it, the control is a main one."""
+
+    title: str
+
+
+@dataclass(frozen=True)
+class Only:
+    """The control is shown only while `test(params)` holds."""
+
+    test: Callable[[Any], bool]
+
+
+@dataclass(frozen=True)
+class Look:
+    """The value changes how a picture is displayed, so changing it renders nothing."""
+
+
+@dataclass(frozen=True)
+class Custom:
+    """No control or option is generated: the panel and the command deal with the value themselves."""
+
+
+class Params(BaseModel):
+    """An immutable, validated set of parameters. A field's docstring is its help."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @classmethod
+    def create(cls, **values: Any) -> Self:
+        """Like the constructor, but a bad value raises a one-line `ParameterError`."""
+        try:
+            return cls(**values)
+        except ValidationError as error:
+            raise ParameterError(_explain(error)) from None
+
+    def replace(self, **changes: Any) -> Self:
+        return self.create(**{**self.__dict__, **changes})
+
+    def renders_like(self, other: Self) -> bool:
+        """Whether the two differ in `Look` fields at most."""
+        return all(
+            spec.look or getattr(self, name) == getattr(other, name)
+            for name, spec in specs(type(self)).items()
+        )
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    name = ".".join(str(part) for part in first["loc"])
+    if first["type"] == "extra_forbidden":
+        return f"There is no parameter {name!r}."
+    if first["type"] == "missing":
+        return f"{name} is missing."
+    cause = first["msg"].removeprefix("Value error, ").replace("Input should", "it should").rstrip(".")
+    return f"{name} cannot be {first['input']!r:.60}: {cause}." if name else f"{cause}."
+
+
+Kind = Literal["float", "int", "bool", "choice", "text", "vector", "custom"]
+
+
+@dataclass(frozen=True)
+class Spec:
+    """What a control or an option needs to know about one field."""
+
+    name: str
+    label: str
+    help: str
+    kind: Kind
+    default: Any
+    optional: bool  # None is allowed, and means automatic
+    choices: tuple[Any, ...]
+    item_types: tuple[type, ...]  # of a vector
+    low: float | None
+    high: float | None
+    slider: Slider | None
+    unit: str
+    group: str
+    only: Only | None
+    look: bool
+
+
+@cache
+def specs(model: type[Params]) -> dict[str, Spec]:
+    return {name: _spec(name, field) for name, field in model.model_fields.items()}
+
+
+def _spec(name: str, field: FieldInfo) -> Spec:
+    annotation, marks = field.annotation, list(field.metadata)
+    members = get_args(annotation) if get_origin(annotation) in (Union, types.UnionType) else ()
+    optional = len(members) == 2 and type(None) in members
+    if optional:
+        annotation = next(member for member in members if member is not type(None))
+    annotation = _unwrap(annotation, marks)
+    kind = "custom" if Custom() in marks else _kind(annotation)
+    item_types = tuple(_unwrap(item, marks) for item in get_args(annotation)) if kind == "vector" else ()
+
+    def mark(wanted: type) -> Any:
+        return next((item for item in marks if isinstance(item, wanted)), None)
+
+    def bound(*attributes: str) -> float | None:
+        return next((getattr(item, key) for item in marks for key in attributes if hasattr(item, key)), None)
+
+    low, high = bound("ge", "gt"), bound("le", "lt")
+    whole_range = Slider(low, high) if low is not None and high is not None else None
+    return Spec(
+        name=name,
+        label=field.title or name.removesuffix("_mm").removesuffix("_m").replace("_", " ").capitalize(),
+        help=" ".join((field.description or "").split()),
+        kind=kind,
+        default=None if field.default_factory else field.default,
+        optional=optional,
+        choices=get_args(annotation) if kind == "choice" else (),
+        item_types=item_types,
+        low=low,
+        high=high,
+        slider=mark(Slider) or whole_range,
+        unit=mark(Unit).symbol if mark(Unit) else "",
+        group=mark(Group).title if mark(Group) else "",
+        only=mark(Only),
+        look=Look() in marks,
+    )
+
+
+def _unwrap(annotation: Any, marks: list[Any]) -> Any:
+    """The type inside `Annotated`, whose marks are added to `marks`."""
+    if get_origin(annotation) is not Annotated:
+        return annotation
+    inner, *extras = get_args(annotation)
+    for extra in extras:
+        marks.extend(extra.metadata if isinstance(extra, FieldInfo) else [extra])
+    return inner
+
+
+def _kind(annotation: Any) -> Kind:
+    if get_origin(annotation) is Literal:
+        return "choice"
+    if get_origin(annotation) is tuple and all(_unwrap(i, []) in (int, float) for i in get_args(annotation)):
+        return "vector"
+    scalars: dict[Any, Kind] = {float: "float", int: "int", bool: "bool", str: "text"}
+    return scalars.get(annotation, "custom")

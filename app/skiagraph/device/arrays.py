@@ -1,0 +1,154 @@
+"""Arrays in the GPU's linear memory, and page-locked ones on the host."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from skiagraph.core.errors import DeviceMemoryError
+from skiagraph.core.timing import Work
+from skiagraph.device.context import current, free_memory, releaser, stream, synchronize
+from skiagraph.device.launch import device_span
+from skiagraph.device.libraries import pycuda
+
+Shape = int | Sequence[int]
+
+
+def _shape(shape: Shape) -> tuple[int, ...]:
+    return (int(shape),) if isinstance(shape, int | np.integer) else tuple(map(int, shape))
+
+
+def too_big(size: int) -> DeviceMemoryError:
+    return DeviceMemoryError(
+        f"The GPU has {free_memory() / 2**20:,.0f} MiB free, and {size / 2**20:,.0f} MiB more are needed. "
+        "Close other GPU programs, use smaller data, or use the CPU."
+    )
+
+
+class DeviceArray:
+    """A C-ordered array on the GPU, at first uninitialised. A kernel gets it as a pointer.
+
+    Its owner frees it; one that is forgotten is freed when collected.
+    """
+
+    def __init__(self, shape: Shape, dtype: DTypeLike, *, within: tuple[int, object] | None = None) -> None:
+        """`within` makes it a view of memory at an address, which the given object keeps alive."""
+        self.shape = _shape(shape)
+        self.dtype = np.dtype(dtype)
+        self.size = math.prod(self.shape)
+        self.nbytes = self.size * self.dtype.itemsize
+        self._release = None
+        if within:
+            self.pointer, self._base = within
+            return
+        try:
+            with current():
+                allocation = pycuda.mem_alloc(max(self.nbytes, 1))
+        except DeviceMemoryError:
+            raise too_big(self.nbytes) from None
+        self.pointer = int(allocation)
+        self._release = releaser(self, allocation.free)
+
+    @classmethod
+    def of(cls, host: np.ndarray) -> Self:
+        return cls(host.shape, host.dtype).upload(host)
+
+    @property
+    def argument(self) -> np.uint64:
+        if not self.pointer:
+            raise ValueError("the device array has been freed")
+        return np.uint64(self.pointer)
+
+    def free(self) -> None:
+        if self._release:
+            self._release()
+        self.pointer = 0
+
+    def view(self, shape: Shape, dtype: DTypeLike | None = None, offset_bytes: int = 0) -> "DeviceArray":
+        """The same memory, or part of it, as another shape or type."""
+        part = DeviceArray(
+            shape, self.dtype if dtype is None else dtype, within=(self.pointer + offset_bytes, self)
+        )
+        if offset_bytes < 0 or offset_bytes + part.nbytes > self.nbytes:
+            raise ValueError(
+                f"{part.shape} {part.dtype} at byte {offset_bytes} is outside {self.shape} {self.dtype}"
+            )
+        return part
+
+    def __getitem__(self, rows: slice) -> "DeviceArray":
+        """A view of a run along the first axis."""
+        start, stop, _ = rows.indices(self.shape[0])
+        return self.view(
+            (max(stop - start, 0), *self.shape[1:]), None, start * (self.nbytes // self.shape[0])
+        )
+
+    def _must_match(self, other: "np.ndarray | DeviceArray") -> None:
+        if (other.size, other.dtype) != (self.size, self.dtype):
+            raise ValueError(f"{other.shape} {other.dtype} does not match {self.shape} {self.dtype}")
+
+    def upload(self, host: np.ndarray) -> Self:
+        """`host` may be reused at once, unless it is page-locked: then the copy runs in the background."""
+        self._must_match(host)
+        with current():
+            pycuda.memcpy_htod_async(int(self.argument), np.ascontiguousarray(host), stream().native)
+        return self
+
+    def download(self, into: np.ndarray | None = None, *, wait: bool = True) -> np.ndarray:
+        """The one way from the GPU to the host."""
+        host = np.empty(self.shape, self.dtype) if into is None else into
+        self._must_match(host)
+        with device_span("read-back", Work(self.nbytes, "bytes")):
+            pycuda.memcpy_dtoh_async(host, int(self.argument), stream().native)
+        if wait:
+            synchronize()
+        return host
+
+    def copy_from(self, source: "DeviceArray") -> Self:
+        self._must_match(source)
+        with device_span("copy", Work(2 * self.nbytes, "bytes")):
+            pycuda.memcpy_dtod_async(int(self.argument), int(source.argument), self.nbytes, stream().native)
+        return self
+
+    def zero(self) -> Self:
+        with current():
+            pycuda.memset_d8_async(int(self.argument), 0, self.nbytes, stream().native)
+        return self
+
+
+class Pinned:
+    """A page-locked host array, which the GPU copies to and from at full speed and in the background."""
+
+    def __init__(self, shape: Shape, dtype: DTypeLike) -> None:
+        with current():
+            self._held: list[Any] = [pycuda.pagelocked_empty(_shape(shape), np.dtype(dtype))]
+        self.free = releaser(self, self._held.clear)
+
+    @property
+    def array(self) -> np.ndarray:
+        """Keep no reference to it past `free`: PyCUDA can release the memory only there."""
+        return self._held[0]
+
+
+class Buffers:
+    """Named device arrays that are kept from frame to frame, and freed together."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, DeviceArray] = {}
+
+    def get(self, name: str, shape: Shape, dtype: DTypeLike) -> DeviceArray:
+        """The array of this name; a new, uninitialised one if its shape or type has changed."""
+        array = self._arrays.get(name)
+        if array is None or array.shape != _shape(shape) or array.dtype != dtype:
+            self.drop(name)
+            array = self._arrays[name] = DeviceArray(shape, dtype)
+        return array
+
+    def drop(self, name: str) -> None:
+        if name in self._arrays:
+            self._arrays.pop(name).free()
+
+    def free(self) -> None:
+        for name in list(self._arrays):
+            self.drop(name)

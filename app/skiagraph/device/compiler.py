@@ -1,0 +1,86 @@
+"""CUDA C++ to machine code with NVRTC, through a disk cache. Compiling needs no GPU."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from skiagraph.core.errors import DeviceError, FileError
+from skiagraph.core.files import replacing
+from skiagraph.core.folders import cache_folder
+from skiagraph.device.libraries import checked, nvrtc
+
+_SHARED_HEADERS = Path(__file__).parent / "kernels"
+
+
+class Program:
+    """A `.cu` file with the choices that it is compiled for. Equal programs are compiled once.
+
+    It can include the `.cuh` files beside it, those of `device/kernels/`, and the `generated` ones.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        defines: Mapping[str, int | str] | None = None,
+        *,
+        generated: Mapping[str, str] | None = None,
+        fast_math: bool = False,
+    ) -> None:
+        self.path = path
+        self.generated = tuple(sorted((generated or {}).items()))
+        self.options = (
+            "-std=c++17",
+            *(["--use_fast_math"] if fast_math else []),
+            *(
+                f"-D{key}={int(v) if isinstance(v, bool) else v}"
+                for key, v in sorted((defines or {}).items())
+            ),
+        )
+        self._key = (path, self.generated, self.options)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __repr__(self) -> str:
+        return " ".join([self.path.name, *self.options[1:]])
+
+    def cubin(self, capability: tuple[int, int]) -> bytes:
+        """Machine code, not PTX, which a driver older than NVRTC would reject."""
+        source = self.path.read_text("utf-8")
+        files = sorted([*_SHARED_HEADERS.glob("*.cuh"), *self.path.parent.glob("*.cuh")])
+        headers = {file.name: file.read_text("utf-8") for file in files} | dict(self.generated)
+        options = (*self.options, "-arch=sm_{}{}".format(*capability))
+        key = repr((source, headers, options, checked(nvrtc.nvrtcVersion())))
+        cached = cache_folder(
+            "kernels", f"{self.path.stem}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.bin"
+        )
+        with suppress(OSError):
+            stored = cached.read_bytes()
+            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                return stored[32:]
+        cubin = _compile(self.path.name, source, headers, options)
+        with suppress(OSError, FileError):  # a cache that cannot be written only costs time
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            with replacing(cached) as scratch:
+                scratch.write_bytes(hashlib.sha256(cubin).digest() + cubin)
+        return cubin
+
+
+def _compile(name: str, source: str, headers: Mapping[str, str], options: tuple[str, ...]) -> bytes:
+    texts, names = [text.encode() for text in headers.values()], [key.encode() for key in headers]
+    program = checked(nvrtc.nvrtcCreateProgram(source.encode(), name.encode(), len(headers), texts, names))
+    try:
+        (status,) = nvrtc.nvrtcCompileProgram(program, len(options), [option.encode() for option in options])
+        if status != 0:
+            log = bytearray(checked(nvrtc.nvrtcGetProgramLogSize(program)))
+            checked(nvrtc.nvrtcGetProgramLog(program, log))
+            raise DeviceError(f"{name} did not compile: {log.decode(errors='replace').strip(chr(0)).strip()}")
+        cubin = bytearray(checked(nvrtc.nvrtcGetCUBINSize(program)))
+        checked(nvrtc.nvrtcGetCUBIN(program, cubin))
+        return bytes(cubin)
+    finally:
+        nvrtc.nvrtcDestroyProgram(program)

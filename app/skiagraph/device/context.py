@@ -1,0 +1,235 @@
+"""The card, its primary context and the stream that work goes to."""
+
+import ctypes
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, get_args
+
+from skiagraph.core.errors import DeviceError, DeviceMemoryError, ParameterError
+from skiagraph.core.render import Backend, BackendChoice
+from skiagraph.device.libraries import OUT_OF_MEMORY, checked, cu, nvrtc, pycuda
+
+OLDEST_CAPABILITY = (7, 5)
+
+
+@dataclass(frozen=True)
+class Card:
+    name: str
+    capability: tuple[int, int]
+    memory_bytes: int
+    multiprocessors: int
+    threads_per_multiprocessor: int
+    blocks_per_multiprocessor: int
+    registers_per_multiprocessor: int
+    shared_bytes_per_multiprocessor: int
+    shared_bytes_per_block: int
+    l2_bytes: int
+    max_texture_2d: tuple[int, int]
+    """Rows, columns."""
+    max_texture_3d: tuple[int, int, int]
+    """z, y, x."""
+    max_texture_layered: tuple[int, int, int]
+    """Layers, rows, columns."""
+
+    def occupancy(self, threads: int, registers: int, shared_bytes: int) -> float:
+        """The share of a multiprocessor's threads that blocks of this kind keep resident.
+
+        PyCUDA hides the function handle that the driver's own calculator needs.
+        """
+        warps = -(-threads // 32)
+        # Registers go to warps in units of 256, from four separate files.
+        warps_by_registers = self.registers_per_multiprocessor // 4 // (-(-max(registers, 1) // 8) * 256) * 4
+        reserved = 1024 if self.capability >= (8, 0) else 0
+        resident = min(
+            self.blocks_per_multiprocessor,
+            self.threads_per_multiprocessor // 32 // warps,
+            warps_by_registers // warps,
+            self.shared_bytes_per_multiprocessor // max(128, -(-(shared_bytes + reserved) // 128) * 128),
+        )
+        return resident * threads / self.threads_per_multiprocessor
+
+
+def driver_version() -> tuple[int, int] | None:
+    """The newest CUDA that the installed driver runs, or None without one."""
+    try:
+        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return None
+    version = ctypes.c_int()
+    library.cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000, version.value % 1000 // 10
+
+
+def _describe(device: Any) -> Card:
+    def attribute(name: str) -> int:
+        # PyCUDA knows only some of the attributes.
+        key = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return checked(cu.cuDeviceGetAttribute(key, checked(cu.cuDeviceGet(0))))
+
+    def limits(kind: str, *axes: str) -> Any:
+        return tuple(attribute(f"MAXIMUM_{kind}_{axis}") for axis in axes)
+
+    return Card(
+        name=device.name(),
+        capability=device.compute_capability(),
+        memory_bytes=device.total_memory(),
+        multiprocessors=attribute("MULTIPROCESSOR_COUNT"),
+        threads_per_multiprocessor=attribute("MAX_THREADS_PER_MULTIPROCESSOR"),
+        blocks_per_multiprocessor=attribute("MAX_BLOCKS_PER_MULTIPROCESSOR"),
+        registers_per_multiprocessor=attribute("MAX_REGISTERS_PER_MULTIPROCESSOR"),
+        shared_bytes_per_multiprocessor=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
+        shared_bytes_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        l2_bytes=attribute("L2_CACHE_SIZE"),
+        max_texture_2d=limits("TEXTURE2D", "HEIGHT", "WIDTH"),
+        max_texture_3d=limits("TEXTURE3D", "DEPTH", "HEIGHT", "WIDTH"),
+        max_texture_layered=limits("TEXTURE2D_LAYERED", "LAYERS", "HEIGHT", "WIDTH"),
+    )
+
+
+_starting = threading.Lock()
+
+
+@cache
+def _start() -> tuple[Card, Any] | str:
+    """The first card and its primary context, which CuPy and PyTorch share; or why there is none."""
+    driver = driver_version()
+    if driver is None:
+        return "no NVIDIA driver was found"
+    try:
+        pycuda.init()
+        _, compiler_major, _ = nvrtc.nvrtcVersion()
+        if compiler_major > driver[0]:
+            return f"the driver runs CUDA {driver[0]}, but the installed NVRTC is version {compiler_major}"
+        device = pycuda.Device(0)
+        found = _describe(device)
+        if found.capability < OLDEST_CAPABILITY:
+            return "{} has compute capability {}.{}, and 7.5 is needed".format(found.name, *found.capability)
+        return found, device.retain_primary_context()
+    except ImportError as error:
+        return f"the CUDA packages are not installed ({error})"
+    except Exception as error:
+        return f"CUDA did not start ({' '.join(str(error).split())})"
+
+
+@cache
+def _started() -> tuple[Card, Any]:
+    if reason := why_no_cuda():
+        raise DeviceError(f"CUDA cannot be used: {reason}. `skiagraph doctor` gives the cure.")
+    started = _start()
+    assert not isinstance(started, str)
+    return started
+
+
+def why_no_cuda() -> str | None:
+    with _starting:
+        started = _start()
+    return started if isinstance(started, str) else None
+
+
+def card() -> Card:
+    return _started()[0]
+
+
+def choose_backend(choice: BackendChoice) -> Backend:
+    if choice not in get_args(BackendChoice):
+        raise ParameterError(f"backend cannot be {choice!r}: it should be 'auto', 'cuda' or 'cpu'.")
+    if choice == "auto":
+        return "cpu" if why_no_cuda() else "cuda"
+    if choice == "cuda":
+        card()
+    return choice
+
+
+class _PerThread(threading.local):
+    depth = 0
+    stream: Any = None
+
+
+_thread = _PerThread()
+
+
+@contextmanager
+def current() -> Iterator[None]:
+    """Make the context current on this thread, and turn PyCUDA's errors into ours.
+
+    Every driver call goes inside one of these. None stays pushed, since PyCUDA aborts the process when a
+    thread ends with a context on its stack.
+    """
+    if _thread.depth == 0:
+        _started()[1].push()
+    _thread.depth += 1
+    try:
+        yield
+    except pycuda.MemoryError as error:
+        raise DeviceMemoryError(OUT_OF_MEMORY) from error
+    except pycuda.Error as error:
+        raise DeviceError(f"CUDA failed: {' '.join(str(error).split())}.") from error
+    finally:
+        _thread.depth -= 1
+        if _thread.depth == 0:
+            pycuda.Context.pop()
+
+
+def releaser(owner: object, release: Callable[[], object]) -> Callable[[], object]:
+    """A function that calls `release` once, with the context current.
+
+    If nobody calls it, it runs when `owner` is collected, or at exit.
+    """
+
+    def run() -> None:
+        # After a lost context every call fails, and there is nothing left to free.
+        with suppress(DeviceError), current():
+            release()
+
+    return weakref.finalize(owner, run)
+
+
+class Stream:
+    """A queue of GPU work that does not wait for CUDA's default stream."""
+
+    def __init__(self) -> None:
+        with current():
+            self._held = [pycuda.Stream(1)]  # CU_STREAM_NON_BLOCKING
+        self.free = releaser(self, self._held.clear)
+
+    @property
+    def native(self) -> Any:
+        return self._held[0]
+
+    def wait_for(self, other: "Stream") -> None:
+        """Hold later work back until what `other` has been given so far is done."""
+        with current():
+            self.native.wait_for_event(pycuda.Event().record(other.native))
+
+
+_main_stream = cache(Stream)
+
+
+def stream() -> Stream:
+    """Where this thread's work goes. All threads share one stream, so that work runs in the order given."""
+    return _thread.stream or _main_stream()
+
+
+@contextmanager
+def on_stream(other: Stream) -> Iterator[None]:
+    """Send this thread's work to another stream, to overlap transfers with kernels."""
+    previous, _thread.stream = _thread.stream, other
+    try:
+        yield
+    finally:
+        _thread.stream = previous
+
+
+def synchronize() -> None:
+    with current():
+        stream().native.synchronize()
+
+
+def free_memory() -> int:
+    with current():
+        return pycuda.mem_get_info()[0]

@@ -1,0 +1,154 @@
+"""Every launch goes through here, gets a name and is timed by a pair of events."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from skiagraph.core.timing import Resources, Span, Work, current_recording
+from skiagraph.device.compiler import Program
+from skiagraph.device.context import card, current, releaser, stream
+from skiagraph.device.libraries import pycuda
+
+Dimensions = int | Sequence[int]
+
+_spare_events: list[Any] = []
+
+
+@cache
+def _free_events_at_exit() -> None:
+    releaser(_Interval, _spare_events.clear)
+
+
+def _mark() -> Any:
+    try:
+        event = _spare_events.pop()
+    except IndexError:
+        _free_events_at_exit()
+        event = pycuda.Event()
+    event.record(stream().native)
+    return event
+
+
+class _Interval:
+    """The GPU's time between two events, read when it is first asked for."""
+
+    def __init__(self, name: str, work: Work | None, resources: Resources | None) -> None:
+        self._span = (name, work, resources)
+        self.events = [_mark()]
+
+    def __call__(self) -> Span:
+        start, end = self.events
+        name, work, resources = self._span
+        with current():
+            end.synchronize()
+            return Span(name, start.time_till(end), work, resources)
+
+    def __del__(self) -> None:
+        # PyCUDA cannot destroy an event on just any thread, so they go back to the pool.
+        _spare_events.extend(getattr(self, "events", ()))
+
+
+@contextmanager
+def device_span(name: str, work: Work | None = None, resources: Resources | None = None) -> Iterator[None]:
+    """Time what the body gives the stream, if a recording is on."""
+    recording = current_recording()
+    with current():
+        if recording is None:
+            yield
+            return
+        interval = _Interval(name, work, resources)
+        yield
+        interval.events.append(_mark())
+        recording.add(interval)
+
+
+def blocks(count: int, per_block: int) -> int:
+    return -(-count // per_block)
+
+
+def pack(arguments: Sequence[Any]) -> bytes:
+    """Lay arguments out as C does.
+
+    `int` and `bool` go as int32, `float` as float32, and None as a null pointer. NumPy scalars keep their
+    type; NumPy arrays and aligned records go by value, for a struct. Ours have an `argument`.
+    """
+    packed = bytearray()
+    for argument in arguments:
+        value = getattr(argument, "argument", argument)
+        if isinstance(value, np.generic | np.ndarray):
+            alignment, data = value.dtype.alignment, value.tobytes()
+        elif value is None:
+            alignment, data = 8, bytes(8)
+        else:
+            alignment, data = 4, struct.pack("i" if isinstance(value, int) else "f", value)
+        packed += bytes(-len(packed) % alignment) + data
+    return bytes(packed)
+
+
+def _three(dimensions: Dimensions) -> tuple[int, ...]:
+    given = (dimensions,) if isinstance(dimensions, int | np.integer) else dimensions
+    return (*map(int, given), 1, 1)[:3]
+
+
+class Kernel:
+    """One `extern "C" __global__` function, compiled and loaded."""
+
+    def __init__(self, program: Program, name: str) -> None:
+        self.name = name
+        cubin = program.cubin(card().capability)
+        with current():
+            self._held = [pycuda.module_from_buffer(cubin).get_function(name)]
+        releaser(self, self._held.clear)
+        self._packed_size = -1
+        self._resources: dict[tuple[int, int], Resources] = {}
+
+    def resources(self, threads: int, shared_bytes: int = 0) -> Resources:
+        """What a block of this size takes, and the share of the card's threads that can then be resident."""
+        if (threads, shared_bytes) not in self._resources:
+            self._resources[threads, shared_bytes] = self._measure(threads, shared_bytes)
+        return self._resources[threads, shared_bytes]
+
+    def resident_blocks(self, threads: int, shared_bytes: int = 0) -> int:
+        """How many blocks the whole card runs at once: the grid of a persistent kernel."""
+        share = self.resources(threads, shared_bytes).occupancy
+        return round(share * card().threads_per_multiprocessor / threads) * card().multiprocessors
+
+    def _measure(self, threads: int, shared_bytes: int) -> Resources:
+        function, attribute = self._held[0], pycuda.function_attribute
+        with current():
+            if shared_bytes > function.get_attribute(attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES):
+                function.set_attribute(attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)
+            registers = function.get_attribute(attribute.NUM_REGS)
+            shared = function.get_attribute(attribute.SHARED_SIZE_BYTES) + shared_bytes
+            local = function.get_attribute(attribute.LOCAL_SIZE_BYTES)
+        return Resources(registers, shared, local, card().occupancy(threads, registers, shared))
+
+    def __call__(
+        self,
+        grid: Dimensions,
+        block: Dimensions,
+        *arguments: Any,
+        shared_bytes: int = 0,
+        label: str | None = None,
+        work: Work | None = None,
+    ) -> None:
+        """Launch, without waiting. `label` names the series in the timing panel."""
+        function, packed, block = self._held[0], pack(arguments), _three(block)
+        if len(packed) != self._packed_size:
+            function.prepare(f"{len(packed)}s")
+            self._packed_size = len(packed)
+        resources = self.resources(block[0] * block[1] * block[2], shared_bytes)
+        with device_span(label or self.name.replace("_", " "), work, resources):
+            function.prepared_async_call(
+                _three(grid), block, stream().native, packed, shared_size=shared_bytes
+            )
+
+
+@lru_cache(maxsize=512)
+def kernel(program: Program, name: str) -> Kernel:
+    """The first call compiles, so make it in a renderer's `update`, not in its `draw`."""
+    return Kernel(program, name)

@@ -1,0 +1,35 @@
+"""PyCUDA and NVIDIA's bindings, imported on first use so that the package loads without them."""
+
+from importlib import import_module
+from typing import Any
+
+from skiagraph.core.errors import DeviceError, DeviceMemoryError
+
+OUT_OF_MEMORY = "The GPU has run out of memory. Close other GPU programs, use smaller data, or use the CPU."
+
+
+class _Lazy:
+    def __init__(self, module: str) -> None:
+        self._module = module
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        value = getattr(import_module(self._module), name)
+        setattr(self, name, value)
+        return value
+
+
+pycuda: Any = _Lazy("pycuda.driver")
+cu: Any = _Lazy("cuda.bindings.driver")
+nvrtc: Any = _Lazy("cuda.bindings.nvrtc")
+
+
+def checked(result: tuple[Any, ...]) -> Any:
+    """Unpack what a `cuda.bindings` call returns, raising on a failure."""
+    status, *values = result
+    if status.name == "CUDA_ERROR_OUT_OF_MEMORY":
+        raise DeviceMemoryError(OUT_OF_MEMORY)
+    if status != 0:
+        raise DeviceError(f"CUDA failed with {status.name}.")
+    return values[0] if len(values) == 1 else values

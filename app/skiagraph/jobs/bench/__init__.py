@@ -1,0 +1,1 @@
+"""Benchmarks. Each job is a module with `run(backend, quick)`, which yields rows."""

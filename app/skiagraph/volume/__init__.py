@@ -1,0 +1,5 @@
+"""Volumes and their file formats."""
+
+from skiagraph.volume.model import Volume
+
+__all__ = ["Volume"]

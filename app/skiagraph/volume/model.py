@@ -1,0 +1,112 @@
+"""A 3D image and where it lies."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.device import DeviceArray
+
+
+class Volume:
+    """An immutable array of voxels, indexed (z, y, x), on the host, on the GPU or on both.
+
+    Give either `spacing` (z, y, x, in mm) or `affine`, the 4 x 4 matrix from (x, y, z) indices to LPS
+    millimetres. `hounsfield` says whether the values are Hounsfield units. The voxels are not copied.
+    """
+
+    def __init__(
+        self,
+        data: ArrayLike | DeviceArray,
+        spacing: tuple[float, float, float] | None = None,
+        *,
+        affine: ArrayLike | None = None,
+        hounsfield: bool = False,
+        name: str = "",
+    ) -> None:
+        self._device = data if isinstance(data, DeviceArray) else None
+        self._host = None if isinstance(data, DeviceArray) else _voxels(data)
+        held = self._host if self._device is None else self._device
+        assert held is not None
+        self._shape, self._dtype = held.shape, held.dtype
+        self._affine = _affine(spacing, affine)
+        self._hounsfield, self._name = bool(hounsfield), name
+
+    @property
+    def data(self) -> np.ndarray:
+        """The voxels, read-only. They are downloaded from the GPU on first use if need be."""
+        if self._host is None:
+            assert self._device is not None
+            self._host = _voxels(self._device.download())
+        return self._host
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self._dtype
+
+    @property
+    def affine(self) -> np.ndarray:
+        return self._affine
+
+    @property
+    def hounsfield(self) -> bool:
+        return self._hounsfield
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @cached_property
+    def spacing(self) -> tuple[float, float, float]:
+        x, y, z = np.linalg.norm(self._affine[:3, :3], axis=0).tolist()
+        return z, y, x
+
+    def __repr__(self) -> str:
+        return f"Volume({self.name!r}, shape={self.shape}, dtype={self.dtype}, spacing={self.spacing})"
+
+
+def resident(volume: Volume) -> DeviceArray | None:
+    """The volume's voxels if they are on the GPU. They belong to the volume: neither change nor free them."""
+    return volume._device
+
+
+def with_voxels(volume: Volume, data: np.ndarray | DeviceArray, *, hounsfield: bool | None = None) -> Volume:
+    """Other voxels in the same place."""
+    units = volume.hounsfield if hounsfield is None else hounsfield
+    return Volume(data, affine=volume.affine, hounsfield=units, name=volume.name)
+
+
+def _voxels(data: ArrayLike) -> np.ndarray:
+    array = np.asarray(data)
+    if array.ndim != 3 or array.size == 0:
+        raise ParameterError(
+            f"A volume needs three axes and at least one voxel; this has shape {array.shape}."
+        )
+    if array.dtype.kind not in "biuf":
+        raise ParameterError(f"A volume holds real numbers, not {array.dtype}.")
+    dtype = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
+    array = np.ascontiguousarray(array, dtype).view()
+    array.flags.writeable = False
+    return array
+
+
+def _affine(spacing: tuple[float, float, float] | None, affine: ArrayLike | None) -> np.ndarray:
+    if affine is None:
+        steps = np.array((1, 1, 1) if spacing is None else spacing, float)
+        if steps.shape != (3,) or not (np.isfinite(steps) & (steps > 0)).all():
+            raise ParameterError(f"spacing must be three positive numbers (z, y, x), not {spacing}.")
+        affine = np.diag([*steps[::-1], 1])
+    elif spacing is not None:
+        raise ParameterError("Give a volume either spacing or an affine, not both.")
+    matrix = np.array(affine, float)
+    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix[:3, :3]) < 3:
+        raise ParameterError(
+            "A volume's affine must be a finite 4 x 4 matrix whose axes span three dimensions."
+        )
+    matrix.flags.writeable = False
+    return matrix

@@ -1,0 +1,41 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+# Tests never touch the user's own cache.
+os.environ.setdefault("SKIAGRAPH_CACHE", str(Path(tempfile.gettempdir(), "skiagraph-test-cache")))
+
+
+@pytest.fixture(autouse=True)
+def own_settings(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("SKIAGRAPH_CONFIG", str(tmp_path_factory.mktemp("config")))
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda"):
+        from skiagraph.device.context import why_no_cuda
+
+        if reason := why_no_cuda():
+            (pytest.fail if os.environ.get("SKIAGRAPH_REQUIRE_CUDA") else pytest.skip)(reason)
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real files with known values, which is no part of the repository."""
+    folder = Path(os.environ.get("SKIAGRAPH_TEST_DATA", ROOT.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the real test files are absent; SKIAGRAPH_TEST_DATA names their folder")
+    return folder
