@@ -1,0 +1,180 @@
+"""A flame, as an immutable value. Names and defaults are those of flam3's files."""
+
+import cmath
+import math
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from skiagraph.core.params import Custom, Group, Params, Slider, Unit
+
+Affine = tuple[float, float, float, float, float, float]
+"""xx, xy, yx, yy, ox, oy: (X, Y) goes to (xx X + yx Y + ox, xy X + yy Y + oy)."""
+IDENTITY: Affine = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0)
+
+Attributes = tuple[tuple[str, str], ...]
+"""Names and texts from a file that mean nothing to us, kept for saving."""
+
+FilterShape = Literal[
+    "gaussian", "hermite", "box", "triangle", "bell", "bspline", "mitchell",
+    "blackman", "catrom", "hanning", "hamming", "lanczos3", "lanczos2", "quadratic",
+]  # fmt: skip
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Pixels = Annotated[int, Field(ge=1, le=1_000_000)]
+_TONE, _CAMERA, _FILTERS, _ANIMATION = map(Group, ("Tone", "Camera", "Filters", "Animation"))
+
+
+class Variation(Params):
+    """One variation as an xform uses it. One that is not in the registry is kept, but not drawn."""
+
+    name: str
+    """With its `pre_` or `post_` prefix, if any."""
+    weight: float = 1.0
+    parameters: tuple[tuple[str, float], ...] = ()
+    """By short name: `("power", 3)` for `julian_power`. Those left out have their defaults."""
+
+    def with_parameter(self, name: str, value: float) -> Self:
+        return self.replace(parameters=tuple({**dict(self.parameters), name: value}.items()))
+
+
+class Motion(Params):
+    """A periodic change of an xform's numbers during a loop."""
+
+    frequency: float = 1.0
+    function: Literal["sin", "triangle", "hill"] = "sin"
+    amplitudes: tuple[tuple[str, tuple[float, ...]], ...] = ()
+    """By the xform's attribute name in the file."""
+
+
+class Xform(Params):
+    """One of a flame's maps: `coefs`, then the sum of the variations, then `post`."""
+
+    weight: Annotated[float, Field(ge=0), Slider(0, 2)] = 0.0
+    """How often it is chosen, relative to the others. A final xform's is ignored."""
+    color: Annotated[float, Slider(0, 1), Field(title="Colour")] = 0.0
+    """The place in the palette towards which it moves a point's colour."""
+    color_speed: Annotated[float, Slider(0, 1), Field(title="Colour speed")] = 0.5
+    """The share of the way to that place that one step takes."""
+    opacity: Annotated[float, Field(ge=0), Slider(0, 1)] = 1.0
+    """How visible its points are. For a final xform, the share of points that it is applied to."""
+    animate: bool = True
+    """Whether it turns during a loop."""
+    coefs: Annotated[Affine, Custom()] = IDENTITY
+    post: Annotated[Affine, Custom()] = IDENTITY
+    variations: Annotated[tuple[Variation, ...], Custom()] = ()
+    """`pre_` and `post_` forms run in this order."""
+    chaos: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Custom()] = ()
+    """Xaos: factors for the weights of the xforms that may follow this one. Missing ones are 1."""
+    motion: Annotated[tuple[Motion, ...], Custom()] = ()
+    extras: Annotated[Attributes, Custom()] = ()
+
+
+class Palette(Params):
+    """256 colours."""
+
+    rgba: Annotated[tuple[float, ...], Field(min_length=1024, max_length=1024, repr=False)]
+    """Red, green, blue and alpha of each in turn, from 0 to 1."""
+
+    @classmethod
+    def of(cls, colours: np.ndarray) -> Self:
+        """From 256 rows of RGB or RGBA."""
+        rgba = np.ones((len(colours), 4))
+        rgba[:, : colours.shape[1]] = colours
+        return cls.create(rgba=tuple(rgba.ravel().tolist()))
+
+    @property
+    def array(self) -> np.ndarray:
+        return np.array(self.rgba).reshape(256, 4)
+
+
+class Flame(Params):
+    """A fractal flame: its xforms and colours, the camera, and how hits become a picture."""
+
+    name: Annotated[str, Custom()] = ""
+    xforms: Annotated[tuple[Xform, ...], Custom()] = ()
+    """Those that a symmetry adds are listed like any other."""
+    final: Annotated[Xform | None, Custom()] = None
+    """Applied to each point that is plotted, but not to the orbit."""
+    palette: Annotated[Palette, Custom()] = Palette(rgba=(1.0,) * 1024)
+    palette_mode: Annotated[Literal["step", "linear"], _FILTERS] = "step"
+    """Whether colours between two palette entries are mixed."""
+
+    brightness: Annotated[float, Field(ge=0), Slider(0.1, 100, log=True), _TONE] = 4.0
+    """Scales the logarithm of the density."""
+    gamma: Annotated[float, Field(gt=0), Slider(1, 8), _TONE] = 4.0
+    """Higher values bring out faint parts."""
+    gamma_threshold: Annotated[float, Field(ge=0), Slider(0, 0.2), _TONE] = 0.01
+    """The density below which gamma gives way to a straight line, so that stray points stay dim."""
+    vibrancy: Annotated[float, Slider(0, 1), _TONE] = 1.0
+    """At 1 gamma keeps colours saturated; at 0 it acts on each channel alone."""
+    highlight_power: Annotated[float, Slider(-1, 4), _TONE] = -1.0
+    """From 0 up, colours that are too bright keep their hue and fade to white; at -1 they clip."""
+    background: Annotated[tuple[_Share, _Share, _Share], _TONE] = (0.0, 0.0, 0.0)
+    """Red, green and blue, from 0 to 1."""
+
+    size: Annotated[tuple[_Pixels, _Pixels], Unit("px"), _CAMERA] = (100, 100)
+    """Width and height."""
+    center: Annotated[tuple[float, float], Field(title="Centre"), _CAMERA] = (0.0, 0.0)
+    """The point in the middle of the picture."""
+    scale: Annotated[float, Field(gt=0), Slider(10, 10_000, log=True), Unit("px"), _CAMERA] = 50.0
+    """Pixels for one unit, at this size."""
+    zoom: Annotated[float, Field(ge=-30, le=30), Slider(-3, 3), _CAMERA] = 0.0
+    """Each step doubles the scale and takes four times the iterations."""
+    rotate: Annotated[float, Slider(-180, 180), Unit("°"), _CAMERA] = 0.0
+    """Turns the picture clockwise."""
+
+    quality: Annotated[float, Field(gt=0), Slider(1, 10_000, log=True), _FILTERS] = 1.0
+    """Iterations for each pixel of a finished picture."""
+    supersample: Annotated[int, Field(ge=1, le=16), Slider(1, 4), _FILTERS] = 1
+    """Histogram cells along each side of a pixel."""
+    filter: Annotated[float, Field(ge=0, le=25), Slider(0, 2), Unit("px"), _FILTERS] = 0.5
+    """The radius of the filter that turns cells into pixels."""
+    filter_shape: Annotated[FilterShape, _FILTERS] = "gaussian"
+    """That filter's kernel."""
+    estimator_radius: Annotated[float, Field(ge=0, le=100), Slider(0, 20), Unit("px"), _FILTERS] = 9.0
+    """How far a lone hit is blurred. 0 turns density estimation off."""
+    estimator_minimum: Annotated[float, Field(ge=0, le=100), Slider(0, 5), Unit("px"), _FILTERS] = 0.0
+    """How far the densest cells are blurred."""
+    estimator_curve: Annotated[float, Field(ge=0), Slider(0.1, 1), _FILTERS] = 0.4
+    """How quickly the blur shrinks as hits gather."""
+
+    time: Annotated[float, _ANIMATION] = 0.0
+    """Its place among key frames."""
+    interpolation: Annotated[Literal["linear", "smooth"], _ANIMATION] = "linear"
+    """How numbers move between key frames."""
+    interpolation_type: Annotated[Literal["log", "linear", "old", "older"], _ANIMATION] = "log"
+    """Whether xforms turn (log) or slide (linear) between key frames."""
+    palette_interpolation: Annotated[Literal["hsv_circular", "hsv", "rgb", "sweep"], _ANIMATION] = (
+        "hsv_circular"
+    )
+    """How palettes mix between key frames."""
+    temporal_samples: Annotated[int, Field(ge=1), _ANIMATION] = 1000
+    """The number of moments in a frame's motion blur."""
+    temporal_filter_width: Annotated[float, Field(ge=0), _ANIMATION] = 1.0
+    """The frames that motion blur spans."""
+
+    extras: Annotated[Attributes, Custom()] = ()
+    children: Annotated[tuple[str, ...], Custom()] = ()
+    """Child elements that mean nothing to us, such as `<edit>`, as XML."""
+
+    @property
+    def pixels_per_unit(self) -> float:
+        return self.scale * 2**self.zoom
+
+    @property
+    def camera(self) -> Affine:
+        """From the plane to pixels, measured from the top left corner with y pointing down."""
+        turn = cmath.rect(self.pixels_per_unit, math.radians(self.rotate))
+        offset = complex(*self.size) / 2 - complex(*self.center) * turn
+        return (turn.real, turn.imag, -turn.imag, turn.real, offset.real, offset.imag)
+
+    def resized(self, width: int, height: int) -> Self:
+        """At another size, showing the same width of the plane."""
+        return self.replace(size=(width, height), scale=self.scale * width / self.size[0])
+
+    def fitted(self, width: int, height: int) -> Self:
+        """At another size, showing at least what it shows now. The window draws this."""
+        ratio = min(width / self.size[0], height / self.size[1])
+        return self.replace(size=(width, height), scale=self.scale * ratio)

@@ -1,0 +1,25 @@
+"""The flame workspace's parameters."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from skiagraph.core.params import Custom, Group, Params, Slider
+from skiagraph.flame.model import Flame
+
+Method = Literal["atomic", "direct", "sort", "tiles"]
+
+
+class FlameParams(Params):
+    flame: Annotated[Flame, Custom()] = Flame()
+    """The flame being edited."""
+    index: Annotated[int, Field(ge=0), Custom()] = 0
+    """Which of the file's flames it began as."""
+    quality: Annotated[float, Field(gt=0, title="Target quality"), Slider(10, 100_000, log=True)] = 2000.0
+    """The picture is refined until it has this many samples for each pixel."""
+    seed: Annotated[int, Field(ge=0, lt=2**63), Slider(0, 100), Group("Filters")] = 0
+    """The same seed gives the same picture, up to rounding."""
+    transparent: Annotated[bool, Group("Tone")] = False
+    """Leave the background out."""
+    method: Method = "atomic"
+    """How the GPU adds hits to the histogram. All are exact but `direct`, which loses hits that collide."""

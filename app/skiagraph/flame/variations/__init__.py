@@ -1,0 +1,5 @@
+"""The variations that can be drawn: flam3's, common ones from other programs, and the user's own."""
+
+from skiagraph.flame.variations.registry import Kind, canonical, find, kinds, parameter_of, variation
+
+__all__ = ["Kind", "canonical", "find", "kinds", "parameter_of", "variation"]

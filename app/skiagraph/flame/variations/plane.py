@@ -1,0 +1,39 @@
+"""Small functions of the plane that many variations use."""
+
+from math import atan2, cos, fmod, pi, sin
+from random import random
+
+EPS = 1e-10
+
+
+def squared(z: complex) -> float:
+    """The square of the distance from the origin."""
+    return z.real * z.real + z.imag * z.imag
+
+
+def bearing(z: complex) -> float:
+    """The angle from the y axis, which flam3's oldest variations use in place of the phase."""
+    return atan2(z.real, z.imag)
+
+
+def cis(angle: float) -> complex:
+    return complex(cos(angle), sin(angle))
+
+
+def sic(angle: float) -> complex:
+    return complex(sin(angle), cos(angle))
+
+
+def any_direction() -> complex:
+    return cis(2 * pi * random())
+
+
+def bell() -> float:
+    """A random number between -2 and 2, with a nearly normal distribution."""
+    return random() + random() + random() + random() - 2
+
+
+def fanned(angle: float, width: float, offset: float) -> float:
+    """Swaps neighbouring sectors."""
+    sector = pi * (width * width + EPS)
+    return angle + (-sector / 2 if fmod(angle + offset, sector) > sector / 2 else sector / 2)

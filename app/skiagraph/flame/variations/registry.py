@@ -1,0 +1,106 @@
+"""Variations by name, with their parameters, other spellings and `pre_` and `post_` forms."""
+
+import inspect
+import runpy
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal, TypeVar
+
+from skiagraph.core.errors import note
+from skiagraph.core.folders import config_folder
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Stage = Literal["pre", "sum", "post"]
+
+_MODULES = ("classic", "parametric", "later", "extra")
+_ALIASES = {
+    "Mobius": "mobius",
+    "Spherical3D": "spherical",
+    "bwraps2": "bwraps",
+    "bwraps7": "bwraps",
+    "linear3D": "linear",
+}
+_PARAMETER_ALIASES = {
+    f"{prefix}{part}_{letter}": f"mobius_{part}_{letter}".lower()
+    for prefix in ("", "Mobius_")
+    for part in ("Re", "Im")
+    for letter in "ABCD"
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    """What a variation's name stands for."""
+
+    name: str
+    function: Callable[..., Any]
+    defaults: Mapping[str, float]
+    """Its parameters, by short name."""
+    number: int | None = None
+    """Its number in flam3. None means that flam3 cannot draw it."""
+    stage: Stage = "sum"
+    adds: bool = False
+    """Before or after the sum, its result is added to the point and does not replace it."""
+
+
+def variation(number: int | None = None, *, adds: bool = False) -> Callable[[Function], Function]:
+    """Mark a function as a variation. Its arguments with defaults are its parameters."""
+
+    def mark(function: Function) -> Function:
+        arguments = inspect.signature(function).parameters.values()
+        defaults = {a.name: float(a.default) for a in arguments if a.default is not a.empty}
+        # A trailing underscore keeps `sin_` and the like apart from the functions that they call.
+        vars(function)["kind"] = Kind(function.__name__.rstrip("_"), function, defaults, number, adds=adds)
+        return function
+
+    return mark
+
+
+def _marked(namespace: Mapping[str, Any]) -> dict[str, Kind]:
+    found = (getattr(value, "kind", None) for value in namespace.values() if inspect.isfunction(value))
+    return {kind.name: kind for kind in found if isinstance(kind, Kind)}
+
+
+@cache
+def kinds() -> dict[str, Kind]:
+    """Every variation under its own name, without the prefixed forms."""
+    found: dict[str, Kind] = {}
+    for module in _MODULES:
+        found |= _marked(vars(import_module(f"{__package__}.{module}")))
+    return found
+
+
+def canonical(name: str) -> str:
+    """Our spelling of a variation's name, with its prefix kept."""
+    prefix, _, rest = name.partition("_")
+    if prefix in ("pre", "post") and rest in _ALIASES:
+        return f"{prefix}_{_ALIASES[rest]}"
+    return _ALIASES.get(name, name)
+
+
+def find(name: str) -> Kind | None:
+    """The variation of this name, in any spelling and with or without a prefix, if we can draw it."""
+    name = canonical(name)
+    if name in kinds():
+        return kinds()[name]
+    prefix, _, rest = name.partition("_")
+    if prefix in ("pre", "post") and rest in kinds() and kinds()[rest].stage == "sum":
+        return replace(kinds()[rest], name=name, number=None, stage="pre" if prefix == "pre" else "post")
+    return None
+
+
+def parameter_of(attribute: str) -> tuple[str, str] | None:
+    """The canonical variation and the short name for an xform's attribute such as `pre_julian_power`."""
+    prefix = next((p for p in ("pre_", "post_") if attribute.startswith(p)), "")
+    rest = attribute.removeprefix(prefix)
+    rest = _PARAMETER_ALIASES.get(rest, rest)
+    if rest.startswith("oscope_"):
+        rest = rest.replace("oscope", "oscilloscope", 1)
+    whole = prefix + rest
+    for cut in (i for i, letter in enumerate(whole) if letter == "_"):
+        kind = find(whole[:cut])
+        if kind and whole[cut + 1 :] in kind.defaults:
+            return kind.name, whole[cut + 1 :]
+    return None
