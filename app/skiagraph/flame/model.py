@@ -97,6 +97,8 @@ class Flame(Params):
     """Those that a symmetry adds are listed like any other."""
     final: Annotated[Xform | None, Custom()] = None
     """Applied to each point that is plotted, but not to the orbit."""
+    idle_final: Annotated[Xform | None, Custom()] = None
+    """A final xform that is switched off, kept so that it can be switched on again."""
     palette: Annotated[Palette, Custom()] = Palette(rgba=(1.0,) * 1024)
     palette_mode: Annotated[Literal["step", "linear"], _FILTERS] = "step"
     """Whether colours between two palette entries are mixed."""

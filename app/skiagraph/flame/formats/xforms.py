@@ -1,0 +1,154 @@
+"""`<xform>`, `<finalxform>` and `<symmetry>` elements, read and written."""
+
+import math
+from collections.abc import Container
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement
+
+from skiagraph.flame.formats.numbers import is_number, number, numbers, spell
+from skiagraph.flame.model import IDENTITY, Motion, Variation, Xform
+from skiagraph.flame.undrawn import is_xform_setting
+from skiagraph.flame.variations import find, kinds, parameter_of
+
+MAX_XFORMS = 1024
+MAX_VARIATIONS = 512  # on one xform; old files list every one that their program knew
+
+
+def read_xform(element: Element, position: int, *, trusts_symmetry: bool = True) -> Xform:
+    """Fractorium writes `symmetry` beside `color_speed`, but does not read it: so it is not trusted."""
+    values: dict[str, Any] = {"color": position % 2}
+    others: dict[str, str] = {}
+    for spelling, text in _attributes(element):
+        name = spelling.lower()
+        if name in ("weight", "color_speed", "opacity"):
+            values[name] = number(name, text)
+        elif name == "color":
+            values[name] = (*numbers(name, text), 0.0)[0]
+        elif name in ("coefs", "post"):
+            values[name] = numbers(name, text, 6)
+        elif name == "chaos":
+            values[name] = numbers(name, text)[:MAX_XFORMS]
+        elif name == "animate":
+            values[name] = number(name, text) != 0
+        elif name == "symmetry":
+            if trusts_symmetry or "color_speed" not in values:
+                symmetry = number(name, text)
+                values |= {"color_speed": (1 - symmetry) / 2, "animate": symmetry <= 0}
+        elif name == "plotmode":
+            if text.strip().lower() == "off":
+                values["opacity"] = 0.0
+        elif name in ("var", "var1"):
+            others |= _numbered_variations(name, text)
+        elif name != "enabled":
+            others[spelling] = text
+    motion = tuple(map(_read_motion, element.iterfind("motion")))
+    variations, extras = _variations(others, {name for item in motion for name, _ in item.amplitudes})
+    return Xform.create(**values, variations=variations, motion=motion, extras=extras)
+
+
+def _attributes(element: Element) -> list[tuple[str, str]]:
+    """Its own, and those of the variations that JWildfire's export for FACLRender nests."""
+    groups = element.iterfind("variationgroup")
+    nested = [(name.removeprefix("jwf_"), text) for group in groups for name, text in group.items()]
+    return [*element.items(), *nested]
+
+
+def _numbered_variations(name: str, text: str) -> dict[str, str]:
+    by_number = {kind.number: kind.name for kind in kinds().values()}
+    weights = {number(name, text): 1.0} if name == "var1" else dict(enumerate(numbers(name, text)))
+    if not all(key in by_number for key in weights):
+        raise ValueError(f"{name}={text!r:.60} names a variation that flam3 does not have")
+    return {by_number[int(key)]: spell(weight) for key, weight in weights.items()}
+
+
+def _our_spelling(attribute: str) -> tuple[str, str | None] | None:
+    """The variation that an attribute belongs to, and which parameter it is, or None for its weight."""
+    for spelling in (attribute, attribute.lower().replace("3d", "3D")):
+        if kind := find(spelling):
+            return kind.name, None
+        if parameter := parameter_of(spelling):
+            return parameter
+    return None
+
+
+def _variations(
+    attributes: dict[str, str], moving: set[str]
+) -> tuple[tuple[Variation, ...], tuple[tuple[str, str], ...]]:
+    """Sort attributes into variations and the rest. Those of weight 0 go, unless a motion raises it."""
+    if len(attributes) > 16 * MAX_VARIATIONS:
+        raise ValueError(f"it has more than {16 * MAX_VARIATIONS} attributes")
+    weights: dict[str, float] = {}
+    parameters: dict[str, dict[str, float]] = {}
+    extras = []
+    for attribute, text in attributes.items():
+        name, parameter = _our_spelling(attribute) or (None, None)
+        if name and parameter:
+            parameters.setdefault(name, {})[parameter] = number(attribute, text)
+        elif name:  # `linear` and `linear3D` may both be there
+            weights[name] = weights.get(name, 0.0) + number(attribute, text)
+        elif is_number(text) and not is_xform_setting(attribute) and not _has_owner(attribute, attributes):
+            weights[attribute] = number(attribute, text)
+        else:
+            extras.append((attribute, text))
+    weights |= {name: 0.0 for name in parameters if name in moving and name not in weights}
+    used = [name for name, weight in weights.items() if weight or name in moving]
+    if len(used) > MAX_VARIATIONS:
+        raise ValueError(f"it has more than {MAX_VARIATIONS} variations")
+    variations = tuple(
+        Variation.create(name=name, weight=weights[name], parameters=tuple(parameters.get(name, {}).items()))
+        for name in used
+    )
+    # The parameters of an unknown variation that went would be taken for variations at the next reading.
+    return variations, tuple(e for e in extras if not _has_owner(e[0], weights) or _has_owner(e[0], used))
+
+
+def _has_owner(attribute: str, names: Container[str]) -> bool:
+    """Whether it looks like a parameter of one of `names`, as `crackle_z` does of `crackle`."""
+    return any(attribute[:cut] in names for cut, letter in enumerate(attribute) if letter == "_")
+
+
+def _read_motion(element: Element) -> Motion:
+    values: dict[str, Any] = {}
+    amplitudes = []
+    for attribute, text in element.items():
+        if attribute.lower() == "motion_frequency":
+            values["frequency"] = number(attribute, text)
+        elif attribute.lower() == "motion_function":
+            values["function"] = text.strip().lower()
+        else:
+            name = "_".join(filter(None, _our_spelling(attribute) or (attribute.lower(),)))
+            count = 6 if name in ("coefs", "post") else None
+            amplitudes.append((name, numbers(attribute, text, count)))
+    return Motion.create(**values, amplitudes=tuple(amplitudes))
+
+
+def symmetry_xforms(kind: int) -> list[Xform]:
+    """Rotations by every multiple of 360/|kind| degrees, after a mirror if `kind` is negative."""
+    if abs(kind) > MAX_XFORMS:
+        raise ValueError(f"a symmetry of {kind} needs more than {MAX_XFORMS} xforms")
+    turns = [2 * math.pi * k / abs(kind) for k in range(1, abs(kind))]
+    matrices = [(-1.0, 0.0, 0.0, 1.0)] * (kind < 0)
+    matrices += [(math.cos(t), math.sin(t), -math.sin(t), math.cos(t)) for t in turns]
+    plain = Xform(weight=1, color_speed=0, animate=False, variations=(Variation(name="linear"),))
+    return [plain.replace(coefs=(*(round(value, 15) for value in m), 0, 0)) for m in matrices]
+
+
+def write_xform(parent: Element, tag: str, xform: Xform, xform_count: int) -> None:
+    """As flam3 wants it: a final xform has no weight, and xaos no more numbers than there are xforms."""
+    ordinary = tag == "xform"
+    attributes = {"weight": spell(xform.weight)} if ordinary else {}
+    attributes |= {
+        name: spell(getattr(xform, name)) for name in ("color", "color_speed", "animate", "opacity")
+    }
+    for variation in xform.variations:
+        attributes[variation.name] = spell(variation.weight)
+        attributes |= {f"{variation.name}_{name}": spell(value) for name, value in variation.parameters}
+    attributes["coefs"] = spell(*xform.coefs)
+    if xform.post != IDENTITY:
+        attributes["post"] = spell(*xform.post)
+    if xform.chaos and ordinary:
+        attributes["chaos"] = spell(*xform.chaos[:xform_count])
+    element = SubElement(parent, tag, attributes | {k: v for k, v in xform.extras if k not in attributes})
+    for motion in xform.motion:
+        rhythm = {"motion_frequency": spell(motion.frequency), "motion_function": motion.function}
+        SubElement(element, "motion", rhythm | {name: spell(*values) for name, values in motion.amplitudes})
