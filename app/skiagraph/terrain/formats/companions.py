@@ -1,0 +1,80 @@
+"""The small files that lie beside a raster: its world file, its .prj and its .aux.xml."""
+
+from pathlib import Path
+
+from skiagraph.core.errors import FileError, note
+from skiagraph.core.files import reading
+from skiagraph.terrain.formats.geography import parsed
+from skiagraph.terrain.formats.raster import Raster
+
+_MAX_BYTES = 2**24
+
+
+def beside(path: Path, *names: str) -> Path | None:
+    """The first of `names` in the folder of `path`, with its suffix in either case."""
+    for name in names:
+        stem, dot, suffix = name.rpartition(".")
+        for spelling in (suffix.lower(), suffix.upper()):
+            if (found := path.with_name(stem + dot + spelling)).is_file():
+                return found
+    return None
+
+
+def complete(raster: Raster) -> None:
+    """Fill in the transform, coordinate system and no-data value where the raster itself has none."""
+    path = raster.path
+    if found := beside(path, path.name + ".aux.xml"):
+        with reading(found, "a raster's auxiliary XML"):
+            _read_auxiliary(found, raster)
+    suffix = path.suffix or ".tif"
+    worlds = [path.stem + ending for ending in (suffix[:2] + suffix[-1] + "w", suffix + "w", ".wld")]
+    if raster.transform is None and (found := beside(path, *worlds)):
+        with reading(found, "a world file of six numbers"):
+            a, d, b, e, x, y = map(float, _text(found).replace(",", ".").split())
+        raster.transform = a, b, x - (a + b) / 2, d, e, y - (d + e) / 2  # it names the first cell's centre
+    if raster.crs is None and (found := beside(path, path.stem + ".prj")):
+        raster.crs = _coordinate_system(found, _text(found))
+
+
+def _text(path: Path) -> str:
+    if path.stat().st_size > _MAX_BYTES:
+        raise FileError(f"{path.name} is over {_MAX_BYTES >> 20} MiB, too large to describe a raster.")
+    return path.read_bytes().decode("utf-8-sig", "replace").strip()
+
+
+def _read_auxiliary(path: Path, raster: Raster) -> None:
+    from defusedxml import ElementTree
+
+    if not (text := _text(path)):
+        return
+    root = ElementTree.fromstring(text, forbid_dtd=True)
+    if raster.transform is None and (numbers := root.findtext("GeoTransform")):
+        c, a, b, f, d, e = map(float, numbers.split(","))
+        raster.transform = a, b, c, d, e, f
+    if raster.crs is None and (wkt := root.findtext("SRS")):
+        raster.crs = _coordinate_system(path, wkt)
+    if raster.nodata is None and (nodata := root.findtext("PAMRasterBand/NoDataValue")):
+        raster.nodata = float(nodata)
+
+
+def _coordinate_system(path: Path, text: str) -> str | None:
+    from rasterio.errors import CRSError
+
+    try:
+        return parsed(text).to_wkt()
+    except CRSError:
+        wkt = _from_arcinfo(text)
+    if wkt is None:
+        note(f"{path.name} describes no known coordinate system, and is ignored.")
+    return wkt
+
+
+def _from_arcinfo(text: str) -> str | None:
+    """ArcInfo's older keyword format, which rasterio parses only as the companion of a grid."""
+    from rasterio.io import MemoryFile
+
+    grid = b"ncols 1\nnrows 1\nxllcorner 1\nyllcorner 1\ncellsize 1\n0\n"
+    with MemoryFile(grid, filename="grid.asc") as file:
+        folder = file.name.split("/")[-2]
+        with MemoryFile(text.encode(), dirname=folder, filename="grid.prj"), file.open("AAIGrid") as dataset:
+            return dataset.crs.to_wkt() if dataset.crs else None

@@ -1,0 +1,78 @@
+"""What every reader is told, and what it returns."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from skiagraph.core.errors import FileError
+
+Transform = tuple[float, float, float, float, float, float]
+Encoding = Literal["terrain-rgb", "terrarium"]
+HeightUnit = Literal["m", "ft", "us-ft"]
+
+METRES_PER: dict[str, float] = {"m": 1.0, "ft": 0.3048, "us-ft": 1200 / 3937}
+MAX_CELLS = 2**31
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user says of a file's samples. `load_terrain` explains each."""
+
+    encoding: Encoding | None = None
+    shape: tuple[int, int] | None = None
+    dtype: str | None = None
+    byte_order: Literal["little", "big"] | None = None
+    header_bytes: int = 0
+
+
+@dataclass
+class Raster:
+    """One file's grid, in its own orientation and units."""
+
+    path: Path
+    values: np.ndarray
+    """float32 and writable, NaN where there is no data."""
+    transform: Transform | None = None
+    crs: str | None = None
+    nodata: float | None = None
+    metres_per_unit: float | None = None
+    """Of the values, if the file or its format says."""
+    white: float | None = None
+    """The top level, if the values are grey levels and not heights."""
+
+    def north_up(self) -> "tuple[np.ndarray, Transform]":
+        """A view with row 0 north and column 0 west, and its transform."""
+        assert self.transform is not None
+        a, b, c, d, e, f = self.transform
+        rows, columns = self.values.shape
+        if not all(map(math.isfinite, self.transform)) or not (a or b) or not (d or e):
+            raise FileError(f"{self.path.name} gives its cells a size of {a:g} by {e:g}, or no valid origin.")
+        if abs(b) * rows > 0.01 * abs(a) or abs(d) * columns > 0.01 * abs(e):
+            raise FileError(
+                f"{self.path.name} is a rotated grid. Resample it to north-up first: "
+                f"gdalwarp -r bilinear {self.path.name} north_up.tif"
+            )
+        values = self.values[:: -1 if e > 0 else 1, :: -1 if a < 0 else 1]
+        return values, (abs(a), 0.0, min(c, c + a * columns), 0.0, -abs(e), max(f, f + e * rows))
+
+
+def check_shape(name: str, rows: int, columns: int) -> None:
+    """Refuse what a header claims, before anything is allocated for it."""
+    if rows < 1 or columns < 1:
+        raise FileError(f"{name} has no cells: its grid is {columns} x {rows}.")
+    if rows * columns > MAX_CELLS:
+        raise FileError(
+            f"{name} is {columns:,} x {rows:,} cells, over the limit of {MAX_CELLS:,}. Crop or resample it."
+        )
+
+
+def as_values(samples: np.ndarray, nodata: float | None = None) -> np.ndarray:
+    """A float32 copy with NaN for `nodata`, which is compared before any rounding."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        values = samples.astype(np.float32, order="C")
+        if nodata is not None:
+            values[samples == nodata] = np.nan
+    return values

@@ -1,0 +1,98 @@
+"""Which reader a path goes to: by its first bytes where the format has a signature, else by its suffix."""
+
+from pathlib import Path
+
+from skiagraph.core.errors import FileError
+from skiagraph.core.files import reading
+from skiagraph.terrain.formats import archives, arrays, esri, gdal, srtm, xyz
+from skiagraph.terrain.formats.raster import Hints, Raster, check_shape
+from skiagraph.terrain.formats.text import encoding_of
+
+# A folder's tiles are its files of the first of these groups that it has, since previews and notes lie about.
+_TILE_SUFFIXES = (
+    (".tif", ".tiff", ".hgt", ".asc"),
+    (".xyz",),
+    (".zip", ".gz"),
+    (".png", ".webp", ".pngraw"),
+    (".npy", *arrays.RAW_TYPES),
+    (".csv", ".txt"),
+)
+SUFFIXES = tuple(suffix for group in _TILE_SUFFIXES for suffix in group)
+_MAX_ARCHIVE_DEPTH = 2  # a download of several zipped tiles
+
+
+def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> list[Raster]:
+    """Every grid that the files, folders and archives hold."""
+    rasters: list[Raster] = []
+    for path in paths:
+        with reading(path, "an elevation model"):
+            if path.is_dir():
+                rasters += read_all(_tiles(path, path.name), hints, depth)
+            else:
+                rasters += _read(path, hints, depth)
+        if len(paths) > 1:
+            check_shape("The mosaic", 1, sum(raster.values.size for raster in rasters))
+    return rasters
+
+
+def _read(path: Path, hints: Hints, depth: int) -> list[Raster]:
+    if path.stat().st_size == 0 or not path.is_file():
+        raise FileError(f"{path.name} is {'empty' if path.is_file() else 'not a regular file'}.")
+    with path.open("rb") as file:
+        head = file.read(4096)
+    suffix = path.suffix.lower()
+    headerless = suffix == ".hgt" or suffix in arrays.RAW_TYPES
+    zipped = head.startswith((b"PK\x03\x04", b"PK\x05\x06"))
+    if not zipped and (headerless or not head.startswith(b"\x1f\x8b\x08")):
+        return [_read_plain(path, head, hints)]
+    if depth == _MAX_ARCHIVE_DEPTH:
+        raise FileError(f"{path.name} is an archive inside {depth} others. Unpack them first.")
+    with archives.unpacked(path, zipped) as folder:
+        members = _tiles(folder, path.name) if zipped else list(folder.iterdir())
+        return read_all(members, hints, depth + 1)
+
+
+def _read_plain(path: Path, head: bytes, hints: Hints) -> Raster:
+    suffix = path.suffix.lower()
+    if suffix == ".hgt":
+        return srtm.read(path)
+    if suffix in arrays.RAW_TYPES:
+        return arrays.read_raw(path, hints)
+    if head.startswith((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")):
+        return gdal.read(path, "GTiff", hints)
+    if head.startswith(b"\x89PNG"):
+        return gdal.read(path, "PNG", hints)
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return gdal.read(path, "WEBP", hints)
+    if head.startswith(b"\x93NUMPY"):
+        return arrays.read_npy(path)
+    if hints.shape:
+        return arrays.read_raw(path, hints)
+    if head.startswith((b"\xff\xd8\xff", b"GIF8")) or head[4:8] == b"ftyp":
+        raise FileError(f"{path.name} is a photograph or a picture, not a grid of heights.")
+    text = head.decode(encoding_of(head), "replace")
+    if "\0" in text or suffix in (".tif", ".tiff", ".png", ".webp", ".npy", ".zip", ".gz"):
+        raise FileError(
+            f"{path.name} is no elevation model that can be read here: GeoTIFF, Esri ASCII, SRTM .hgt, "
+            "PNG or RAW heightmap, Terrain-RGB, XYZ text or .npy."
+        )
+    return esri.read(path) if esri.has_header(text) else xyz.read(path)
+
+
+def _tiles(folder: Path, name: str) -> list[Path]:
+    """Three levels down reach the ZOOM/X/Y.png of web tiles. Shallower files hide deeper ones."""
+    for pattern in ("*", "*/*", "*/*/*", "*/*/*/*"):
+        # macOS leaves a hidden twin of each file in archives and on foreign disks.
+        files = sorted(path for path in folder.glob(pattern) if path.is_file() and path.name[0] != ".")
+        for group in _TILE_SUFFIXES:
+            found = [path for path in files if path.suffix.lower() in group]
+            if found := [path for path in found if group != _TILE_SUFFIXES[-1] or _opens_with_numbers(path)]:
+                return found
+    raise FileError(f"{name} holds no elevation model.")
+
+
+def _opens_with_numbers(path: Path) -> bool:
+    """Whether a text file is data, and not a licence or a read-me."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+    return sum(map(head.count, b"0123456789")) > len(head) / 5
