@@ -49,7 +49,7 @@ class LayoutQuestion(Question):
         self.path, self.size, self.axes = path, size, axes
         super().__init__(
             f"{path.name} is {size:,} bytes with no header. Give its layout with "
-            f"--dimensions {'XxYxZ' if axes == 3 else 'WxH'} and --dtype, and if need be --byte-order "
+            f"--raw-size {'XxYxZ' if axes == 3 else 'WxH'} and --raw-type, and if need be --byte-order "
             f"and --header-bytes. {advice}".rstrip()
         )
 

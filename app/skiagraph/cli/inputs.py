@@ -1,0 +1,93 @@
+"""The input argument of a command, and the options that say how to read it."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skiagraph.terrain.model import Terrain
+    from skiagraph.volume import Volume
+
+# Keeps these apart from a command's own options of the same name.
+_PREFIX = "read_"
+_RAW_TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
+
+
+def add_volume(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("volume", type=Path, metavar="VOLUME", help="a volume file, or a folder of slices")
+    add_reading(parser, "volume")
+
+
+def volume_from(args: argparse.Namespace) -> "Volume":
+    from skiagraph.jobs.opening import open_file
+
+    return open_file(args.volume, "volume", **reading_options(args)).data
+
+
+def add_terrain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("dem", type=Path, nargs="+", metavar="DEM", help="an elevation model, or its tiles")
+    add_reading(parser, "terrain")
+
+
+def terrain_from(args: argparse.Namespace) -> "Terrain":
+    from skiagraph.jobs.opening import open_file
+
+    return open_file(args.dem, "terrain", **reading_options(args)).data
+
+
+def add_reading(parser: argparse.ArgumentParser, *kinds: str) -> None:
+    """The options for reading files of these kinds."""
+    group = parser.add_argument_group("reading the input")
+
+    def add(flag: str, keyword: str, help_text: str, **parsing: Any) -> None:
+        group.add_argument(flag, dest=_PREFIX + keyword, help=help_text, **parsing)
+
+    if "volume" in kinds:
+        add("--spacing", "spacing", "voxel size in mm, such as 0.5x0.5x2", type=_lengths, metavar="XxYxZ")
+        add("--series", "series", "which series of a DICOM folder, from 0", type=int, metavar="N")
+        add("--frame", "frame", "which time step or channel, from 0", type=int, metavar="N")
+    if "terrain" in kinds:
+        add("--cell-size", "cell_size", "cell size in metres: one number, or XxY", type=_lengths, metavar="M")
+        add(
+            "--height-range",
+            "height_range",
+            "metres of black and of white in a heightmap",
+            type=_number,
+            nargs=2,
+            metavar=("LOW", "HIGH"),
+        )
+    axes = "XxYxZ" if "volume" in kinds else "WxH"
+    add("--raw-size", "shape", "samples along each axis of a headerless file", type=_counts, metavar=axes)
+    add("--raw-type", "dtype", f"its samples: {', '.join(_RAW_TYPES)}", choices=_RAW_TYPES, metavar="TYPE")
+    add("--byte-order", "byte_order", "its byte order (default: little)", choices=["little", "big"])
+    add("--header-bytes", "header_bytes", "bytes to skip at its start", type=int, metavar="N")
+
+
+def reading_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Those that the user gave, as keyword options for `open_file`."""
+    return {
+        name.removeprefix(_PREFIX): tuple(value) if isinstance(value, list) else value
+        for name, value in vars(args).items()
+        if name.startswith(_PREFIX) and value is not None
+    }
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace(",", ".") if re.fullmatch(r"-?\d+,(\d{1,2}|\d{4,})", text) else text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number, such as 2.5") from None
+
+
+def _lengths(text: str) -> float | tuple[float, ...]:
+    """People write x first; arrays have it last."""
+    lengths = tuple(_number(part.strip()) for part in re.split("[xX×]", text))
+    return lengths[0] if len(lengths) == 1 else lengths[::-1]
+
+
+def _counts(text: str) -> tuple[int, ...]:
+    parts = re.split("[xX×, ]+", text.strip())
+    if len(parts) not in (2, 3) or not all(part.isdecimal() and int(part) for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 256x256x128")
+    return tuple(int(part) for part in reversed(parts))

@@ -1,0 +1,86 @@
+"""One module a format, imported on first use, with `read(source, options)` and perhaps `write(volume, path)`."""
+
+import re
+import struct
+from pathlib import Path
+
+from skiagraph.core.progress import report
+from skiagraph.volume import text
+from skiagraph.volume.source import Source
+
+FORMATS = {
+    "dat": "a volume descriptor",
+    "dicom": "DICOM",
+    "metaimage": "MetaImage",
+    "nifti": "NIfTI",
+    "npy": "a NumPy array",
+    "nrrd": "NRRD",
+    "pvm": "PVM",
+    "raw": "a raw volume",
+    "slices": "a picture",
+    "tiff": "TIFF",
+    "vienna": "a Vienna .dat volume",
+    "vtk": "legacy VTK",
+}
+PICTURE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".pgm")
+
+_MAGIC = {
+    "npy": rb"\x93NUMPY",
+    "tiff": rb"II[*+]\0|MM\0[*+]",
+    "pvm": rb"DDS v3[de]\n|PVM[23]?\r?\n",
+    "dicom": rb".{128}DICM",
+    "nifti": rb".{344}n[+i]1\0|.{4}n[+i]2\0\r\n",
+    "slices": rb"\x89PNG\r\n|\xff\xd8\xff[\xdb\xe0-\xef]",
+}
+_WORDS = {
+    "nrrd": r"\A\s*NRRD\d{4}",
+    "vtk": r"\A\s*# vtk DataFile",
+    "metaimage": r"^(NDims|DimSize)\s*=",
+    "dat": r"^(ObjectFileName|Resolution)\s*[:=]",
+}
+# For files whose content did not tell. Most are broken, and their own reader says best how.
+_SUFFIXES = {
+    "dicom": ".dcm .dicom .ima",
+    "metaimage": ".mha .mhd",
+    "nifti": ".nii .hdr",
+    "npy": ".npy",
+    "nrrd": ".nrrd .nhdr",
+    "pvm": ".pvm",
+    "raw": ".raw .img .vol .bin .zraw",
+    "tiff": ".tif .tiff",
+    "vienna": ".dat",
+    "vtk": ".vtk",
+}
+SUFFIXES = {suffix: key for key, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
+
+
+def identify(source: Source) -> str | None:
+    """The format's key: by the file's content, or failing that by its suffix."""
+    head = source.head(4096)
+    by_suffix = SUFFIXES.get(source.suffix)
+    # A DICOM preamble may hold a TIFF header, so DICOM is tried before the others.
+    for key in sorted(_MAGIC, key=lambda key: key != "dicom"):
+        # Bare voxels may start with any four bytes.
+        if re.match(_MAGIC[key], head, re.S) and not (by_suffix == "raw" and key in ("tiff", "slices")):
+            return key
+    words = "\n".join(line for line, _ in text.lines(head))
+    return next(
+        (key for key, pattern in _WORDS.items() if re.search(pattern, words, re.I | re.M)), by_suffix
+    ) or ("dicom" if _bare_dicom(head) else None)
+
+
+def is_dicom(path: Path) -> bool:
+    report()
+    with path.open("rb") as file:
+        head = file.read(132)
+    suffix = path.suffix.lower()
+    return (
+        head[128:] == b"DICM"
+        or SUFFIXES.get(suffix) == "dicom"
+        or (suffix not in SUFFIXES and _bare_dicom(head))
+    )
+
+
+def _bare_dicom(head: bytes) -> bool:
+    """Old files lack the preamble, and start with one of the first elements of group 8."""
+    return len(head) >= 132 and struct.unpack_from("<HH", head) in {(8, 0), (8, 5), (8, 8), (8, 0x16)}

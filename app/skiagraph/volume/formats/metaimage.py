@@ -1,0 +1,135 @@
+"""MetaImage: .mha with the voxels attached, .mhd with them in other files."""
+
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.errors import FileError
+from skiagraph.volume import hounsfield, sink, stored, text
+from skiagraph.volume.model import Volume
+from skiagraph.volume.source import Source, companion
+from skiagraph.volume.stored import Options, Stored
+
+_TYPE_NAMES = {
+    "int8": "MET_CHAR",
+    "uint8": "MET_UCHAR",
+    "int16": "MET_SHORT",
+    "uint16": "MET_USHORT",
+    "int32": "MET_INT",
+    "uint32": "MET_UINT",
+    "int64": "MET_LONG_LONG",
+    "uint64": "MET_ULONG_LONG",
+    "float32": "MET_FLOAT",
+    "float64": "MET_DOUBLE",
+}
+_TYPES = {text.key(name + array): dtype for dtype, name in _TYPE_NAMES.items() for array in ("", "_ARRAY")}
+_TYPES |= {"metlong": "int32", "metulong": "uint32"}
+
+
+def _header(source: Source) -> tuple[text.Fields, int, list[str]]:
+    """The fields, where they end, and the names of the data files."""
+    fields, lines, end = text.Fields(source.path.name), text.lines(source.head()), 0
+    for line, end in lines:  # noqa: B007
+        name, _, value = line.partition("=")
+        fields[name] = value
+        if fields.get("ElementDataFile").upper().split()[:1] in (["LOCAL"], ["LIST"]):
+            break
+    named = fields["ElementDataFile"]
+    if named.upper() == "LOCAL":
+        return fields, end, []
+    if re.fullmatch(r"LIST(\s+\dD?)?", named, re.I):
+        return fields, end, [line for line, _ in lines if line]
+    if match := re.fullmatch(stored.NUMBERED, named):
+        return fields, end, stored.numbered_names(source.path.name, match[1], *map(int, match.groups()[1:]))
+    return fields, end, [named]
+
+
+def data_files(source: Source) -> list[str]:
+    return _header(source)[2]
+
+
+def read(source: Source, options: Options) -> Stored:
+    fields, end, names = _header(source)
+    name = source.path.name
+    sizes = fields.integers("DimSize", fields.integer("NDims", least=1))
+    if not 3 <= len(sizes) <= 5:
+        raise FileError(f"{name} has {len(sizes)} axes, and a volume needs three.")
+    dtype = np.dtype(fields.choice("ElementType", _TYPES))
+    dtype = dtype.newbyteorder(
+        ">" if _true(fields.get("BinaryDataByteOrderMSB", "ElementByteOrderMSB")) else "<"
+    )
+    affine = _affine(fields, len(sizes))
+    frames, channels = math.prod(sizes[3:]), fields.integer("ElementNumberOfChannels", 1, least=1)
+    shape = [*sizes[::-1], *([channels] if channels > 1 else [])]
+
+    def samples(path: Path | None, shape: list[int]) -> np.ndarray:
+        compressed = _true(fields.get("CompressedData"))
+        packed_since = path and not compressed and path.suffix.lower() in (".gz", ".zip", ".bz2")
+        held, start = (Source(path, unpack=bool(packed_since)), 0) if path else (source, end)
+        start = fields.integer("HeaderSize", 0, least=-1) or start
+        if compressed:
+            held, start = held.compressed_from(start if start >= 0 else 0 if path else end, "deflate"), 0
+        if not _true(fields.get("BinaryData", default="True")):
+            return stored.read_numbers(held, shape, dtype, max(start, 0))
+        return stored.read_block(held, shape, dtype, start, options)
+
+    paths = [companion(source.path, one) for one in names]
+    if len(paths) > 1:
+        data = stored.read_parts(name, paths, shape, dtype, lambda path, count: samples(path, [count]))
+    else:
+        data = samples(paths[0] if paths else None, shape)
+    data = data.reshape(frames, *sizes[2::-1], channels)
+    frame = stored.chosen_frame(name, frames, options) if frames > 1 or channels == 1 else 0
+    data = stored.single_channel(name, data[frame], options if frames == 1 else Options())
+    slope, intercept = (
+        fields.numbers(field, 1)[0] if field in fields else default
+        for field, default in (
+            ("ElementToIntensityFunctionSlope", 1.0),
+            ("ElementToIntensityFunctionOffset", 0.0),
+        )
+    )
+    return Stored(
+        stored.rescaled(name, data, slope, intercept), affine, hounsfield.marked(fields.get("Comment"))
+    )
+
+
+def _true(value: str) -> bool:
+    return value[:1].upper() in ("T", "1")
+
+
+def _affine(fields: text.Fields, dimension: int) -> np.ndarray:
+    def numbers(default: np.ndarray, *names: str) -> np.ndarray:
+        name = fields.first(*names)
+        return np.reshape(fields.numbers(name, default.size), default.shape) if name else default
+
+    return stored.place(
+        numbers(np.ones(dimension), "ElementSpacing", "ElementSize")[:3],
+        numbers(np.zeros(dimension), "Offset", "Position", "Origin")[:3],
+        numbers(np.eye(dimension), "TransformMatrix", "Rotation", "Orientation")[:3, :3],
+    )
+
+
+def write(volume: Volume, path: Path) -> None:
+    attached = path.suffix.lower() == ".mha"
+    spacing = volume.spacing[::-1]
+    fields = {
+        "NDims": 3,
+        "BinaryData": True,
+        "BinaryDataByteOrderMSB": False,
+        "CompressedData": False,
+        "TransformMatrix": sink.exact((volume.affine[:3, :3] / spacing).T.flat),
+        "Offset": sink.exact(volume.affine[:3, 3]),
+        "ElementSpacing": sink.exact(spacing),
+        "DimSize": sink.exact(volume.shape[::-1]),
+        "ElementType": _TYPE_NAMES[volume.dtype.name],
+        "ElementDataFile": "LOCAL" if attached else sink.data_file(path).name,
+    }
+    body = "".join(f"{name} = {value}\n" for name, value in fields.items())
+    mark = hounsfield.mark(volume.hounsfield)
+    header = sink.aligned(lambda padding: f"Comment = {mark}{padding}\nObjectType = Image\n{body}")
+    if attached:
+        sink.write_attached(path, header, volume.data)
+    else:
+        sink.write_detached(path, header, sink.data_file(path), volume.data)

@@ -1,0 +1,114 @@
+"""Finding a volume's format, and loading it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from skiagraph.core.errors import FileError, ParameterError, note
+from skiagraph.core.files import PathLike, reading
+from skiagraph.volume import folders, packing
+from skiagraph.volume.formats import FORMATS, identify
+from skiagraph.volume.hounsfield import looks_like_ct
+from skiagraph.volume.model import Volume
+from skiagraph.volume.source import Source
+from skiagraph.volume.stored import Options, Stored
+
+
+def load_volume(
+    path: PathLike | Sequence[PathLike],
+    *,
+    spacing: float | Sequence[float] | None = None,
+    hounsfield: bool | None = None,
+    series: int | None = None,
+    frame: int | None = None,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+    byte_order: Literal["little", "big"] | None = None,
+    header_bytes: int | None = None,
+    mmap: bool | None = None,
+) -> Volume:
+    """Read a volume from a file, a folder of slices, or a list of slices.
+
+    `spacing` (z, y, x, in mm) and `hounsfield` overrule the file. `series` picks one of a DICOM folder's, the
+    largest being 0, and `frame` a time step or channel. `shape` (z, y, x), `dtype`, `byte_order` and
+    `header_bytes` describe a headerless file. `mmap` leaves uncompressed voxels on the disk until they are
+    used; by default that is done for those over a quarter of the computer's memory.
+    """
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
+    if not paths:
+        raise ParameterError("There is no file to read: the list of paths is empty.")
+    steps = None if spacing is None else _steps(spacing)
+    options = Options(shape, dtype, byte_order, header_bytes, series, frame, mmap)
+    whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
+    # Broken headers give NaN and infinity, which the checks below turn into a sentence.
+    with reading(whole, "a volume"), np.errstate(all="ignore"):
+        stored = _read_files(whole, paths, options) if len(paths) > 1 else _read(whole, options)
+        data = stored.data
+        if data.dtype.kind not in "biuf":
+            raise FileError(f"{whole.name} holds values of type {data.dtype}, not real numbers.")
+        if data.dtype.kind == "f" and data.itemsize not in (4, 8):
+            data = data.astype(np.float32)  # the engines have no half or extended precision
+        affine = _checked(whole.name, stored.affine, steps)
+        if hounsfield is None:
+            hounsfield = looks_like_ct(data) if stored.hounsfield is None else stored.hounsfield
+        return Volume(data, affine=affine, hounsfield=hounsfield, name=whole.name or whole.resolve().name)
+
+
+def _read(path: Path, options: Options) -> Stored:
+    if path.is_dir():
+        return _read_files(path, folders.files_under(path), options)
+    source = Source(path)
+    if source.several:
+        with packing.extracted(path) as folder:
+            return _read(folder, replace(options, mmap=False))
+    key = identify(source)
+    if key is None and options.shape is None:
+        raise FileError(
+            f"{path.name} is in no volume format that Skiagraph reads. "
+            "If it is bare voxels, give --raw-size and --raw-type, or end its name in .raw."
+        )
+    if key is None or (key == "vienna" and options.shape is not None):
+        key = "raw"
+    elif (
+        key != "raw"
+        and (options.shape, options.dtype, options.byte_order, options.header_bytes) != (None,) * 4
+    ):
+        note(f"{path.name} has a header, so the layout given for a raw file is not used.")
+    with reading(path, FORMATS[key]):
+        return import_module(f"skiagraph.volume.formats.{key}").read(source, options)
+
+
+def _read_files(folder: Path, paths: list[Path], options: Options) -> Stored:
+    key, chosen = folders.content(folder, paths)
+    if key is None:
+        return _read(chosen[0], options)
+    return import_module(f"skiagraph.volume.formats.{key}").read_files(folder, chosen, options)
+
+
+def _steps(spacing: float | Sequence[float]) -> np.ndarray:
+    steps = np.array(spacing, float)
+    if steps.shape not in ((), (3,)) or not (np.isfinite(steps) & (steps > 0)).all():
+        raise ParameterError(f"The spacing must be one or three positive numbers, not {spacing}.")
+    return np.broadcast_to(steps, 3)[::-1]
+
+
+def _checked(name: str, affine: np.ndarray, steps: np.ndarray | None) -> np.ndarray:
+    affine = affine + 0.0  # a copy, without negative zeros
+    lengths = np.linalg.norm(affine[:3, :3], axis=0)
+    usable = np.isfinite(lengths) & (lengths > 0)
+    if steps is not None:
+        affine[:3, :3] = np.where(usable, affine[:3, :3] / lengths, np.eye(3)) * steps
+    elif not usable.all():
+        given = " x ".join(f"{length:g}" for length in lengths).replace("nan", "NaN")
+        raise FileError(f"{name} gives a spacing of {given}. Give the right one with --spacing XxYxZ.")
+    if not np.isfinite(affine).all():
+        raise FileError(f"{name} gives an origin that is not a number.")
+    if np.linalg.matrix_rank(affine[:3, :3]) < 3:
+        raise FileError(f"{name} gives axes that lie in one plane, so its voxels have no volume.")
+    return affine

@@ -1,0 +1,49 @@
+"""Writing voxels in pieces, so that a mapped volume never has to fit in memory."""
+
+import io
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.files import replacing
+from skiagraph.core.progress import report
+
+_CHUNK = 2**22
+
+
+def stream(file: io.BufferedIOBase, data: np.ndarray) -> None:
+    """Write the samples, little-endian."""
+    flat = data.reshape(-1)
+    for start in range(0, flat.size, _CHUNK):
+        report(start / flat.size)
+        file.write(flat[start : start + _CHUNK].astype(flat.dtype.newbyteorder("<"), copy=False).data)
+
+
+def write_attached(path: Path, header: bytes, data: np.ndarray) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(header)
+        stream(file, data)
+
+
+def write_detached(
+    header_path: Path, header: bytes, path: Path, data: np.ndarray, prefix: bytes = b""
+) -> None:
+    """Neither file is replaced until both are written."""
+    with replacing(header_path) as scratch:
+        scratch.write_bytes(header)
+        write_attached(path, prefix, data)
+
+
+def data_file(header_path: Path) -> Path:
+    """Where a new header keeps its voxels. The usual NAME.raw may well be the user's original."""
+    return header_path.with_name(header_path.name + ".raw")
+
+
+def aligned(header: Callable[[str], str]) -> bytes:
+    """`header(padding)`, padded so that the voxels after it can be mapped."""
+    return header(" " * (-len(header("").encode()) % 16)).encode()
+
+
+def exact(numbers: Iterable[float], separator: str = " ") -> str:
+    return separator.join(repr(float(number) + 0.0).removesuffix(".0") for number in numbers)

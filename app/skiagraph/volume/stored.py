@@ -1,0 +1,184 @@
+"""What the readers take and give, and the steps that they share."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from skiagraph.core.errors import FileError, note
+from skiagraph.core.progress import report
+from skiagraph.volume import limits, text
+from skiagraph.volume.source import Source
+
+RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
+
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+_MM_PER_UNIT = {
+    **dict.fromkeys(["m", "meter", "meters", "metre", "metres"], 1e3),
+    **dict.fromkeys(["cm", "centimeter", "centimeters", "centimetre"], 10.0),
+    **dict.fromkeys(["mm", "millimeter", "millimeters", "millimetre"], 1.0),
+    **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"], 1e-3),
+    **dict.fromkeys(["nm", "nanometer", "nanometers", "nanometre"], 1e-6),
+    **dict.fromkeys(["å", "angstrom"], 1e-7),
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """The options of `load_volume` that readers heed."""
+
+    shape: Sequence[int] | None = None
+    dtype: DTypeLike | None = None
+    byte_order: str | None = None
+    header_bytes: int | None = None
+    series: int | None = None
+    frame: int | None = None
+    mmap: bool | None = None
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A volume as its file gives it. The geometry is not checked yet."""
+
+    data: np.ndarray
+    affine: np.ndarray = field(default_factory=lambda: np.eye(4))
+    hounsfield: bool | None = None
+    """None if the file does not say."""
+
+
+def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> np.ndarray:
+    """An affine from a header's (x, y, z) values. `axes` has one direction a row."""
+    affine = np.eye(4)
+    affine[:3, :3] = np.transpose(np.eye(3) if axes is None else axes) * np.asarray(spacing, float)
+    affine[:3, 3] = origin
+    return affine
+
+
+def millimetres(unit: str, name: str) -> float:
+    """The length of a header's unit."""
+    unit = text.key(unit).strip('"')
+    if unit not in _MM_PER_UNIT and unit not in ("", "unknown", "pixel", "pixels"):
+        note(f"{name} gives its spacing in {unit[:20]!r}, which is taken to mean millimetres.")
+    return _MM_PER_UNIT.get(unit, 1.0)
+
+
+def chosen_frame(name: str, count: int, options: Options) -> int:
+    """Which of a file's time steps or channels to read."""
+    if options.frame is None:
+        if count > 1:
+            note(f"{name} holds {count} time steps or channels. This is the first; --frame N picks another.")
+        return 0
+    if not 0 <= options.frame < count:
+        raise FileError(f"{name} has no frame {options.frame}: its frames run from 0 to {count - 1}.")
+    return options.frame
+
+
+def single_channel(name: str, data: np.ndarray, options: Options) -> np.ndarray:
+    """One value a voxel, from voxels whose last axis lists their channels."""
+    channels = data.shape[-1]
+    if channels == 1:
+        return data[..., 0]
+    if channels in (3, 4) and data.dtype.kind == "u" and options.frame is None:
+        note(f"{name} is in colour. This is its brightness; --frame N picks one channel.")
+        return by_slice(name, data, data.dtype, lambda colours: np.rint(colours[..., :3] @ _LUMA))
+    return data[..., chosen_frame(name, channels, options)]
+
+
+def by_slice(
+    name: str, data: np.ndarray, dtype: DTypeLike, convert: Callable[[np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Convert a slice at a time, so that the temporaries stay small."""
+    result = limits.allocate(name, data.shape[:3], dtype)
+    for index, plane in enumerate(data):
+        result[index] = convert(plane)
+        report()
+    return result
+
+
+def rescaled(name: str, data: np.ndarray, slope: float, intercept: float) -> np.ndarray:
+    """`slope * data + intercept`: whole numbers stay whole, and others become float32."""
+    if (slope, intercept) == (1, 0):
+        return data
+    dtype: type = np.float64 if data.dtype == np.float64 else np.float32
+    if data.dtype.kind in "iu" and slope.is_integer() and intercept.is_integer():
+        ends = [float(end) * slope + intercept for end in (data.min(), data.max())]
+        fits = (
+            t for t in (np.int16, np.int32) if np.iinfo(t).min <= min(ends) <= max(ends) <= np.iinfo(t).max
+        )
+        dtype = next(fits, np.float64)
+    return by_slice(name, data, dtype, lambda plane: plane * np.float64(slope) + intercept)
+
+
+def read_block(
+    source: Source, shape: Sequence[int], dtype: DTypeLike, offset: int, options: Options
+) -> np.ndarray:
+    """The binary samples that a header describes. An `offset` of -1 means that they end the file."""
+    count = limits.check_size(source.path.name, shape, dtype, in_memory=False)
+    if offset == -1:
+        offset = source.size - count
+    data = source.array(shape, dtype, offset, mmap=options.mmap)
+    if (rest := source.bytes_after(offset + count) or 0) > 2:  # more than a line ending
+        note(
+            f"{source.path.name} holds {rest:,} bytes more than its header describes. Check its size and type."
+        )
+    return data
+
+
+def read_numbers(source: Source, shape: Sequence[int], dtype: DTypeLike, offset: int) -> np.ndarray:
+    """Samples written out as text."""
+    name, count = source.path.name, math.prod(shape)
+    limits.check_size(name, shape, dtype)
+    if count > source.size:
+        raise FileError(f"{name} is too short for the {count} values that its header describes.")
+    flat, done = limits.allocate(name, [count], dtype), 0
+    with source.open(offset) as stream:
+        rest = b""
+        while done < count and (chunk := rest + (more := stream.read(2**20))):
+            words = chunk.split()
+            rest = words.pop() if more and len(words) > 1 and not chunk[-1:].isspace() else b""
+            values = np.array(
+                [word.rstrip(b",").replace(b",", b".") for word in words[: count - done]], float
+            )
+            flat[done : done + len(values)] = values
+            if flat.dtype.kind in "iu" and (flat[done : done + len(values)] != values).any():
+                raise FileError(f"{name} holds values that its type, {flat.dtype}, cannot.")
+            done += len(values)
+            report(done / count)
+    if done < count:
+        raise FileError(f"{name} is truncated: it holds {done} values, and its header describes {count}.")
+    return flat.reshape(shape)
+
+
+def read_parts(
+    name: str,
+    paths: Sequence[Path],
+    shape: Sequence[int],
+    dtype: DTypeLike,
+    read: Callable[[Path, int], np.ndarray],
+) -> np.ndarray:
+    """Samples that are shared equally among files. `read(path, count)` gives one file's."""
+    limits.check_size(name, shape, dtype)
+    if not paths or math.prod(shape) % len(paths):
+        raise FileError(
+            f"{name} lists {len(paths)} data files, which cannot hold {limits.describe(shape, dtype)}."
+        )
+    data = limits.allocate(name, shape, dtype)
+    for index, (path, part) in enumerate(zip(paths, data.reshape(len(paths), -1), strict=True)):
+        part[:] = read(path, part.size)
+        report((index + 1) / len(paths))
+    return data
+
+
+def numbered_names(name: str, pattern: str, first: int, last: int, step: int) -> list[str]:
+    """The file names that a header's `slice%03d.raw 1 40 1` stands for."""
+    numbers = range(first, last + (1 if step > 0 else -1), step or 1)
+    if len(numbers) > limits.MAX_FILES:
+        raise FileError(f"{name} lists {len(numbers):,} data files; the limit is {limits.MAX_FILES:,}.")
+    return [pattern % number for number in numbers]
+
+
+NUMBERED = r"([^%]*%0?\d?[di][^%]*?)\s+(-?\d{1,9})\s+(-?\d{1,9})\s+(-?\d{1,9})(?:\s+\d)?"
+"""Matches such a pattern with its first number, last number and step."""
