@@ -63,7 +63,7 @@ class Params(BaseModel):
         try:
             return cls(**values)
         except ValidationError as error:
-            raise ParameterError(_explain(error)) from None
+            raise ParameterError(explain(error)) from None
 
     def replace(self, **changes: Any) -> Self:
         return self.create(**{**self.__dict__, **changes})
@@ -76,7 +76,7 @@ class Params(BaseModel):
         )
 
 
-def _explain(error: ValidationError) -> str:
+def explain(error: ValidationError) -> str:
     first = error.errors()[0]
     name = ".".join(str(part) for part in first["loc"])
     if first["type"] == "extra_forbidden":
@@ -99,6 +99,7 @@ class Spec:
     help: str
     kind: Kind
     default: Any
+    has_default: bool
     optional: bool  # None is allowed, and means automatic
     choices: tuple[Any, ...]
     item_types: tuple[type, ...]  # of a vector
@@ -139,7 +140,8 @@ def _spec(name: str, field: FieldInfo) -> Spec:
         label=field.title or name.removesuffix("_mm").removesuffix("_m").replace("_", " ").capitalize(),
         help=" ".join((field.description or "").split()),
         kind=kind,
-        default=None if field.default_factory else field.default,
+        default=None if field.is_required() else field.get_default(call_default_factory=True),
+        has_default=not field.is_required(),
         optional=optional,
         choices=get_args(annotation) if kind == "choice" else (),
         item_types=item_types,
@@ -170,3 +172,24 @@ def _kind(annotation: Any) -> Kind:
         return "vector"
     scalars: dict[Any, Kind] = {float: "float", int: "int", bool: "bool", str: "text"}
     return scalars.get(annotation, "custom")
+
+
+Route = tuple[str | int, ...]
+"""The way to a nested model: field names, and indices into tuples."""
+
+
+def get_in(value: Any, route: Route) -> Any:
+    for step in route:
+        value = value[step] if isinstance(step, int) else getattr(value, step)
+    return value
+
+
+def replace_in(value: Any, route: Route, changes: dict[str, Any]) -> Any:
+    """A copy of `value` in which the model at `route` has the `changes`."""
+    if not route:
+        return value.replace(**changes)
+    step = route[0]
+    inner = replace_in(get_in(value, (step,)), route[1:], changes)
+    if isinstance(step, int):
+        return (*value[:step], inner, *value[step + 1 :])
+    return value.replace(**{step: inner})

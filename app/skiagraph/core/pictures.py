@@ -1,5 +1,7 @@
 """Writing pictures and arrays."""
 
+import os
+import shutil
 import struct
 import zlib
 from collections.abc import Mapping
@@ -7,8 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from skiagraph.core.files import replacing
+from skiagraph.core.files import reading, replacing
 
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PNG_HEADER_BYTES = 33  # the signature and the IHDR chunk
+_LONGEST_TEXT = 64 * 2**20
 _PNG_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}
 
 
@@ -22,17 +27,45 @@ def write_png(path: Path, pixels: np.ndarray, text: Mapping[str, str] | None = N
     filtered[0, 1:] = lines[0]
     np.subtract(lines[1:], lines[:-1], out=filtered[1:, 1:])
     header = struct.pack(">IIBBBBB", columns, rows, 8 * pixels.itemsize, _PNG_COLOUR_TYPES[channels], 0, 0, 0)
-    chunks = [(b"IHDR", header)]
-    chunks += [
-        (b"iTXt", key.encode("latin-1") + bytes(5) + value.encode()) for key, value in (text or {}).items()
-    ]
     packed = zlib.compress(filtered.data, 4)
-    chunks += [(b"IDAT", packed[start : start + 2**30]) for start in range(0, len(packed), 2**30)]
     with replacing(path) as scratch, scratch.open("wb") as file:
-        file.write(b"\x89PNG\r\n\x1a\n")
-        for name, body in [*chunks, (b"IEND", b"")]:
-            file.writelines([struct.pack(">I", len(body)), name, body])
-            file.write(struct.pack(">I", zlib.crc32(body, zlib.crc32(name))))
+        file.write(_PNG_SIGNATURE + _chunk(b"IHDR", header))
+        file.writelines(_text_chunk(key, value) for key, value in (text or {}).items())
+        file.writelines(
+            _chunk(b"IDAT", packed[start : start + 2**26]) for start in range(0, len(packed), 2**26)
+        )
+        file.write(_chunk(b"IEND", b""))
+
+
+def _chunk(name: bytes, body: bytes) -> bytes:
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(body, zlib.crc32(name)))
+
+
+def _text_chunk(key: str, value: str) -> bytes:
+    return _chunk(b"iTXt", key.encode("latin-1") + bytes(5) + value.encode())
+
+
+def add_png_text(path: Path, key: str, value: str) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as new, path.open("rb") as old:
+        new.write(old.read(_PNG_HEADER_BYTES) + _text_chunk(key, value))
+        shutil.copyfileobj(old, new)
+
+
+def png_text(path: Path) -> dict[str, str]:
+    """The uncompressed international text chunks that stand before the pixels, where we write ours."""
+    found = {}
+    with reading(path, "a PNG picture"), path.open("rb") as file:
+        if not file.read(_PNG_HEADER_BYTES).startswith(_PNG_SIGNATURE):
+            return {}
+        while len(start := file.read(8)) == 8 and start[4:] != b"IDAT":
+            length = int.from_bytes(start[:4])
+            if start[4:] == b"iTXt" and length <= _LONGEST_TEXT:
+                key, _, rest = file.read(length).partition(b"\0")
+                if rest.startswith(b"\0"):
+                    found[key.decode("latin-1")] = rest[2:].split(b"\0", 2)[-1].decode(errors="replace")
+                length = 0
+            file.seek(length + 4, os.SEEK_CUR)
+    return found
 
 
 def write_npy(path: Path, array: np.ndarray) -> None:

@@ -19,6 +19,7 @@ class Progress:
         self.fraction: float | None = None
         self.cancelled = False
         self.listener = listener
+        self.span = (0.0, 1.0)
 
     def cancel(self) -> None:
         self.cancelled = True
@@ -44,6 +45,19 @@ def report(fraction: float | None = None) -> None:
     if progress.cancelled:
         raise Cancelled
     if fraction is not None:
-        progress.fraction = fraction
+        start, end = progress.span
+        progress.fraction = start + fraction * (end - start)
         if progress.listener:
-            progress.listener(fraction)
+            progress.listener(progress.fraction)
+
+
+@contextmanager
+def share(start: float, end: float) -> Iterator[None]:
+    """What the body reports, from 0 to 1, counts as this part of the whole."""
+    progress = _current.get() or Progress()
+    low, high = outer = progress.span
+    progress.span = (low + start * (high - low), low + end * (high - low))
+    try:
+        yield
+    finally:
+        progress.span = outer

@@ -88,5 +88,5 @@ class HeightmapQuestion(Question):
         self.path, self.shape, self.white = path, shape, white
         heights = "" if white is None else ", and the heights of black and white with --height-range LOW HIGH"
         super().__init__(
-            f"{path.name} does not say how large its cells are. Give that in metres with --cell-size M{heights}."
+            f"{path.name} does not give the size of its cells. Give it in metres with --cell-size M{heights}."
         )

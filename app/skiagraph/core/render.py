@@ -128,8 +128,8 @@ class Engine(Generic[D, P]):
     """What the application knows of a workspace. Each engine's `engine.py` holds one, as `ENGINE`."""
 
     title: str
-    kind: Literal["volume", "terrain", "flames"]
-    """The kind of file it opens."""
+    kind: str
+    """The kind of file it opens: "volume", "terrain" or "flames". With another, it has only its sample."""
     params: type[P]
     renderer: Callable[[D, Backend], Renderer[P]]
     """Called on a worker."""

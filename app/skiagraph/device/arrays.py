@@ -39,7 +39,7 @@ class DeviceArray:
         self.dtype = np.dtype(dtype)
         self.size = math.prod(self.shape)
         self.nbytes = self.size * self.dtype.itemsize
-        self._release = None
+        self._release, self._base = None, None
         if within:
             self.pointer, self._base = within
             return
@@ -57,7 +57,7 @@ class DeviceArray:
 
     @property
     def argument(self) -> np.uint64:
-        if not self.pointer:
+        if not self.pointer or (isinstance(self._base, DeviceArray) and not self._base.argument):
             raise ValueError("the device array has been freed")
         return np.uint64(self.pointer)
 
@@ -79,9 +79,11 @@ class DeviceArray:
 
     def __getitem__(self, rows: slice) -> "DeviceArray":
         """A view of a run along the first axis."""
-        start, stop, _ = rows.indices(self.shape[0])
+        start, stop, step = rows.indices(self.shape[0])
+        if step != 1:
+            raise ValueError("a view of a device array cannot skip rows")
         return self.view(
-            (max(stop - start, 0), *self.shape[1:]), None, start * (self.nbytes // self.shape[0])
+            (max(stop - start, 0), *self.shape[1:]), None, start * (self.nbytes // max(self.shape[0], 1))
         )
 
     def _must_match(self, other: "np.ndarray | DeviceArray") -> None:
@@ -99,6 +101,8 @@ class DeviceArray:
         """The one way from the GPU to the host."""
         host = np.empty(self.shape, self.dtype) if into is None else into
         self._must_match(host)
+        if not host.flags.c_contiguous:
+            raise ValueError("a download needs a C-ordered array")
         with device_span("read-back", Work(self.nbytes, "bytes")):
             pycuda.memcpy_dtoh_async(host, int(self.argument), stream().native)
         if wait:
@@ -121,8 +125,9 @@ class Pinned:
     """A page-locked host array, which the GPU copies to and from at full speed and in the background."""
 
     def __init__(self, shape: Shape, dtype: DTypeLike) -> None:
+        self.shape = _shape(shape)
         with current():
-            self._held: list[Any] = [pycuda.pagelocked_empty(_shape(shape), np.dtype(dtype))]
+            self._held: list[Any] = [pycuda.pagelocked_empty(self.shape, np.dtype(dtype))]
         self.free = releaser(self, self._held.clear)
 
     @property

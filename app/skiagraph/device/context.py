@@ -1,7 +1,5 @@
 """The card, its primary context and the stream that work goes to."""
 
-import ctypes
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -12,7 +10,7 @@ from typing import Any, get_args
 
 from skiagraph.core.errors import DeviceError, DeviceMemoryError, ParameterError
 from skiagraph.core.render import Backend, BackendChoice
-from skiagraph.device.libraries import OUT_OF_MEMORY, checked, cu, nvrtc, pycuda
+from skiagraph.device.libraries import OUT_OF_MEMORY, checked, cu, driver_version, nvrtc, pycuda
 
 OLDEST_CAPABILITY = (7, 5)
 
@@ -52,17 +50,6 @@ class Card:
             self.shared_bytes_per_multiprocessor // max(128, -(-(shared_bytes + reserved) // 128) * 128),
         )
         return resident * threads / self.threads_per_multiprocessor
-
-
-def driver_version() -> tuple[int, int] | None:
-    """The newest CUDA that the installed driver runs, or None without one."""
-    try:
-        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return None
-    version = ctypes.c_int()
-    library.cuDriverGetVersion(ctypes.byref(version))
-    return version.value // 1000, version.value % 1000 // 10
 
 
 def _describe(device: Any) -> Card:
@@ -207,12 +194,15 @@ class Stream:
             self.native.wait_for_event(pycuda.Event().record(other.native))
 
 
-_main_stream = cache(Stream)
+_main_stream, _making_stream = cache(Stream), threading.RLock()
 
 
 def stream() -> Stream:
     """Where this thread's work goes. All threads share one stream, so that work runs in the order given."""
-    return _thread.stream or _main_stream()
+    if _thread.stream is None:
+        with _making_stream:
+            _thread.stream = _main_stream()
+    return _thread.stream
 
 
 @contextmanager

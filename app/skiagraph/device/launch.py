@@ -73,13 +73,14 @@ def blocks(count: int, per_block: int) -> int:
 def pack(arguments: Sequence[Any]) -> bytes:
     """Lay arguments out as C does.
 
-    `int` and `bool` go as int32, `float` as float32, and None as a null pointer. NumPy scalars keep their
-    type; NumPy arrays and aligned records go by value, for a struct. Ours have an `argument`.
+    `int` and `bool` go as int32, `float` (np.float64 too) as float32, and None as a null pointer. Other NumPy
+    scalars keep their type. Arrays and aligned records go by value, with their items' alignment: as a struct
+    or, for a 0-d array, a double. Our own objects have an `argument`.
     """
     packed = bytearray()
     for argument in arguments:
         value = getattr(argument, "argument", argument)
-        if isinstance(value, np.generic | np.ndarray):
+        if isinstance(value, np.generic | np.ndarray) and not isinstance(value, float):
             alignment, data = value.dtype.alignment, value.tobytes()
         elif value is None:
             alignment, data = 8, bytes(8)

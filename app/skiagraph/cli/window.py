@@ -1,0 +1,62 @@
+"""`skiagraph [FILE]`: the window or, with no display, a picture from each workspace."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from skiagraph.core.errors import FileError, SkiagraphError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="data or a project to open")
+    parser.add_argument(
+        "--display",
+        choices=["auto", "shared", "copied", "cpu"],
+        default="auto",
+        help="how pictures reach the screen; auto takes the best that works",
+    )
+
+
+def has_display() -> bool:
+    return sys.platform in ("win32", "darwin") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def require_window_libraries() -> None:
+    """Qt aborts without them, so look first."""
+    from skiagraph.cli.prerequisites import WINDOW, cure, missing
+
+    if absent := missing(WINDOW):
+        raise SkiagraphError(f"The window needs system libraries that are missing. Run: {cure(absent)}")
+
+
+def run(args: argparse.Namespace) -> int:
+    if not has_display():
+        _render_pictures(args.files, args.display)
+        return 0
+    require_window_libraries()
+    from skiagraph.ui import application
+
+    return application.run(args.files, args.display)
+
+
+def _render_pictures(files: list[Path], display: str) -> None:
+    from skiagraph.device import choose_backend
+    from skiagraph.jobs.opening import open_file
+    from skiagraph.jobs.stills import write_first_picture
+    from skiagraph.jobs.workspaces import WORKSPACES, engine
+
+    opened = open_file(files) if files else None
+    backend, folder = choose_backend("cpu" if display == "cpu" else "auto"), Path("pictures").absolute()
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise FileError(f"There is no display, and {folder} cannot be made: {error.strerror}.") from error
+    print("There is no display, so each workspace renders one picture:", file=sys.stderr)
+    for key in WORKSPACES:
+        workspace = engine(key)
+        if opened is None or opened.kind == workspace.kind:
+            write_first_picture(
+                folder / f"{key}.png", workspace, opened.data if opened else workspace.sample(), backend
+            )
+            print(folder / f"{key}.png", flush=True)

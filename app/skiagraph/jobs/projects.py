@@ -1,0 +1,155 @@
+"""Saved state: projects, the same inside exported pictures, and presets. All are JSON with a version."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from skiagraph.core.errors import FileError
+from skiagraph.core.files import reading, replacing
+from skiagraph.core.params import Params, explain
+from skiagraph.core.pictures import add_png_text, png_text
+from skiagraph.jobs.workspaces import WORKSPACES, engine
+
+SUFFIX = ".skiagraph"
+VERSION = 1
+_PNG_KEY = "skiagraph-project"
+_LARGEST = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where data came from. Without paths it is the sample, or was made in the application."""
+
+    name: str
+    paths: tuple[Path, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For `open_file`."""
+    sample: bool = False
+
+
+SAMPLE = Source("Sample", sample=True)
+
+
+@dataclass(frozen=True)
+class Saved:
+    params: Params
+    source: Source
+
+
+@dataclass(frozen=True)
+class Project:
+    shown: str
+    workspaces: Mapping[str, Saved]
+
+
+def save_project(path: Path, project: Project) -> None:
+    _write(path, _encode(project, path.parent))
+
+
+def embed_project(png: Path, project: Project) -> None:
+    add_png_text(png, _PNG_KEY, _encode(project, png.parent))
+
+
+def holds_project(path: Path) -> bool:
+    suffix = path.suffix.lower()
+    return suffix == SUFFIX or (suffix == ".png" and path.is_file() and _PNG_KEY in png_text(path))
+
+
+def load_project(path: Path) -> Project:
+    """From a project file, or a picture exported by the window."""
+    with reading(path, "a project"):
+        document = _read(path, "project")
+        workspaces = {
+            key: Saved(_params(path, key, entry["params"]), _source(entry["data"], path.parent))
+            for key, entry in document["workspaces"].items()
+        }
+        if document["shown"] not in WORKSPACES:
+            raise ValueError(f"there is no workspace {document['shown']!r}")
+        return Project(document["shown"], workspaces)
+
+
+def save_preset(path: Path, key: str, params: Params) -> None:
+    _write(path, _document("preset", workspace=key, params=params.model_dump(mode="json")))
+
+
+def load_preset(path: Path, key: str) -> Params:
+    with reading(path, "a preset"):
+        document = _read(path, "preset")
+        if document["workspace"] != key:
+            raise ValueError(f"it belongs to the workspace {document['workspace']!r}")
+        return _params(path, key, document["params"])
+
+
+def _document(kind: str, **content: Any) -> str:
+    return (
+        json.dumps({"format": f"skiagraph-{kind}", "version": VERSION, **content}, indent=1, default=str)
+        + "\n"
+    )
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(text, "utf-8")
+
+
+def _encode(project: Project, folder: Path) -> str:
+    # Every field is written, so that a changed default cannot change a saved picture.
+    workspaces = {
+        key: {"data": _encode_source(saved.source, folder), "params": saved.params.model_dump(mode="json")}
+        for key, saved in project.workspaces.items()
+    }
+    return _document("project", shown=project.shown, workspaces=workspaces)
+
+
+def _encode_source(source: Source, folder: Path) -> dict[str, Any] | None:
+    if source.sample:
+        return None
+    paths = [_relative(path, folder) for path in source.paths]
+    return {"name": source.name, "paths": paths, "options": dict(source.options)}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return path.resolve().as_posix()
+
+
+def _source(entry: dict[str, Any] | None, folder: Path) -> Source:
+    if entry is None:
+        return SAMPLE
+    options = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in entry["options"].items()
+    }
+    return Source(str(entry["name"]), tuple((folder / name).resolve() for name in entry["paths"]), options)
+
+
+def _read(path: Path, kind: str) -> dict[str, Any]:
+    if path.suffix.lower() == ".png":
+        document = json.loads(png_text(path)[_PNG_KEY])
+    elif path.stat().st_size > _LARGEST:
+        raise ValueError(f"it is larger than {_LARGEST // 2**20} MiB")
+    else:
+        document = json.loads(path.read_bytes())
+    if not isinstance(document, dict) or document.get("format") != f"skiagraph-{kind}":
+        raise FileError(f"{path.name} is not a Skiagraph {kind}.")
+    if document.get("version") != VERSION:
+        raise FileError(
+            f"{path.name} has format version {document.get('version')}, and this Skiagraph reads version {VERSION}. "
+            "Update Skiagraph to open it."
+        )
+    return document
+
+
+def _params(path: Path, key: str, values: Any) -> Params:
+    if key not in WORKSPACES:
+        raise FileError(f"{path.name} uses a workspace {key!r}, which this Skiagraph lacks.")
+    try:
+        return engine(key).params.model_validate_json(json.dumps(values))
+    except ValidationError as error:
+        raise FileError(f"{path.name}, workspace {key}: {explain(error)}") from None

@@ -1,0 +1,74 @@
+"""Filling Numba's disk cache from a subprocess, since compiling in the window's own would make it stutter."""
+
+import hashlib
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from skiagraph.core.folders import cache_folder
+from skiagraph.core.progress import report
+from skiagraph.core.render import Request, Viewport
+from skiagraph.jobs.workspaces import engine
+
+_PACKAGE = Path(__file__).parent.parent
+_running: dict[str, subprocess.Popen[bytes]] = {}
+
+
+def _stamp(key: str) -> Path:
+    """Exists once this code has been compiled. Numba, too, goes by the files' times."""
+    files = sorted((_PACKAGE / key).rglob("*.py"))
+    state = repr((sys.version, version("numba"), [(str(file), file.stat().st_mtime) for file in files]))
+    return cache_folder("warm", f"{key}-{hashlib.sha256(state.encode()).hexdigest()[:16]}")
+
+
+def wait_until_warm(key: str) -> None:
+    """Return when the workspace's first picture needs no compiling. The rest is compiled in the background.
+
+    If the subprocess fails, the kernels are simply compiled where they are first used.
+    """
+    stamp = _stamp(key)
+    if stamp.exists() or not (_PACKAGE / key).is_dir():
+        return
+    if key not in _running:
+        search_path = os.pathsep.join(filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")]))
+        _running[key] = subprocess.Popen(
+            [sys.executable, "-m", __name__, key],
+            env=os.environ | {"PYTHONPATH": search_path},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+    while not stamp.exists() and _running[key].poll() is None:
+        report()
+        with suppress(subprocess.TimeoutExpired):
+            _running[key].wait(0.05)
+
+
+def stop_warming() -> None:
+    while _running:
+        _, process = _running.popitem()
+        process.kill()
+        process.wait()
+
+
+def _warm(key: str) -> None:
+    workspace = engine(key)
+    data = workspace.sample()
+    params = workspace.adapt(workspace.params(), data)
+    with workspace.renderer(data, "cpu") as renderer:
+        request = Request(params, dict.fromkeys(workspace.panes, Viewport(64, 64)), draft=True)
+        for pane, picture in renderer.update(request).pictures.items():
+            renderer.read(pane, picture)
+    _stamp(key).parent.mkdir(parents=True, exist_ok=True)
+    _stamp(key).touch()
+    if hasattr(os, "nice"):
+        os.nice(10)
+    getattr(import_module(f"skiagraph.{key}.cpu"), "warm_up", lambda: None)()
+
+
+if __name__ == "__main__":
+    _warm(sys.argv[1])

@@ -1,0 +1,266 @@
+"""Opening data and projects, saving projects, and knowing whether anything is unsaved."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from PyQt6.QtCore import QObject
+from PyQt6.QtWidgets import QFileDialog
+
+from skiagraph.core.errors import note
+from skiagraph.core.files import PathLike
+from skiagraph.core.questions import Question
+from skiagraph.jobs import projects
+from skiagraph.jobs.opening import FILE_FILTERS, open_file
+from skiagraph.jobs.projects import SAMPLE, Project, Saved, Source
+from skiagraph.ui.dialogs import Button, ask_save_path, confirm
+from skiagraph.ui.recovery import Recovery
+from skiagraph.volume import save_volume
+
+if TYPE_CHECKING:
+    from skiagraph.ui.window import MainWindow
+
+
+class Documents(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window, self._sessions = window, window.sessions
+        self.project_path: Path | None = None
+        self._clean: dict[str, Saved] = {}
+        self._latest: dict[str, int] = {}  # for each workspace, the newest request for other data
+        self._requests = 0
+        self.recovery = Recovery(self, self._unsaved_project)
+        for session in self._sessions.values():
+            session.data_changed.connect(lambda key=session.key: self._data_changed(key))
+            session.params_changed.connect(self._changed)
+        if left := self.recovery.left_by_a_crash():
+            recover = ("Recover", lambda: self.open_project(left, recovered=True))
+            window.notices.add("Skiagraph ended last time with unsaved work.", offer=recover)
+        window.switched.connect(self._changed)
+
+    # Data.
+
+    def choose_files(self) -> None:
+        filters = [*FILE_FILTERS, f"Projects (*{projects.SUFFIX} *.png)"]
+        folder = str(self._window.settings.folder)
+        self.open(QFileDialog.getOpenFileNames(self._window, "Open", folder, ";;".join(filters))[0])
+
+    def choose_folder(self) -> None:
+        title = "Open a folder of DICOM files or slices"
+        if folder := QFileDialog.getExistingDirectory(self._window, title, str(self._window.settings.folder)):
+            self.open([folder])
+
+    def open(self, names: Sequence[PathLike], options: Mapping[str, Any] | None = None) -> None:
+        """Load files into every workspace of their kind. Until that has worked, nothing changes."""
+        paths, answers = tuple(Path(name).absolute() for name in names), dict(options or {})
+        if not paths:
+            return
+        in_use = {key: session.params for key, session in self._sessions.items()}
+        request = self._request()
+
+        def load() -> Any:
+            if projects.holds_project(paths[0]):
+                return None
+            try:
+                opened = open_file(paths, **answers)
+            except Question as question:
+                return question
+            engines = {key: s.engine for key, s in self._sessions.items() if s.engine.kind == opened.kind}
+            return opened, {key: engine.adapt(in_use[key], opened.data) for key, engine in engines.items()}
+
+        def loaded(result: Any) -> None:
+            if result is None:
+                self.open_project(paths[0])
+            elif isinstance(result, Question):
+                from skiagraph.ui.questions import ask
+
+                if (more := ask(result, self._window)) is not None:
+                    self.open(paths, answers | more)
+            else:
+                opened, params = result
+                source = Source(opened.name, paths, answers | {"kind": opened.kind})
+                self._show(request, {key: (opened.data, Saved(params[key], source)) for key in params})
+                self._window.settings.add_recent(paths[0])
+
+        self._window.run(f"Opening {paths[0].name}", load, loaded)
+
+    def show_sample(self, key: str) -> None:
+        self._show_made(key, self._sessions[key].engine.sample, SAMPLE)
+
+    def show_data(self, key: str, data: Any, source: Source) -> None:
+        self._show_made(key, lambda: data, source)
+
+    def _show_made(self, key: str, make: Callable[[], Any], source: Source) -> None:
+        session, in_use, request = self._sessions[key], self._sessions[key].params, self._request()
+
+        def prepare() -> dict[str, tuple[Any, Saved]]:
+            data = make()
+            return {key: (data, Saved(session.engine.adapt(in_use, data), source))}
+
+        self._window.run(f"Opening {source.name}", prepare, lambda loaded: self._show(request, loaded))
+
+    def _request(self) -> int:
+        self._requests += 1
+        return self._requests
+
+    def _show(self, request: int, loaded: Mapping[str, tuple[Any, Saved]], key: str | None = None) -> None:
+        """A slow file does not replace one that was asked for later."""
+        wanted = [name for name in loaded if self._latest.get(name, 0) < request]
+        if not wanted:
+            return
+        self._window.notices.clear()
+        for name in wanted:
+            self._latest[name] = request
+            data, saved = loaded[name]
+            self._sessions[name].load(data, saved.params, saved.source)
+        shown = self._window.session.key
+        self._window.switch(key or (shown if shown in wanted else wanted[0]))
+
+    # Projects.
+
+    def snapshot(self, keys: Sequence[str] | None = None) -> Project:
+        sessions = [self._sessions[key] for key in keys or self._sessions]
+        saved = {s.key: Saved(s.params, s.source) for s in sessions if s.data is not None}
+        return Project(self._window.session.key, saved)
+
+    @property
+    def unsaved(self) -> bool:
+        return any(saved != self._clean.get(key) for key, saved in self.snapshot().workspaces.items())
+
+    def _unsaved_project(self) -> Project | None:
+        return self.snapshot() if self.unsaved else None
+
+    def _data_changed(self, key: str) -> None:
+        # Merely looking at a file leaves nothing to save, unless it changes a project.
+        session = self._sessions[key]
+        can_reopen = session.source.sample or session.source.paths
+        if can_reopen and (self.project_path is None or key not in self._clean):
+            self._clean[key] = Saved(session.params, session.source)
+
+    def _changed(self) -> None:
+        session, window = self._window.session, self._window
+        names = [session.source.name, *([self.project_path.stem] if self.project_path else [])]
+        title = " — ".join(names).replace("[*]", "[*][*]") + "[*] — Skiagraph"
+        if title != window.windowTitle():
+            window.setWindowTitle(title)
+        if not (session.moving and window.isWindowModified()):
+            window.setWindowModified(self.unsaved)
+        self.recovery.schedule()
+
+    def open_project(self, path: Path, *, recovered: bool = False) -> None:
+        request = self._request()
+
+        def read(project: Project) -> None:
+            if self.may_discard(lambda: read(project), list(project.workspaces)):
+                found = self._locate(project)
+                self._window.run(
+                    f"Opening {path.name}", lambda: self._load_data(found), lambda d: show(found, d)
+                )
+
+        def show(project: Project, loaded: dict[str, tuple[Any, Saved]]) -> None:
+            self._show(request, loaded, project.shown)
+            if recovered:
+                self._clean.clear()
+            else:
+                self._clean |= {key: saved for key, (_, saved) in loaded.items()}
+                self.project_path = path if path.suffix.lower() == projects.SUFFIX else self.project_path
+                self._window.settings.add_recent(path)
+            self._changed()
+
+        self._window.run(f"Opening {path.name}", lambda: projects.load_project(path), read)
+
+    def _locate(self, project: Project) -> Project:
+        """Ask where data has moved to. Files that lay together are looked for together."""
+        moved: dict[Path, Path | None] = {}
+
+        def find(path: Path) -> Path | None:
+            if path.exists():
+                return path
+            if path not in moved:
+                beside = (
+                    new.parent / path.name for old, new in moved.items() if new and old.parent == path.parent
+                )
+                moved[path] = next((guess for guess in beside if guess.exists()), None) or self._ask_where(
+                    path
+                )
+            return moved[path]
+
+        def located(saved: Saved) -> Saved:
+            paths = [find(path) for path in saved.source.paths]
+            found = tuple(path for path in paths if path) if all(paths) else ()
+            return replace(saved, source=replace(saved.source, paths=found))
+
+        return replace(project, workspaces={key: located(saved) for key, saved in project.workspaces.items()})
+
+    def _ask_where(self, path: Path) -> Path | None:
+        title, folder = f"Where is {path.name}?", str(self._window.settings.folder)
+        if path.suffix:
+            answer = QFileDialog.getOpenFileName(self._window, title, folder)[0]
+        else:
+            answer = QFileDialog.getExistingDirectory(self._window, title, folder)
+        return Path(answer) if answer else None
+
+    def _load_data(self, project: Project) -> dict[str, tuple[Any, Saved]]:
+        loaded: dict[str, tuple[Any, Saved]] = {}
+        for key, saved in project.workspaces.items():
+            source, engine = saved.source, self._sessions[key].engine
+            if not source.paths:
+                if not source.sample:
+                    note(
+                        f"{engine.title}: {source.name} was not found, so the settings are shown on the sample."
+                    )
+                loaded[key] = (engine.sample(), Saved(saved.params, SAMPLE))
+                continue
+            twin = next((data for data, other in loaded.values() if other.source == source), None)
+            options = {**source.options, "kind": engine.kind}
+            loaded[key] = (open_file(source.paths, **options).data if twin is None else twin, saved)
+        return loaded
+
+    def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
+        path = self.project_path
+        if ask or path is None:
+            proposal = path or self._window.settings.folder / self._window.session.source.name.split(".")[0]
+            path = ask_save_path(
+                self._window, "Save project", proposal, {projects.SUFFIX: "Skiagraph project"}
+            )
+        if path is None:
+            return
+        project, data = self.snapshot(), {key: session.data for key, session in self._sessions.items()}
+
+        def write() -> Project:
+            kept = dict(project.workspaces)
+            for key, saved in project.workspaces.items():
+                if not (saved.source.sample or saved.source.paths):  # made here, so no file holds it yet
+                    beside = path.with_suffix(f".{key}.nrrd")
+                    save_volume(data[key], beside)
+                    kept[key] = Saved(saved.params, Source(saved.source.name, (beside,)))
+            projects.save_project(path, Project(project.shown, kept))
+            return Project(project.shown, kept)
+
+        def written(saved: Project) -> None:
+            for key, entry in saved.workspaces.items():
+                if self._sessions[key].data is data[key]:
+                    self._sessions[key].source = entry.source
+            self.project_path, self._clean = path, dict(saved.workspaces)
+            self._window.settings.add_recent(path)
+            self._changed()
+            if then:
+                then()
+
+        self._window.run(f"Saving {path.name}", write, written)
+
+    def may_discard(self, retry: Callable[[], object], keys: Sequence[str] | None = None) -> bool:
+        """Ask about unsaved work. If the user saves it, this says no, and `retry` follows the save."""
+        if all(saved == self._clean.get(key) for key, saved in self.snapshot(keys).workspaces.items()):
+            return True
+        text = "Save the workspaces as a project first? Otherwise your changes are lost."
+        answer = confirm(
+            self._window, "Unsaved work", text, Button.Save | Button.Discard | Button.Cancel, Button.Save
+        )
+        if answer == Button.Save:
+            self.save(retry)
+        return answer == Button.Discard
+
+    def close(self) -> None:
+        self.recovery.close()

@@ -1,0 +1,123 @@
+"""Getting pictures and films out of the window."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PyQt6.QtCore import QObject
+from PyQt6.QtGui import QImage
+from PyQt6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout
+
+from skiagraph.core.files import replacing
+from skiagraph.core.render import Viewport
+from skiagraph.jobs import movies
+from skiagraph.jobs.projects import embed_project
+from skiagraph.ui.controls import NumberField
+from skiagraph.ui.dialogs import ask_save_path
+from skiagraph.ui.panels.base import Export, Movie
+
+if TYPE_CHECKING:
+    from skiagraph.ui.window import MainWindow
+
+
+class Exporter(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+
+    def choices(self) -> list[Export]:
+        """The workspace's own exports, its films, and the view as it is."""
+        panel = self._window.panel
+        if panel is None:
+            return []
+        return [*panel.exports(), *map(self._film, panel.movies()), self._view()]
+
+    def export(self, export: Export) -> None:
+        window = self._window
+        chosen = export.options() if export.options else export
+        if chosen is None:
+            return
+        project = window.documents.snapshot([window.session.key])
+        stem = f"{window.session.source.name.split('.')[0]} {chosen.title.rstrip('…')}".lower()
+        proposal = window.settings.folder / "-".join("".join(c if c.isalnum() else " " for c in stem).split())
+        path = ask_save_path(window, f"Export: {chosen.title.rstrip('…')}", proposal, chosen.formats)
+        if path is None:
+            return
+        window.settings.folder = path.parent
+
+        def write() -> None:
+            chosen.write(path)
+            if path.suffix.lower() == ".png" and chosen.formats is not movies.FORMATS:
+                embed_project(path, project)
+
+        window.run(f"Exporting {path.name}", write, lambda _: window.show_probe(f"Exported {path}"))
+
+    def _picture(self) -> QImage:
+        return self._window.stage.grab().toImage()
+
+    def copy_picture(self) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setImage(self._picture())
+            self._window.show_probe("Copied the picture")
+
+    def _view(self) -> Export:
+        def take() -> Export:
+            image = self._picture()
+
+            def write(path: Path) -> None:
+                with replacing(path) as scratch:
+                    if not image.save(str(scratch)):
+                        raise OSError("the picture could not be stored")
+
+            return Export(title, formats, write)
+
+        title, formats = "View as on screen", {".png": "PNG picture"}
+        return Export(title, formats, lambda path: take().write(path), take)
+
+    def _film(self, movie: Movie) -> Export:
+        session, backend = self._window.session, self._window.backend
+        engine, data, pane = session.engine, session.data, session.shown[0]
+
+        def sized(width: int, height: int, seconds: float) -> Export:
+            count, viewport = max(1, round(seconds * movies.FRAMES_PER_SECOND)), Viewport(width, height)
+
+            def write(path: Path) -> None:
+                movies.write_movie(
+                    path, movies.film(engine, data, backend, movie.params_at, count, pane, viewport)
+                )
+
+            return Export(f"Movie: {movie.title}", movies.FORMATS, write)
+
+        def ask() -> Export | None:
+            dialog = MovieDialog(self._window, movie)
+            accepted = dialog.exec()
+            dialog.deleteLater()
+            return sized(*dialog.answer()) if accepted else None
+
+        usual = sized(1280, 720, movie.seconds)
+        return Export(usual.title, usual.formats, usual.write, ask)
+
+
+class MovieDialog(QDialog):
+    def __init__(self, parent: "MainWindow", movie: Movie) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(f"Movie: {movie.title}")
+        self.fields = {
+            "Largest width": (NumberField(16, 7680, "px", whole=True), 1280),
+            "Largest height": (NumberField(16, 4320, "px", whole=True), 720),
+            "Length": (NumberField(0.1, 600, "s"), movie.seconds),
+        }
+        form = QFormLayout(self)
+        for title, (field, value) in self.fields.items():
+            field.setValue(value)
+            field.setAccessibleName(title)
+            form.addRow(title, field)
+        buttons = QDialogButtonBox(
+            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
+        )
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        form.addRow(buttons)
+
+    def answer(self) -> tuple[int, int, float]:
+        width, height, seconds = (field.value() for field, _ in self.fields.values())
+        return int(width), int(height), seconds

@@ -1,0 +1,273 @@
+"""The frame loop: from a session's newest parameters to pixels on the canvas.
+
+A frame has two halves. The worker runs the renderer's `update`; then the UI thread, inside its next paint,
+has the pixels drawn into the textures. Only then does the next frame start, with whatever the parameters are
+by that time. So a drag never queues frames, and a renderer is never used by two threads at once.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+
+from skiagraph.core.render import Backend, Frame, Renderer, Request
+from skiagraph.core.timing import Recording, Span, recording, timed
+from skiagraph.jobs.projects import SAMPLE
+from skiagraph.jobs.warmup import wait_until_warm
+from skiagraph.ui.session import Question, Session
+from skiagraph.ui.worker import Job, Worker
+from skiagraph.view.canvas import Canvas
+from skiagraph.view.paths import DisplayPath
+
+SLOW_S = 0.06
+"""A renderer slower than this is asked for a draft first, and is cancelled when its frame is out of date."""
+SWAP = "window swap"
+
+
+@dataclass
+class _Flight:
+    """A frame on its way."""
+
+    session: Session
+    data: Any
+    path: DisplayPath
+    request: Request
+    refining: bool
+    """The canvas shows the same request already."""
+    recording: Recording = field(default_factory=Recording)
+    frame: Frame | None = None
+
+
+class FrameLoop(QObject):
+    painted = pyqtSignal(object)
+    """A new frame is on the canvas; the argument is its request."""
+    timed = pyqtSignal(str, object)
+    """A workspace's key, and the recording of one of its frames."""
+    noted = pyqtSignal(str)
+    failed = pyqtSignal(Exception)
+
+    def __init__(self, canvas: Canvas) -> None:
+        super().__init__()
+        self.canvas = canvas
+        self.worker = Worker("skiagraph-render")
+        self.session: Session | None = None
+        self.path: DisplayPath | None = None
+        self._job: Job | None = None
+        self._flight: _Flight | None = None
+        self._unfinished = False  # the picture is a draft, or can be refined
+        self._more = self._slow = self._closed = False
+        self._answered_last = False  # questions and frames take turns, so that neither starves
+        self._made_for: dict[Session, tuple[Any, Backend]] = {}
+        self._swapping: tuple[str, Recording, float] | None = None
+        self._patience = QTimer(self, singleShot=True, interval=round(SLOW_S * 1e3))  # type: ignore[call-overload]
+        self._patience.timeout.connect(self._give_up_on_frame)
+        canvas.painter = self._paint
+        canvas.native.frameSwapped.connect(self._swapped)
+
+    @property
+    def caught_up(self) -> bool:
+        """The canvas shows the session's parameters, or never will. The picture may still be refining."""
+        session = self.session
+        if session is None or self.path is None or session.stale or session.questions:
+            return False
+        return not (self._job or self._flight) or bool(self._flight and self._flight.refining)
+
+    @property
+    def idle(self) -> bool:
+        return self.caught_up and not (self._job or self._flight)
+
+    def show(self, session: Session) -> None:
+        if self.session:
+            self.session.wanted.disconnect(self.wake)
+        self.session = session
+        session.wanted.connect(self.wake)
+        self._restart()
+
+    def use(self, path: DisplayPath) -> None:
+        self.path = path
+        self._restart()
+
+    def _restart(self) -> None:
+        self._unfinished = self._more = False
+        if self.session:
+            self.session.invalidate()
+
+    def wake(self) -> None:
+        """Start the next piece of work, if there is one and nothing is under way."""
+        session, path = self.session, self.path
+        if session is None or path is None or self._closed:
+            return
+        if self._job or self._flight:
+            self._hurry(session)
+        elif session.data is None:
+            if session.stale:
+                self._make_sample(session)
+        else:
+            frame_due = session.stale or self._more or (self._unfinished and not session.moving)
+            answerable = session.questions and self._is_current(session, path.backend)
+            if answerable and not (frame_due and self._answered_last):
+                self._answer(session)
+            elif frame_due:
+                self._render(session, path)
+            else:
+                session.questions.clear()  # the renderer could not be made, so nobody can answer
+
+    def _hurry(self, session: Session) -> None:
+        flight = self._flight
+        if self._job is None or flight is None:
+            return
+        if not self._still_wanted(flight):
+            self._job.progress.cancel()
+        elif session.stale and not flight.request.draft and not self._patience.isActive():
+            self._patience.start()
+
+    def _give_up_on_frame(self) -> None:
+        if self._job and self._flight:
+            self._slow = True
+            self._job.progress.cancel()
+
+    def _still_wanted(self, flight: _Flight) -> bool:
+        return (
+            flight.session is self.session and flight.data is flight.session.data and flight.path is self.path
+        )
+
+    def _is_current(self, session: Session, backend: Backend) -> bool:
+        data, made_on = self._made_for.get(session, (None, None))
+        return data is session.data and made_on == backend
+
+    def _start(self, title: str, work: Callable[[], Any], done: Callable[[Job], None]) -> None:
+        def finished(job: Job) -> None:
+            self._job = None
+            self._patience.stop()
+            for message in job.notes:
+                self.noted.emit(message)
+            try:
+                done(job)
+            finally:
+                if job.error:
+                    self.failed.emit(job.error)
+                self.wake()
+
+        self._job = self.worker.start(title, work, finished)
+
+    def _make_sample(self, session: Session) -> None:
+        def make() -> tuple[Any, Any]:
+            data = session.engine.sample()
+            return data, session.engine.adapt(session.params, data)
+
+        def done(job: Job) -> None:
+            if job.result and session.data is None:
+                session.load(*job.result, SAMPLE)
+
+        session.stale = False
+        self._start("Making the sample", make, done)
+
+    def _answer(self, session: Session) -> None:
+        question: Question = session.questions.pop(next(iter(session.questions)))
+        data, renderer, self._answered_last = session.data, session.renderer, True
+
+        def done(job: Job) -> None:
+            if not (job.error or job.stopped) and session.data is data:
+                question.answered(job.result)
+
+        self._start("Working", lambda: question.ask(renderer), done)
+
+    def _render(self, session: Session, path: DisplayPath) -> None:
+        ratio = self.canvas.native.devicePixelRatioF()
+        viewports = {name: session.panes[name].viewport(ratio) for name in session.shown}
+        draft = session.moving or (self._slow and session.stale and session.frame is not None)
+        refining = not session.stale and self._unfinished == draft
+        request = Request(session.params, viewports, draft)
+        self._flight = flight = _Flight(session, session.data, path, request, refining)
+        session.stale = self._unfinished = self._more = self._answered_last = False
+
+        def update() -> Frame:
+            renderer = self._renderer(session, flight.data, path.backend)
+            with recording(flight.recording):
+                frame = renderer.update(flight.request)
+                path.fetch(renderer, frame)
+            return frame
+
+        def done(job: Job) -> None:
+            if job.result is None or not self._still_wanted(flight):
+                self._flight = None
+                return
+            if not draft:
+                self._slow = path.backend == "cpu" and time.perf_counter() - job.started > SLOW_S
+            flight.frame = session.frame = job.result
+            self._unfinished, self._more = draft, job.result.more
+            self.canvas.update()
+            session.frame_changed.emit()
+
+        self._start("Rendering", update, done)
+
+    def _renderer(self, session: Session, data: Any, backend: Backend) -> Renderer:
+        """On the worker: the session's renderer, made anew for other data or another back end."""
+        made_for, made_on = self._made_for.get(session, (None, None))
+        if session.renderer is None or made_for is not data or made_on != backend:
+            self.release(session)
+            if backend == "cpu":
+                wait_until_warm(session.key)
+            session.renderer = session.engine.renderer(data, backend)
+            self._made_for[session] = (data, backend)
+        return session.renderer
+
+    def release(self, session: Session) -> None:
+        """Free a session's renderer. Call it on the worker, or when that has stopped."""
+        renderer, session.renderer = session.renderer, None
+        self._made_for.pop(session, None)
+        if renderer:
+            renderer.close()
+
+    def _paint(self, draw_panes: Callable[[], None]) -> None:
+        flight = self._flight
+        if flight is None or flight.frame is None:
+            self._draw(draw_panes)
+            return
+        presented = self._still_wanted(flight)
+        with recording(flight.recording):
+            try:
+                if presented:
+                    self._present(flight, flight.frame)
+            except Exception as error:
+                presented = self._more = self._unfinished = False
+                QTimer.singleShot(0, lambda error=error: self.failed.emit(error))  # no dialogs inside a paint
+            self._flight = None
+            with timed("draw"):
+                self._draw(draw_panes)
+        if presented:
+            self._swapping = (flight.session.key, flight.recording, time.perf_counter())
+            self.painted.emit(flight.request)
+        self.wake()
+
+    def _present(self, flight: _Flight, frame: Frame) -> None:
+        session = flight.session
+        assert session.renderer
+        textures = {
+            name: self.canvas.texture_for(session.panes[name], picture)
+            for name, picture in frame.pictures.items()
+        }
+        flight.path.present(session.renderer, textures)
+
+    def _draw(self, draw_panes: Callable[[], None]) -> None:
+        if session := self.session:
+            for pane in self.canvas.panes:
+                if pane.picture and pane.picture.format == "scalar":
+                    pane.display = session.engine.display(session.params, pane.name, pane.picture)
+        draw_panes()
+
+    def _swapped(self) -> None:
+        if self._swapping:
+            key, recorded, since = self._swapping
+            self._swapping = None
+            recorded.add(Span(SWAP, (time.perf_counter() - since) * 1e3))
+            self.timed.emit(key, recorded)
+
+    def close(self) -> None:
+        self._closed = True
+        self.worker.close()
+        self._job = self._flight = None
+        for session in list(self._made_for):
+            self.release(session)

@@ -1,0 +1,209 @@
+"""What a workspace's panel can do: controls, drawing over the picture, the mouse, and exports."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Protocol
+
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QAction, QPainter
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
+
+from skiagraph.core.params import Params, Route, get_in, specs
+from skiagraph.core.render import Backend, D, P
+from skiagraph.ui.controls import Control, Form, Section
+from skiagraph.ui.session import Session
+from skiagraph.view.pane import Pane
+
+
+class Host(Protocol):
+    """What the window does for a panel."""
+
+    @property
+    def backend(self) -> Backend: ...
+
+    def run(self, title: str, work: Callable[[], Any], done: Callable[[Any], object] | None = None) -> Any:
+        """Run `work` on a thread, with progress and cancel; then `done(result)` on the UI thread.
+
+        Errors and notes go to the user. `work` must not use the session's renderer: make another, or `ask`.
+        """
+
+    def notify(self, message: str) -> None:
+        """Show a notice above the picture."""
+
+    def show_probe(self, text: str) -> None:
+        """Put what lies under the pointer in the status bar."""
+
+    def value_at(self, pane: Pane, x: float, y: float) -> float | None:
+        """A scalar picture's value at a scene position."""
+
+    def send(self, key: str, data: Any, name: str) -> None:
+        """Hand data to another workspace, and switch to it."""
+
+    def redraw_overlay(self) -> None:
+        """Have `Panel.paint` called again. That happens anyway with each frame and change of parameters."""
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """A mouse event on a pane."""
+
+    pane: Pane
+    position: QPointF
+    """On screen."""
+    shift: QPointF
+    """Since the previous event of this drag."""
+    button: Qt.MouseButton
+    """The one that began the drag."""
+    modifiers: Qt.KeyboardModifier
+
+    @property
+    def scene(self) -> tuple[float, float]:
+        return self.pane.to_scene(self.position)
+
+
+@dataclass(frozen=True)
+class Export:
+    """An entry of the Export menu. The first one is the workspace's default."""
+
+    title: str
+    formats: dict[str, str]
+    """A description for each suffix."""
+    write: Callable[[Path], object]
+    """Runs on a thread, so it must hold the data and parameters that it needs."""
+    options: Callable[[], "Export | None"] | None = None
+    """If given, it is called first, may show a dialog, and returns the export to carry out or None."""
+
+
+@dataclass(frozen=True)
+class Movie:
+    """Something that can be exported as a film of the first pane."""
+
+    title: str
+    params_at: Callable[[float], Params]
+    """For a time from 0 up to 1."""
+    seconds: float = 6.0
+
+
+class Panel(QWidget, Generic[D, P]):
+    """The docked controls of a workspace. As it stands, it shows a control for every parameter.
+
+    It is built when the session first has data. A `SkiagraphError` raised in any slot is shown to the user.
+    """
+
+    play_title: ClassVar[str] = ""
+    """What the play button does, if the panel has `advance`: "Rotate", say."""
+    hint: ClassVar[str] = "Drag to pan, scroll to zoom, double-click to fit."
+    """How the mouse works on the picture. A middle drag always pans."""
+
+    def __init__(self, session: Session[D, P], host: Host) -> None:
+        super().__init__()
+        self.session, self.host = session, host
+        self.column = QVBoxLayout()
+        """The main controls."""
+        self.controls: dict[str, Control] = {}
+        """Those that `add_controls` made, by field name."""
+        self._sections: dict[str, Section] = {}
+        self._outer = QVBoxLayout(self)
+        self._outer.setContentsMargins(10, 8, 10, 8)
+        self._outer.addLayout(self.column)
+        self._outer.addStretch()
+        self.build()
+
+    def build(self) -> None:
+        self.add_controls()
+
+    def section(self, title: str, *, unfolded: bool = False) -> QVBoxLayout:
+        """The folding section of this title, made on first use. No title means the main controls."""
+        if not title:
+            return self.column
+        if title not in self._sections:
+            self._sections[title] = Section(title, unfolded)
+            self._outer.insertWidget(self._outer.count() - 1, self._sections[title])
+        return self._sections[title].column
+
+    def add_controls(self, names: Iterable[str] | None = None, at: Route = ()) -> None:
+        """Controls for the named fields (or all) of the model `at` a route, each in its `Group`'s section.
+
+        For a route that comes and goes, such as a step in a list, make and delete a `Form` yourself.
+        """
+        fields = specs(type(get_in(self.session.params, at)))
+        groups: dict[str, list[str]] = {}
+        for name in fields if names is None else names:
+            if fields[name].kind != "custom":
+                groups.setdefault(fields[name].group, []).append(name)
+        for group, members in groups.items():
+            form = Form(self.session, members, at)
+            self.controls |= form.controls
+            self.section(group).addWidget(form)
+
+    # The picture. Of a drag, the panel hears more only if `press` returned True; otherwise the view pans.
+
+    def arrange(self, area: QRectF) -> Sequence[QRectF]:
+        """A rectangle for each pane shown."""
+        count, gap = len(self.session.shown), 2
+        across = math.ceil(math.sqrt(count))
+        down = math.ceil(count / across)
+        width, height = (area.width() + gap) // across, (area.height() + gap) // down
+        cells = [divmod(index, across) for index in range(count)]
+        return [QRectF(column * width, row * height, width - gap, height - gap) for row, column in cells]
+
+    def paint(self, painter: QPainter, pane: Pane) -> None:
+        """Draw over a pane, in screen positions. It runs with every frame, so keep it well under 1 ms."""
+
+    def press(self, pointer: Pointer) -> bool:
+        return False
+
+    def drag(self, pointer: Pointer) -> None:
+        pass
+
+    def release(self, pointer: Pointer) -> None:
+        pass
+
+    def click(self, pointer: Pointer) -> None:
+        """A press and release without a move, whoever took the press."""
+
+    def double_click(self, pointer: Pointer) -> bool:
+        """Return True to keep the view from being fitted."""
+        return False
+
+    def wheel(self, pointer: Pointer, steps: float) -> bool:
+        """Return True to keep the view from zooming."""
+        return False
+
+    def hover(self, pointer: Pointer) -> None:
+        """The probe. For values that only the renderer knows, use `session.ask` with a topic."""
+        value = self.host.value_at(pointer.pane, *pointer.scene)
+        self.host.show_probe("" if value is None else f"{value:.5g} {self.value_unit(pointer.pane)}")
+
+    def fit(self) -> None:
+        """The user asked to see everything. The panes' own pan and zoom are reset already."""
+
+    def length_unit(self, pane: Pane) -> str | None:
+        """What the scene's units are, such as "mm", if a ruler makes sense on this pane."""
+        return None
+
+    def value_unit(self, pane: Pane) -> str:
+        """What a scalar picture's values are, such as "HU", for the probe and the colour bar."""
+        return ""
+
+    def advance(self, seconds: float) -> None:
+        """Move the parameters on while playing."""
+
+    # What the window's menus and timing panel offer.
+
+    def exports(self) -> Sequence[Export]:
+        """For the data and parameters of this moment."""
+        return []
+
+    def movies(self) -> Sequence[Movie]:
+        return []
+
+    def commands(self) -> Sequence[QAction]:
+        """Called once. They go in the Workspace menu, and their shortcuts work while it is shown."""
+        return []
+
+    def timing_tabs(self) -> dict[str, QWidget]:
+        """Called once. Further pages for the timing panel, by title."""
+        return {}

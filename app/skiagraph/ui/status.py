@@ -1,0 +1,93 @@
+"""The status bar: the probe, the renderer's own line, long jobs, and the display path."""
+
+import time
+
+from PyQt6.QtCore import QSize, Qt, QTimer
+from PyQt6.QtGui import QPainter, QPaintEvent
+from PyQt6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar, QToolButton, QWidget
+
+from skiagraph.ui.icons import icon
+from skiagraph.ui.worker import Job, Worker
+
+_SHOW_AFTER_S = 0.3
+
+
+class Line(QWidget):
+    """Plain text, cut short if need be. Unlike a label, changing it lays nothing out again."""
+
+    def __init__(self, name: str, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
+        super().__init__()
+        self.text, self._align = "", align | Qt.AlignmentFlag.AlignVCenter
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def set_text(self, text: str) -> None:
+        if text != self.text:
+            self.text = text
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(160, self.fontMetrics().height())
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        area = self.rect().adjusted(6, 0, -6, 0)
+        text = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, area.width())
+        QPainter(self).drawText(area, self._align, text)
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, tasks: Worker, frames: Worker) -> None:
+        super().__init__()
+        self.setSizeGripEnabled(False)
+        self._tasks, self._frames = tasks, frames
+        self.probe, self.state = Line("Probe"), Line("State", Qt.AlignmentFlag.AlignRight)
+        self.progress = QProgressBar()
+        self.progress.setFixedSize(90, 8)
+        self.progress.setTextVisible(False)
+        self.progress.setAccessibleName("Progress")
+        self.cancel = QToolButton()
+        self.cancel.setIcon(icon("close"))
+        self.cancel.setToolTip("Cancel")
+        self.cancel.setAccessibleName("Cancel")
+        self.cancel.clicked.connect(self.cancel_job)
+        self.path = QToolButton()
+        self.path.setText("Starting…")
+        self.path.setAccessibleName("Display path")
+        self.path.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.addWidget(self.probe, 1)
+        for widget, stretch in ((self.state, 1), (self.progress, 0), (self.cancel, 0), (self.path, 0)):
+            self.addPermanentWidget(widget, stretch)
+        self._frame_status = ""
+        self._timer = QTimer(self)
+        self._timer.setInterval(120)
+        self._timer.timeout.connect(self._refresh)
+        for worker in (tasks, frames):
+            worker.changed.connect(self._watch)
+        self._refresh()
+
+    def show_frame_status(self, text: str) -> None:
+        self._frame_status = text
+        self._watch()
+
+    def _watch(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _long_job(self) -> Job | None:
+        jobs = [*self._tasks.jobs, *self._frames.jobs]
+        return next((job for job in jobs if time.perf_counter() - job.started > _SHOW_AFTER_S), None)
+
+    def cancel_job(self) -> None:
+        if job := self._long_job():
+            job.progress.cancel()
+
+    def _refresh(self) -> None:
+        job = self._long_job()
+        self.state.set_text(f"{job.title}…" if job else self._frame_status)
+        self.progress.setVisible(job is not None)
+        self.cancel.setVisible(job is not None)
+        if job:
+            self.progress.setMaximum(0 if job.progress.fraction is None else 100)
+            self.progress.setValue(round(100 * (job.progress.fraction or 0)))
+        if not (self._tasks.jobs or self._frames.jobs):
+            self._timer.stop()

@@ -1,0 +1,1 @@
+"""A tiny fifth workspace: the waves of two sources."""

@@ -1,0 +1,90 @@
+import os
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from skiagraph.cli.window import has_display
+
+
+def pytest_collection_modifyitems(items):
+    # One screen has one focus and one pointer, so window tests run one after another.
+    for item in items:
+        if Path(__file__).parent in item.path.parents:
+            item.add_marker(pytest.mark.window)
+            item.add_marker(pytest.mark.xdist_group("window"))
+
+
+@pytest.fixture(scope="session")
+def qapp():
+    if not has_display():
+        (pytest.fail if os.environ.get("SKIAGRAPH_REQUIRE_WINDOW") else pytest.skip)("there is no display")
+    from PyQt6.QtCore import Qt
+
+    from skiagraph.ui.application import application
+
+    made = application()
+    made.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
+    return made
+
+
+@pytest.fixture
+def start(qapp, monkeypatch):
+    """Opens main windows, and returns a `Tester` for each. An unexpected error or a leak fails the test."""
+    from PyQt6.QtCore import QEvent
+    from PyQt6.QtTest import QTest
+    from window_tester import Tester
+
+    from skiagraph.ui.settings import Settings
+    from skiagraph.ui.window import MainWindow
+
+    windows = []
+
+    def start(workspace=None, display="auto", size=(1200, 760)):
+        if workspace:
+            Settings().setValue("workspace", workspace)
+        window = MainWindow(display)
+        windows.append(window)
+        monkeypatch.setattr(sys, "excepthook", lambda _kind, error, _trace: window.faults.handle(error))
+        if size:
+            window.resize(*size)
+        window.show()
+        window.activateWindow()
+        QTest.qWaitForWindowActive(window)
+        tester = Tester(window)
+        tester.settle()
+        return tester
+
+    yield start
+    for window in windows:
+        window.documents.may_discard = lambda *_: True
+        window.close()
+    unexpected = [details for window in windows for details in window.faults.unexpected]
+    for window in windows:
+        window.deleteLater()
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not unexpected, "\n".join(unexpected)
+    assert not [
+        t.name for t in threading.enumerate() if t.name.startswith(("skiagraph-render", "skiagraph-task"))
+    ]
+
+
+@pytest.fixture
+def display(backend):
+    """The display path for each back end. On CUDA, the best that works."""
+    return "cpu" if backend == "cpu" else "auto"
+
+
+@pytest.fixture
+def fifth_workspace(monkeypatch):
+    """Registers examples/workspace, whose picture has a closed form."""
+    import skiagraph.ui.panels
+    from skiagraph.jobs.workspaces import WORKSPACES
+
+    example = Path(__file__).parents[2] / "examples" / "workspace"
+    for package, folder in ((skiagraph, example), (skiagraph.ui.panels, example / "ui" / "panels")):
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(folder)])
+    WORKSPACES.append("ripples")
+    yield
+    WORKSPACES.remove("ripples")
