@@ -61,7 +61,7 @@ def rotated(palette: Palette, steps: int) -> Palette:
 
 
 def spread(places: Sequence[float] | np.ndarray, colours: np.ndarray) -> np.ndarray:
-    """256 entries from colours at some places. Gaps are filled linearly, wrapping from the last to the first."""
+    """256 entries from colours at some places. Gaps are filled linearly, and wrap round the end."""
     return np.stack([np.interp(np.arange(SIZE), places, c, period=SIZE) for c in colours.T], axis=1)
 
 

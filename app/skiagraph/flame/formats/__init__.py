@@ -17,6 +17,7 @@ from skiagraph.flame.undrawn import undrawn
 __all__ = [
     "PICTURE_SUFFIXES",
     "SUFFIXES",
+    "flame_xml",
     "holds_flames",
     "load_flames",
     "pack_xml",
@@ -27,6 +28,7 @@ __all__ = [
 
 SUFFIXES = (".flame", ".flam3")
 MAX_FLAMES = 20_000
+MAX_XFORMS_IN_FILE = 300_000
 
 _NAMED_IN_A_NOTE = 3
 
@@ -64,6 +66,7 @@ def parse_flames(text: str, source: str) -> list[Flame]:
     flames: list[Flame] = []
     faults: dict[str, list[str]] = {}  # the flames that each applies to
     remarks: dict[str, list[str]] = {}
+    xform_count = 0
     with reading(Path(source), "flames"):
         for count, found in enumerate(find_flames(text), 1):
             if count > MAX_FLAMES:
@@ -79,6 +82,8 @@ def parse_flames(text: str, source: str) -> list[Flame]:
                 faults.setdefault(str(error).rstrip("."), []).append(label)
                 continue
             flames.append(flame)
+            if (xform_count := xform_count + len(flame.xforms)) > MAX_XFORMS_IN_FILE:
+                raise ValueError(f"it has more than {MAX_XFORMS_IN_FILE:,} xforms in all, the limit")
             for remark in [*guesses, *(f"{item} is not drawn" for item in undrawn(flame))]:
                 remarks.setdefault(remark, []).append(label)
     if not flames and not faults:

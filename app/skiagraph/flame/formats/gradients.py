@@ -44,7 +44,7 @@ def _map(text: str) -> Palette:
 
 
 def _gradients(text: str, file_name: str) -> dict[str, Palette]:
-    """Entries like `name { gradient: title="..." index=0 color=255 ... }`, with red in a colour's low byte."""
+    """Entries like `name { gradient: title="..." index=0 color=255 ... }`. Red is the low byte."""
     *entries, rest = text.split("}")
     if len(entries) > MAX_PALETTES:
         raise ValueError(f"it has more than {MAX_PALETTES:,} gradients, the limit")

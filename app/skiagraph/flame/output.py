@@ -1,0 +1,110 @@
+"""Rendering flames to files: one picture, or a numbered run of them. Shared by the command and the window."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.files import output_suffix
+from skiagraph.core.params import Params, Slider, Unit
+from skiagraph.core.progress import part
+from skiagraph.core.render import BackendChoice
+from skiagraph.flame import render
+from skiagraph.flame.animation import frames, storyboard
+from skiagraph.flame.formats import PICTURE_SUFFIXES, save_picture
+from skiagraph.flame.model import Flame
+from skiagraph.flame.params import Method
+
+MAX_FRAMES = 1_000_000
+
+_Pixels = Annotated[int, Field(ge=1, le=1_000_000)]
+_Frames = Annotated[int, Field(ge=0, le=MAX_FRAMES), Slider(0, 600)]
+
+
+class Output(Params):
+    """How flames become files. What is left open is each flame's own."""
+
+    size: Annotated[tuple[_Pixels, _Pixels] | None, Unit("px")] = None
+    """Width and height. The picture shows the same width of the plane at any size."""
+    quality: Annotated[float | None, Field(gt=0), Slider(10, 100_000, log=True)] = None
+    """Iterations for each pixel. The flame's own, if not given."""
+    supersample: Annotated[int | None, Field(ge=1, le=16), Slider(1, 4)] = None
+    """Histogram cells along each side of a pixel. The flame's own, if not given."""
+    bits: Annotated[Literal[8, 16], Field(title="Bits a channel")] = 8
+    """The depth of each colour channel."""
+    transparent: bool = False
+    """Leave the background out, and write straight alpha."""
+    early_clip: bool = False
+    """Apply gamma before the spatial filter, which smooths the edges of very bright parts."""
+    seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
+    """The same seed gives the same picture, up to rounding."""
+    method: Method = "atomic"
+    """How the GPU adds hits to the histogram. All are exact but `direct`, which loses hits that collide."""
+    loop: Annotated[_Frames, Field(title="Frames in a loop")] = 0
+    """Write this many frames of each flame's loop, in which its xforms turn once."""
+    transition: Annotated[_Frames, Field(title="Frames in a transition")] = 0
+    """Write this many frames in which each flame turns into the next."""
+    motion_blur: Annotated[float | None, Field(ge=0, le=100), Slider(0, 2), Unit("frames")] = None
+    """How long the shutter is open; 0 is no blur. The flame's temporal_filter_width, if not given."""
+
+    def applied_to(self, flame: Flame) -> Flame:
+        """The flame that these settings render, which is also the one that a PNG carries."""
+        flame = flame.resized(*self.size) if self.size else flame
+        return flame.replace(
+            quality=self.quality or flame.quality, supersample=self.supersample or flame.supersample
+        )
+
+    def check(self, path: Path) -> None:
+        if output_suffix(path, PICTURE_SUFFIXES) == ".ppm" and self.transparent:
+            raise ParameterError("A PPM file cannot be transparent: write a .png.")
+
+
+def write_picture(path: Path, moments: Sequence[Flame], output: Output, backend: BackendChoice) -> None:
+    """One picture: of a single flame, or blurred over several moments."""
+    output.check(path)
+    moments = [output.applied_to(moment) for moment in moments]
+    pixels = render(
+        moments,
+        seed=output.seed,
+        transparent=output.transparent,
+        bits=output.bits,
+        early_clip=output.early_clip,
+        method=output.method,
+        backend=backend,
+    )
+    save_picture(path, pixels, moments[len(moments) // 2])
+
+
+def write_stills(path: Path, flames: dict[int, Flame], output: Output, backend: BackendChoice) -> None:
+    """A picture of each flame, numbered by its key. One that cannot be rendered is told of and passed over."""
+    output.check(path)
+    failures = []
+    for done, (number, flame) in enumerate(flames.items()):
+        try:
+            with part(done, len(flames)):
+                write_picture(numbered(path, number, max(flames)), [flame], output, backend)
+        except ParameterError as error:
+            failures.append(f"flame {number}: {error}")
+    if failures:
+        raise ParameterError(f"{len(failures)} of {len(flames)} flames were not written; {failures[0]}")
+
+
+def write_animation(path: Path, flames: Sequence[Flame], output: Output, backend: BackendChoice) -> None:
+    """Numbered frames of each flame's loop and of its transition to the next."""
+    output.check(path)
+    if output.transition and len(flames) < 2:
+        raise ParameterError("A transition needs two flames or more.")
+    clips = storyboard(flames, output.loop, output.transition)
+    count = sum(length for _, length in clips)
+    if not 0 < count <= MAX_FRAMES:
+        raise ParameterError(f"An animation must have 1 to {MAX_FRAMES:,} frames, and this has {count:,}.")
+    for number, moments in enumerate(frames(clips, output.motion_blur)):
+        with part(number, count):
+            write_picture(numbered(path, number, count - 1), moments, output, backend)
+
+
+def numbered(path: Path, number: int, last: int) -> Path:
+    """`sheep.png` becomes `sheep-0007.png`."""
+    return path.with_name(f"{path.stem}-{number:0{max(4, len(str(last)))}}{path.suffix}")

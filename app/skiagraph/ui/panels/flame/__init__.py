@@ -1,0 +1,5 @@
+"""The flame editor."""
+
+from skiagraph.ui.panels.flame.panel import FlamePanel
+
+PANEL = FlamePanel

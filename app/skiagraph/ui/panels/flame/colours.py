@@ -1,0 +1,116 @@
+"""Choosing, rotating and importing palettes."""
+
+from pathlib import Path
+
+import numpy as np
+from PyQt6.QtCore import QSize
+from PyQt6.QtGui import QIcon, QImage, QPixmap
+from PyQt6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+
+from skiagraph.core.params import Slider
+from skiagraph.flame import palettes
+from skiagraph.flame.edits import with_palette
+from skiagraph.flame.formats.gradients import PALETTE_SUFFIXES, load_palettes
+from skiagraph.flame.model import Palette
+from skiagraph.ui.controls import Choice
+from skiagraph.ui.panels.base import Host
+from skiagraph.ui.panels.flame.widgets import action, button, number_control, row
+from skiagraph.ui.session import Session
+
+_SWATCH = QSize(96, 14)
+
+
+def _levels(palette: Palette) -> np.ndarray:
+    return np.rint(np.clip(palette.array, 0, 1) * 255).astype(np.uint8)
+
+
+def _swatch(palette: Palette) -> QIcon:
+    image = QImage(_levels(palette).tobytes(), palettes.SIZE, 1, QImage.Format.Format_RGBX8888)
+    pixmap = QPixmap.fromImage(image.scaled(_SWATCH * 2))
+    swatch = QIcon(pixmap)
+    swatch.addPixmap(pixmap, QIcon.Mode.Selected)
+    return swatch
+
+
+class PaletteChooser(QWidget):
+    """The first entry is the flame's own palette. A flame keeps no rotation, so that is found by comparing."""
+
+    def __init__(self, session: Session, host: Host) -> None:
+        super().__init__()
+        self._session, self._host = session, host
+        self._listed: list[tuple[Palette, bytes]] = []
+        self._shown: Palette | None = None
+        self.choice = Choice()
+        self.choice.setAccessibleName("Palette")
+        self.choice.setToolTip("The palette, from which each xform takes its colour")
+        self.choice.setIconSize(_SWATCH)
+        self.choice.setMinimumContentsLength(6)
+        self.choice.setMaxVisibleItems(24)
+        self.choice.activated.connect(self._choose)
+        self.rotation = number_control(
+            session,
+            "Palette rotation",
+            "Moves the colours along the palette.",
+            Slider(0, 255),
+            0,
+            self._rotate,
+        )
+        self.commands = [
+            action(self, "Random palette", "Make a new palette", self._invent, symbol="random"),
+            action(self, "Import palettes…", "Add palettes from a .map, .ugr or .gradient file", self._ask, symbol="open"),
+        ]  # fmt: skip
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(row(self.choice, *map(button, self.commands), stretching=self.choice))
+        layout.addWidget(self.rotation)
+        self._list({"Own": session.params.flame.palette, **palettes.built_in()})
+        session.params_changed.connect(self._follow)
+        self._follow()
+
+    def _list(self, named: dict[str, Palette]) -> None:
+        for name, palette in named.items():
+            self._listed.append((palette, _levels(palette).tobytes()))
+            self.choice.addItem(_swatch(palette), name)
+
+    def _follow(self) -> None:
+        palette = self._session.params.flame.palette
+        if palette is self._shown:
+            return
+        self._shown, levels = palette, _levels(palette).tobytes()
+        for index in (self.choice.currentIndex() or 1, *range(1, len(self._listed)), 0):
+            offset = (levels * 2).find(self._listed[index][1])
+            if offset >= 0 and offset % 4 == 0:
+                break
+        else:
+            index = offset = 0
+            self._listed[0] = (palette, levels)
+            self.choice.setItemIcon(0, _swatch(palette))
+        self.choice.setCurrentIndex(index)
+        self.rotation.show_value(offset // 4)
+
+    def _use(self, palette: Palette) -> None:
+        self._session.set(flame=with_palette(self._session.params.flame, palette))
+
+    def _choose(self, index: int) -> None:
+        self._use(self._listed[index][0])
+
+    def _rotate(self, steps: int) -> None:
+        self._shown = palettes.rotated(self._listed[self.choice.currentIndex()][0], steps)
+        self.rotation.show_value(steps % palettes.SIZE, force=True)
+        self._use(self._shown)
+
+    def _invent(self) -> None:
+        self._use(palettes.random_palette(np.random.default_rng()))
+
+    def _ask(self) -> None:
+        patterns = " ".join(f"*{suffix} *{suffix.upper()}" for suffix in PALETTE_SUFFIXES)
+        name, _ = QFileDialog.getOpenFileName(self, "Import palettes", "", f"Palettes ({patterns})")
+        if name:
+            self.import_file(Path(name))
+
+    def import_file(self, path: Path) -> None:
+        def done(named: dict[str, Palette]) -> None:
+            self._list(named)
+            self._use(next(iter(named.values())))
+
+        self._host.run(f"Reading {path.name}", lambda: load_palettes(path), done)

@@ -1,0 +1,260 @@
+"""The flame workspace's panel: it lays out the editor's parts, and moves the camera by mouse."""
+
+import secrets
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtGui import QAction, QPainter
+from PyQt6.QtWidgets import QApplication, QLabel, QLineEdit
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.flame import edits
+from skiagraph.flame.animation import Clip, looped, transition
+from skiagraph.flame.breeding import random_flame
+from skiagraph.flame.formats import flame_xml, parse_flames
+from skiagraph.flame.framing import framed
+from skiagraph.flame.model import Flame
+from skiagraph.flame.pack import choosing, current_pack
+from skiagraph.flame.params import FlameParams
+from skiagraph.flame.undrawn import undrawn
+from skiagraph.jobs.warmup import wait_until_warm
+from skiagraph.ui.panels.base import Export, Movie, Panel, Pointer
+from skiagraph.ui.panels.flame.colours import PaletteChooser
+from skiagraph.ui.panels.flame.exporting import Exporter
+from skiagraph.ui.panels.flame.mutations import MutationGrid
+from skiagraph.ui.panels.flame.selection import Selection
+from skiagraph.ui.panels.flame.strip import Strip
+from skiagraph.ui.panels.flame.thumbnails import Sketcher
+from skiagraph.ui.panels.flame.triangles import Projection, Triangles
+from skiagraph.ui.panels.flame.widgets import action, button, row
+from skiagraph.ui.panels.flame.xforms import XformEditor
+from skiagraph.view.pane import Pane
+
+_LOOP_SECONDS = 12.0
+_WHEEL_STEP = 1.2
+_WHEEL_REST_MS = 250
+_CAMERA = ("center", "scale", "zoom", "rotate")
+_FLAME = ("flame",)
+
+
+class FlamePanel(Panel[list[Flame], FlameParams]):
+    play_title = "Loop"
+    hint = "Drag to pan, scroll to zoom, right-drag to rotate, double-click to go back. T shows the xforms."
+
+    def build(self) -> None:
+        self._sketcher, self._exporter = Sketcher(), Exporter(self)
+        self.selection = Selection(self.session)
+        self._triangles = Triangles(self.selection)
+        self._drag: Callable[[Pointer], None] | None = None
+        self._loop: tuple[Flame, float, Flame] | None = None  # its start, its phase, and what that gave
+        self._homes: dict[int, Flame] = {}  # each flame as it was when first on view
+        self._wheel_rest = QTimer(self, singleShot=True, interval=_WHEEL_REST_MS)  # type: ignore[call-overload]
+        self._wheel_rest.timeout.connect(lambda: self._drag or self.session.set_dragging(False))
+        self.strip = Strip(self.session, self._sketcher)
+        self.palettes = PaletteChooser(self.session, self.host)
+        self.editor = XformEditor(self.selection)
+        self.mutations = MutationGrid(self.session, self._sketcher, self)
+        self._make_actions()
+        self._lay_out()
+        self.selection.changed.connect(self.host.redraw_overlay)
+        self.session.data_changed.connect(self._homes.clear)
+        self.session.params_changed.connect(self._follow)
+        self._follow()
+
+    def _make_actions(self) -> None:
+        make = partial(action, self)
+        self.random = make("Random", "Add a random flame", self._add_random, key="R", symbol="random")
+        self.mutate = make(
+            "Mutate…", "Pick from a grid of mutations", self.mutations.show, key="M", symbol="flame"
+        )
+        self.show_triangles = make(
+            "Triangles", "Drag the xforms on the picture", self.host.redraw_overlay, key="T"
+        )
+        self.show_triangles.setCheckable(True)
+        self.frame_all = make(
+            "Frame the flame", "Point the camera at the whole flame", self._frame, symbol="fit"
+        )
+        self.copy = make(
+            "Copy flame", "Copy this flame as XML", self._copy, key="Ctrl+Shift+C", symbol="copy"
+        )
+        self.paste = make("Paste flames", "Add the flames on the clipboard", self._paste, key="Ctrl+V")
+        self._others = [
+            make("Previous flame", "View the previous flame", partial(self._step, -1), key="["),
+            make("Next flame", "View the next flame", partial(self._step, 1), key="]"),
+            make("Revert flame", "Undo every edit to this flame", self._revert, symbol="reset"),
+        ]
+
+    def _lay_out(self) -> None:
+        self.name = QLineEdit()
+        self.name.setAccessibleName("Name")
+        self.name.setPlaceholderText("Name")
+        self.name.editingFinished.connect(self._rename)
+        self.missing = QLabel()
+        self.missing.setTextFormat(Qt.TextFormat.PlainText)
+        self.missing.setWordWrap(True)
+        buttons = row(
+            *(button(each, worded=True) for each in (self.random, self.mutate, self.show_triangles))
+        )
+        for widget in (self.strip, self.name, self.missing, buttons, self.palettes):
+            self.column.addWidget(widget)
+        self.add_controls(["quality"])
+        self.section("Xforms").addWidget(self.editor)
+        self._sections["Xforms"].heading.toggled.connect(self._show_triangles)
+        self.section("Tone", unfolded=True)
+        self.add_controls(
+            [name for name in Flame.model_fields if name not in ("quality", "time", "interpolation")], _FLAME
+        )
+        self.add_controls(["transparent", "seed"])
+        self.section("Camera").addWidget(row(button(self.frame_all, worded=True)))
+
+    def commands(self) -> Sequence[QAction]:
+        main = [self.random, self.mutate, self.show_triangles, self.frame_all, self.copy, self.paste]
+        return [*main, *self._others, *self.editor.commands, *self.palettes.commands]
+
+    def shut(self) -> None:
+        self.mutations.close()
+        self._sketcher.close()
+
+    @property
+    def flame(self) -> Flame:
+        return self.session.params.flame
+
+    @property
+    def pack(self) -> list[Flame]:
+        return current_pack(self.session.data or [], self.session.params)
+
+    def _follow(self) -> None:
+        self._homes.setdefault(self.session.params.index, self.flame)
+        if self.session.moving:
+            return
+        if self.name.text() != self.flame.name:
+            self.name.setText(self.flame.name)
+        missing = undrawn(self.flame)
+        self.missing.setText(f"Not drawn, but kept when saved: {', '.join(missing):.400}.")
+        self.missing.setVisible(bool(missing))
+
+    # Commands
+
+    def _rename(self) -> None:
+        if self.name.isModified():
+            self.name.setModified(False)
+            self.session.set(_FLAME, name=self.name.text())
+
+    def _show_triangles(self, shown: bool) -> None:
+        self.show_triangles.setChecked(shown)
+        self.host.redraw_overlay()
+
+    def _choose(self, index: int, added: Sequence[Flame] = ()) -> None:
+        self.session.set_params(choosing(self.session.data or [], self.session.params, index, added))
+
+    def _step(self, step: int) -> None:
+        self._choose((self.session.params.index + step) % len(self.pack))
+
+    def _add(self, flames: list[Flame]) -> None:
+        first = len(self.pack)
+        self._homes |= dict(enumerate(flames, first))
+        self._choose(first, flames)
+
+    def _add_random(self) -> None:
+        def make() -> list[Flame]:
+            wait_until_warm("flame")
+            return [random_flame(secrets.randbelow(10**6))]
+
+        self.host.run("Making a random flame", make, self._add)
+
+    def _copy(self) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(flame_xml(self.flame))
+
+    def _paste(self) -> None:
+        clipboard = QApplication.clipboard()
+        if not (text := clipboard.text() if clipboard else ""):
+            raise ParameterError("The clipboard holds no text: copy a flame's XML first.")
+        self.host.run("Reading the clipboard", lambda: parse_flames(text, "The clipboard"), self._add)
+
+    @property
+    def _home(self) -> Flame:
+        index, originals = self.session.params.index, self.session.data or []
+        return originals[index] if index < len(originals) else self._homes[index]
+
+    def _revert(self) -> None:
+        self.session.set(flame=self._home)
+
+    def _frame(self) -> None:
+        flame = self.flame
+
+        def work() -> Flame:
+            wait_until_warm("flame")
+            return framed(flame)
+
+        self.host.run("Framing", work, lambda found: self.flame is flame and self.session.set(flame=found))
+
+    # The picture
+
+    def fit(self) -> None:
+        home = self._home.fitted(*self.flame.size) if self._home.size != self.flame.size else self._home
+        self.session.set(_FLAME, **{name: getattr(home, name) for name in _CAMERA})
+
+    def paint(self, painter: QPainter, pane: Pane) -> None:
+        if self.show_triangles.isChecked():
+            self._triangles.paint(painter, pane)
+
+    def press(self, pointer: Pointer) -> bool:
+        left = pointer.button == Qt.MouseButton.LeftButton
+        grabbed = self._triangles.grab(pointer) if left and self.show_triangles.isChecked() else None
+        turning = not left or bool(pointer.modifiers & Qt.KeyboardModifier.ControlModifier)
+        self._drag = grabbed or partial(self._move_camera, turning)
+        return True
+
+    def _move_camera(self, turning: bool, pointer: Pointer) -> None:
+        projection = Projection(self.flame, pointer.pane)
+        start, end = (projection.to_plane(at) for at in (pointer.position - pointer.shift, pointer.position))
+        self.session.set(
+            flame=edits.swung(self.flame, start, end) if turning else edits.panned(self.flame, end - start)
+        )
+
+    def drag(self, pointer: Pointer) -> None:
+        if self._drag:
+            self._drag(pointer)
+
+    def release(self, pointer: Pointer) -> None:
+        self._drag = None
+
+    def click(self, pointer: Pointer) -> None:
+        if self.show_triangles.isChecked():
+            self._triangles.select_at(pointer)
+
+    def wheel(self, pointer: Pointer, steps: float) -> bool:
+        if not self.session.dragging:
+            self.session.set_dragging(True)  # a run of notches is one step to undo
+        self._wheel_rest.start()
+        about = Projection(self.flame, pointer.pane).to_plane(pointer.position)
+        self.session.set(flame=edits.magnified(self.flame, _WHEEL_STEP**steps, about))
+        return True
+
+    def hover(self, pointer: Pointer) -> None:
+        point = Projection(self.flame, pointer.pane).to_plane(pointer.position)
+        self.host.show_probe(f"x {point.real:.5g}, y {point.imag:.5g}")
+
+    def advance(self, seconds: float) -> None:
+        # An edit during play starts a new loop from the edited flame.
+        start, phase = self._loop[:2] if self._loop and self._loop[2] is self.flame else (self.flame, 0.0)
+        phase = (phase + seconds / _LOOP_SECONDS) % 1
+        self.session.set(flame=looped(start, phase))
+        self._loop = (start, phase, self.flame)
+
+    def exports(self) -> Sequence[Export]:
+        return self._exporter.exports(self.pack, self.session.params, self.host.backend)
+
+    def movies(self) -> Sequence[Movie]:
+        params, pack = self.session.params, self.pack
+
+        def movie(title: str, clip: Clip) -> Movie:
+            return Movie(title, lambda time: params.replace(flame=clip(time)), _LOOP_SECONDS)
+
+        found = [movie("Loop", partial(looped, params.flame))]
+        if len(pack) > 1:
+            following = pack[(params.index + 1) % len(pack)]
+            found.append(movie("Transition to the next flame", partial(transition, params.flame, following)))
+        return found

@@ -1,0 +1,141 @@
+"""Each xform's matrix as a triangle on the picture: what it makes of (0, 0), (1, 0) and (0, 1)."""
+
+import cmath
+from collections.abc import Callable
+
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
+from PyQt6.QtGui import QColor, QPainter, QPen, QPolygonF
+
+from skiagraph.flame.affine import columns, from_columns, spun
+from skiagraph.flame.model import Affine, Flame
+from skiagraph.ui import marks
+from skiagraph.ui.panels.base import Pointer
+from skiagraph.ui.panels.flame.selection import Selection, all_xforms
+from skiagraph.view.pane import Pane
+
+_REACH = 9  # screen pixels within which a corner is grabbed
+_FAR = 1e6  # Qt draws nothing sensible beyond this
+_ORIGIN, _X, _Y = range(3)
+
+
+def xform_colour(flame: Flame, index: int) -> QColor:
+    return marks.INK if index == len(flame.xforms) else QColor.fromHsvF((0.08 + index * 0.382) % 1, 0.6, 1)
+
+
+class Projection:
+    """Between a flame's plane and the screen."""
+
+    def __init__(self, flame: Flame, pane: Pane) -> None:
+        width, height = pane.extent
+        fit = min(width / flame.size[0], height / flame.size[1]) * pane.scale
+        self.middle = pane.to_screen(width / 2, height / 2)
+        self.frame = QRectF(0, 0, flame.size[0] * fit, flame.size[1] * fit)
+        """What an export at the flame's own size shows."""
+        self.frame.moveCenter(self.middle)
+        self._factor, self._center = columns(flame.camera)[0] * fit, complex(*flame.center)
+
+    def to_screen(self, point: complex) -> QPointF:
+        offset = (point - self._center) * self._factor
+        return self.middle + QPointF(max(-_FAR, min(offset.real, _FAR)), max(-_FAR, min(offset.imag, _FAR)))
+
+    def to_plane(self, position: QPointF) -> complex:
+        offset = position - self.middle
+        return self._center + complex(offset.x(), offset.y()) / self._factor
+
+    def corners(self, affine: Affine) -> list[QPointF]:
+        x_axis, y_axis, origin = columns(affine)
+        return [self.to_screen(origin + axis) for axis in (0, x_axis, y_axis)]
+
+
+class Triangles:
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+
+    def _triangles(self, projection: Projection) -> list[tuple[int, list[QPointF]]]:
+        """By xform index, the selected one first."""
+        selection = self._selection
+        found = enumerate(
+            projection.corners(getattr(x, selection.matrix)) for x in all_xforms(selection.flame)
+        )
+        selected = selection.index
+        return sorted(found, key=lambda item: item[0] != selected)
+
+    def paint(self, painter: QPainter, pane: Pane) -> None:
+        flame, selected = self._selection.flame, self._selection.index
+        projection = Projection(flame, pane)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        painter.setPen(QColor(255, 255, 255, 50))
+        painter.drawRect(projection.frame)
+        for index, corners in reversed(self._triangles(projection)):
+            colour, shape = QColor(xform_colour(flame, index)), QPolygonF(corners)
+            painter.setBrush(QColor(*colour.getRgb()[:3], 36) if index == selected else Qt.BrushStyle.NoBrush)  # type: ignore[call-overload]
+            if index == selected:
+                painter.setPen(QPen(marks.PLATE, 4))
+                painter.drawPolygon(shape)
+            painter.setPen(QPen(colour, 2 if index == selected else 1))
+            painter.drawPolygon(shape)
+            painter.setPen(marks.PLATE)
+            painter.setBrush(colour)
+            for corner in corners:
+                painter.drawEllipse(corner, *[5.0 if index == selected else 3.0] * 2)
+            if index == selected:
+                for corner, name in zip(corners, "OXY", strict=True):
+                    marks.label(painter, corner + QPointF(8, -6), name, (0, 1), colour)
+        painter.restore()
+
+    def _hit(self, pointer: Pointer) -> tuple[int, int] | None:
+        """The xform and corner under the pointer. Inside the selected triangle counts as its origin."""
+        triangles = self._triangles(Projection(self._selection.flame, pointer.pane))
+        for index, corners in triangles:
+            distance, corner = min((QLineF(c, pointer.position).length(), i) for i, c in enumerate(corners))
+            if distance <= _REACH:
+                return index, corner
+        if triangles and QPolygonF(triangles[0][1]).containsPoint(pointer.position, Qt.FillRule.OddEvenFill):
+            return triangles[0][0], _ORIGIN
+        return None
+
+    def select_at(self, pointer: Pointer) -> None:
+        """The next triangle that holds the pointer, so that clicking again reaches those underneath."""
+        selection = self._selection
+        triangles = self._triangles(Projection(selection.flame, pointer.pane))
+        if any(QLineF(corner, pointer.position).length() <= _REACH for _, t in triangles for corner in t):
+            return  # the press has chosen
+        rule, selected = Qt.FillRule.OddEvenFill, selection.index
+        under = [
+            index for index, corners in triangles if QPolygonF(corners).containsPoint(pointer.position, rule)
+        ]
+        if under:
+            selection.choose(min(under, key=lambda index: (index <= selected, index)))
+
+    def grab(self, pointer: Pointer) -> Callable[[Pointer], None] | None:
+        """If the pointer is on a triangle, select it and return what a drag from there does."""
+        if (hit := self._hit(pointer)) is None:
+            return None
+        selection, (index, corner) = self._selection, hit
+        selection.choose(index)
+        projection, start = (
+            Projection(selection.flame, pointer.pane),
+            getattr(selection.xform, selection.matrix),
+        )
+        held = projection.to_plane(pointer.position)
+
+        def drag(moved: Pointer) -> None:
+            step = projection.to_plane(moved.position) - held
+            selection.set(**{selection.matrix: _dragged(start, corner, step, moved.modifiers)})
+
+        return drag
+
+
+def _dragged(start: Affine, corner: int, step: complex, modifiers: Qt.KeyboardModifier) -> Affine:
+    """X or Y turns and scales the whole triangle; with Ctrl it only turns it, and with Shift it moves alone."""
+    x_axis, y_axis, origin = columns(start)
+    if corner == _ORIGIN:
+        return from_columns(x_axis, y_axis, origin + step)
+    axis = x_axis if corner == _X else y_axis
+    if modifiers & Qt.KeyboardModifier.ShiftModifier or not axis:
+        return from_columns(x_axis + step * (corner == _X), y_axis + step * (corner == _Y), origin)
+    factor = (axis + step) / axis
+    only_turn = modifiers & Qt.KeyboardModifier.ControlModifier
+    return spun(start, cmath.rect(1, cmath.phase(factor)) if only_turn else factor)
