@@ -1,0 +1,321 @@
+"""The CPU's kernels. Each turns rows of voxels into float32, works on them in the cache, and rounds once.
+
+Volumes come as (address, type code) and scratch rows as addresses. So one compilation serves every type,
+and the inner loops are free of the index checks and reference counts that would stop them vectorising.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+Voxels = tuple[int, int]  # the code is the position in operations.VOXEL_TYPES
+SUM, MINIMUM, MAXIMUM = range(3)
+NONE, ADD, SUBTRACT, HYPOT, SHARPEN = range(5)
+WRITE = 3  # in a median's program, beside MINIMUM and MAXIMUM
+MEDIAN_SPAN = 128
+
+_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+_f32 = np.float32
+
+
+@intrinsic
+def _pointer(_: Any, address: Any, kind: Any) -> Any:
+    result = types.CPointer(kind.dtype)
+    return result(address, kind), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(result)
+    )
+
+
+@intrinsic
+def _floats(_: Any, address: Any) -> Any:
+    result = types.CPointer(types.float32)
+    return result(address), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(result)
+    )
+
+
+@intrinsic
+def _address(_: Any, array: Any) -> Any:
+    """Numba frees an array after its last mention, so the caller must own it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        return builder.ptrtoint(data, context.get_value_type(types.int64))
+
+    return types.int64(array), generate
+
+
+@_kernel
+def _load(volume: Voxels, start: int, count: int, row: int) -> None:
+    (address, code), to = volume, _floats(row)
+    if code == 0:
+        for i in range(count):
+            to[i] = _pointer(address, np.uint8)[start + i]
+    elif code == 1:
+        for i in range(count):
+            to[i] = _pointer(address, np.uint16)[start + i]
+    elif code == 2:
+        for i in range(count):
+            to[i] = _pointer(address, np.int16)[start + i]
+    else:
+        for i in range(count):
+            to[i] = _floats(address)[start + i]
+
+
+@_kernel
+def _rounded(value: Any, low: int, high: int) -> Any:
+    value = value if value > _f32(low) else _f32(low)
+    return np.int32(np.rint(value if value < _f32(high) else _f32(high)))
+
+
+@_kernel
+def _store(row: int, count: int, volume: Voxels, start: int) -> None:
+    (address, code), values = volume, _floats(row)
+    if code == 0:
+        for i in range(count):
+            _pointer(address, np.uint8)[start + i] = _rounded(values[i], 0, 255)
+    elif code == 3:
+        for i in range(count):
+            _floats(address)[start + i] = values[i]
+    else:
+        low = 0 if code == 1 else -32768
+        for i in range(count):
+            _pointer(address, np.int16)[start + i] = _rounded(values[i], low, low + 65535)
+
+
+@_kernel
+def _fill(row: int, count: int, value: float) -> None:
+    for i in range(count):
+        _floats(row)[i] = value
+
+
+@_kernel
+def _load_padded(
+    volume: Voxels, shape: Any, z: int, y: int, xs: int, before: int, after: int, row: int
+) -> None:
+    """A row with what lies beyond its ends. `xs` is the address of their source indices; -1 is a zero."""
+    _, ny, nx = shape
+    if z < 0 or y < 0:
+        _fill(row, before + nx + after, 0.0)
+        return
+    _load(volume, (z * ny + y) * nx, nx, row + 4 * before)
+    to = _floats(row)
+    for i in range(before + after):
+        at = i if i < before else nx + i
+        x = _pointer(xs, np.int64)[at]
+        to[at] = to[before + x] if x >= 0 else _f32(0)
+
+
+@_kernel
+def _extremes(reduction: int, first: int, second: int, out: int, count: int) -> None:
+    """A NaN wins."""
+    a, b, to = _floats(first), _floats(second), _floats(out)
+    if reduction == MINIMUM:
+        for i in range(count):
+            p, q = a[i], b[i]
+            to[i] = p if (p < q) | (p != p) else q
+    else:
+        for i in range(count):
+            p, q = a[i], b[i]
+            to[i] = p if (p > q) | (p != p) else q
+
+
+@_kernel
+def _filter_axis(
+    reduction: int, taps: Any, base: int, offsets: int, count: int, out: int, spare: int
+) -> None:
+    """Reduce the rows at base + offsets[k]. Sums are by parts, as `Taps.coefficients` says."""
+    address, gain, before, after = taps
+    c, rows, to, n = _floats(address), _pointer(offsets, np.int64), _floats(out), before + after
+    if reduction != SUM:
+        # The results alternate between two rows, since a loop in place is not vectorised.
+        latest = base + rows[0]
+        for k in range(min(n, 1), n + 1):
+            into = spare if (n - k) % 2 else out
+            _extremes(reduction, latest, base + rows[k], into, count)
+            latest = into
+        return
+    centre, g = _floats(base + rows[before]), _f32(gain)
+    if n == 2:
+        p, q, r = _floats(base + rows[0]), _floats(base + rows[1]), _floats(base + rows[2])
+        c0, c1 = c[0], c[1]
+        for i in range(count):
+            to[i] = g * centre[i] + (c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]))
+        return
+    _fill(out, count, 0.0)
+    for k in range(0, n - 3, 4):
+        p, q, r = _floats(base + rows[k]), _floats(base + rows[k + 1]), _floats(base + rows[k + 2])
+        s, t = _floats(base + rows[k + 3]), _floats(base + rows[k + 4])
+        c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
+        for i in range(count):
+            to[i] += c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]) + c2 * (s[i] - r[i]) + c3 * (t[i] - s[i])
+    for k in range(n - n % 4, n):
+        p, q, c0 = _floats(base + rows[k]), _floats(base + rows[k + 1]), c[k]
+        for i in range(count):
+            to[i] += c0 * (q[i] - p[i])
+    for i in range(count):
+        to[i] += g * centre[i]
+
+
+@_kernel
+def _blend(blending: int, amount: float, row: int, other_row: int, count: int) -> None:
+    own, other = _floats(row), _floats(other_row)
+    if blending == HYPOT:
+        for i in range(count):
+            own[i] = np.sqrt(np.float64(own[i]) * own[i] + np.float64(other[i]) * other[i])
+    elif blending == SHARPEN:
+        for i in range(count):
+            own[i] = other[i] + _f32(amount) * (other[i] - own[i])
+    else:
+        sign = _f32(1 if blending == ADD else -1)
+        for i in range(count):
+            own[i] = other[i] + sign * own[i]
+
+
+@_kernel
+def separable(
+    source: Voxels,
+    out: Voxels,
+    shape: Any,
+    box: Any,
+    axes: Any,
+    sources: Any,
+    job: Any,
+    work: Any,
+    tables: Any,
+) -> None:
+    """Filter planes z0 to z1 of rows y0 to y1: along x and y into a ring of planes, then along z."""
+    (_, ny, nx), (z0, z1, y0, y1), (along_z, along_y, along_x), (zs, ys, xs) = shape, box, axes, sources
+    reduction, blending, other, amount = job
+    slots, halo, reach = along_z[2] + along_z[3] + 1, along_y[2] + along_y[3], along_x[2] + along_x[3]
+    size = (y1 - y0) * nx
+    ring, rows, line, result, spare = work[0], work[1], work[2], work[3], work[4]
+    by_z, by_y, by_x = tables[0], tables[1], tables[2]
+    for k in range(reach + 1):
+        _pointer(by_x, np.int64)[k] = 4 * k
+    for k in range(halo + 1):
+        _pointer(by_y, np.int64)[k] = 4 * k * nx
+    stride = 4 * (size // 16 | 1) * 16 + 128  # keeps the ring's planes in different sets of the cache
+    for plane in range(z1 - z0 + slots - 1):
+        for row in range(y1 - y0 + halo):
+            _load_padded(
+                source, shape, zs[z0 + plane], ys[y0 + row], _address(xs), along_x[2], along_x[3], line
+            )
+            _filter_axis(reduction, along_x, line, by_x, nx, rows + 4 * row * nx, spare)
+        for k in range(slots):
+            _pointer(by_z, np.int64)[k] = (plane + 1 + k) % slots * stride
+        newest = ring + plane % slots * stride
+        for start in range(0, size, 1024):
+            count = min(1024, size - start)
+            _filter_axis(reduction, along_y, rows + 4 * start, by_y, count, newest + 4 * start, spare)
+            if plane >= slots - 1:
+                index = ((z0 + plane - slots + 1) * ny + y0) * nx + start
+                _filter_axis(reduction, along_z, ring + 4 * start, by_z, count, result, spare)
+                if blending != NONE:
+                    _load(other, index, count, spare)
+                    _blend(blending, amount, result, spare, count)
+                _store(result, count, out, index)
+
+
+@_kernel
+def median(
+    start: int,
+    stop: int,
+    source: Voxels,
+    out: Voxels,
+    shape: Any,
+    sources: Any,
+    size: int,
+    depth: int,
+    program: Any,
+    work: Any,
+) -> None:
+    """Run a network on spans of rows. A task is `depth` planes of one row.
+
+    An instruction is (kind, a, b, result), each an offset into `work`: the window's rows, then the slots.
+    """
+    (nz, ny, nx), (zs, ys, xs) = shape, sources
+    pitch, planes = nx + size - 1, depth + size - 1
+    window = _address(work)
+    for task in range(start, stop):
+        z, y = task // ny * depth, task % ny
+        for row in range(planes * size):
+            at = window + 4 * row * pitch
+            _load_padded(
+                source, shape, zs[z + row // size], ys[y + row % size], _address(xs), size // 2, size // 2, at
+            )
+        slots = 4 * planes * size * pitch
+        for x in range(0, nx, MEDIAN_SPAN):
+            count = min(MEDIAN_SPAN, nx - x)
+            for i in range(len(program)):
+                kind, a, b, result = program[i, 0], program[i, 1], program[i, 2], program[i, 3]
+                a, b = window + a + (4 * x if a < slots else 0), window + b + (4 * x if b < slots else 0)
+                if kind != WRITE:
+                    _extremes(kind, a, b, window + result, count)
+                elif z + result < nz:
+                    _store(a, count, out, ((z + result) * ny + y) * nx + x)
+
+
+@_kernel
+def _power_of_two(exponent: Any) -> Any:
+    """To float32's precision, for exponents up to 0. Unlike the library's, it vectorises."""
+    clamped = exponent if exponent > _f32(-64) else _f32(-64)
+    whole = np.rint(clamped)
+    f = (clamped - whole) * _f32(np.log(2.0))
+    tail = _f32(1 / 24) + f * (_f32(1 / 120) + f * _f32(1 / 720))
+    series = _f32(1) + f * (_f32(1) + f * (_f32(1 / 2) + f * (_f32(1 / 6) + f * tail)))
+    scale = np.int32((np.int32(whole) + 127) << 23).view(np.float32)
+    return series * scale if exponent > _f32(-64) else _f32(0)
+
+
+@_kernel
+def neighbourhood(
+    start: int,
+    stop: int,
+    source: Voxels,
+    out: Voxels,
+    shape: Any,
+    sources: Any,
+    window: Any,
+    job: Any,
+    work: Any,
+) -> None:
+    """`gain * centre + scale * sum(weight * (neighbour - centre))` over a window, for rows start to stop.
+
+    With a `sharpness`, each entry of the window is the base 2 logarithm of a weight, which falls further
+    with the difference, and -inf is no neighbour. A `scale` of 0 stands for one over the sum of the weights.
+    """
+    (_, ny, nx), (zs, ys, xs), (gain, scale, sharpness) = shape, sources, job
+    depth, height, width = window.shape
+    line, centres = _address(work) + 20 * nx, _address(work)
+    centre, total, weights = _floats(centres), _floats(centres + 4 * nx), _floats(centres + 8 * nx)
+    row_total, row_weights = _floats(centres + 12 * nx), _floats(centres + 16 * nx)
+    for task in range(start, stop):
+        z, y = task // ny, task % ny
+        _load(source, task * nx, nx, centres)
+        _fill(centres + 4 * nx, 2 * nx, 0.0)
+        for row in range(depth * height):
+            dz, dy = row // height, row % height
+            if window[dz, dy, width // 2] == -np.inf:
+                continue
+            _load_padded(source, shape, zs[z + dz], ys[y + dy], _address(xs), width // 2, width // 2, line)
+            _fill(centres + 12 * nx, 2 * nx, 0.0)  # summed by rows, which keeps rounding small
+            for dx in range(width):
+                entry, neighbour = window[dz, dy, dx], _floats(line + 4 * dx)
+                if sharpness == 0:
+                    for i in range(nx):
+                        row_total[i] += entry * (neighbour[i] - centre[i])
+                elif entry != -np.inf:
+                    for i in range(nx):
+                        difference = neighbour[i] - centre[i]
+                        scaled = difference * _f32(sharpness)
+                        weight = _power_of_two(entry - scaled * scaled)
+                        row_total[i] += weight * difference
+                        row_weights[i] += weight
+            for i in range(2 * nx):  # the weights lie behind the totals
+                total[i] += row_total[i]
+        for i in range(nx):
+            total[i] = _f32(gain) * centre[i] + total[i] * (_f32(scale) if scale else _f32(1) / weights[i])
+        _store(centres + 4 * nx, nx, out, task * nx)

@@ -1,0 +1,85 @@
+// The bilateral filter and one step of Perona-Malik diffusion, one thread a voxel.
+// Both weigh a neighbour by a Gaussian of its difference from the centre: 2^-(sharpness * difference)^2.
+#include "voxels.cuh"
+
+constexpr int WIDTH = 32, HEIGHT = 8;
+
+// exp2f without its care for denormal results, which weigh nothing here.
+__device__ inline float power_of_two(float exponent) {
+#if __CUDA_ARCH__ >= 800
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+    return exponent;
+#else
+    return exp2f(exponent);
+#endif
+}
+
+// `falloff` is the exponent at a distance of one voxel along each axis. Bound by one exponential a neighbour.
+extern "C" __global__ void bilateral(
+    const IN* __restrict__ in, OUT* out, Grid grid, int3 radius, float3 falloff, float sharpness) {
+    const int3 corner = block_corner(grid, WIDTH, HEIGHT, 1);
+    const int x = corner.x + threadIdx.x, y = corner.y + threadIdx.y, z = corner.z;
+    if (x >= grid.nx || y >= grid.ny) return;
+    const bool inside = corner.x >= radius.x && corner.x + WIDTH + radius.x <= grid.nx;
+    const float centre = in[grid.at(z, y, x)];
+    float shift = 0, weights = 0;
+    for (int dz = -radius.z; dz <= radius.z; ++dz) {
+        const int from_z = source_index(z + dz, grid.nz, grid.edge);
+        for (int dy = -radius.y; dy <= radius.y; ++dy) {
+            const int from_y = source_index(y + dy, grid.ny, grid.edge);
+            const bool zeros = (from_z | from_y) < 0;
+            const IN* row = in + (zeros ? 0 : grid.at(from_z, from_y, 0));
+            const float row_exponent = falloff.z * (dz * dz) + falloff.y * (dy * dy);
+            // Summed by rows, which keeps rounding small over thousands of neighbours.
+            float row_shift = 0, row_weights = 0, distance = -radius.x;
+            const auto add = [&](float value) {
+                const float difference = value - centre, scaled = difference * sharpness;
+                const float spatial = fmaf(falloff.x * distance, distance, row_exponent);
+                const float weight = power_of_two(fmaf(-scaled, scaled, spatial));
+                row_shift = fmaf(weight, difference, row_shift), row_weights += weight, distance += 1;
+            };
+            if (inside && !zeros) {
+#pragma unroll 4
+                for (int dx = -radius.x; dx <= radius.x; ++dx) add(row[x + dx]);
+            } else {
+                for (int dx = -radius.x; dx <= radius.x; ++dx) {
+                    const int from_x = source_index(x + dx, grid.nx, grid.edge);
+                    add(zeros || from_x < 0 ? IN(0) : row[from_x]);
+                }
+            }
+            shift += row_shift, weights += row_weights;
+        }
+    }
+    out[grid.at(z, y, x)] = rounded<OUT>(centre + shift / weights);
+}
+
+// A thread walks DEPTH planes, so that the flow through each face along z is found once. Bound by memory.
+extern "C" __global__ void diffuse(const IN* __restrict__ in, OUT* out, Grid grid, float sharpness, float rate) {
+    const int3 corner = block_corner(grid, WIDTH, HEIGHT, DEPTH);
+    const int x = corner.x + threadIdx.x, y = corner.y + threadIdx.y;
+    if (x >= grid.nx || y >= grid.ny) return;
+    const auto flow = [&](float from, float to) {
+        const float difference = from - to, scaled = difference * sharpness;
+        return __fmul_rn(difference, power_of_two(-scaled * scaled));
+    };
+    int sides[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i) {
+        const int step = i % 2 * 2 - 1;
+        const int row = source_index(y + (i < 2 ? step : 0), grid.ny, grid.edge);
+        const int column = source_index(x + (i < 2 ? 0 : step), grid.nx, grid.edge);
+        sides[i] = (row | column) < 0 ? -1 : row * grid.nx + column;
+    }
+    float line[DEPTH + 2];
+#pragma unroll
+    for (int k = 0; k < DEPTH + 2; ++k) line[k] = voxel_or_zero(in, grid, corner.z + k - 1, y, x);
+#pragma unroll
+    for (int k = 0; k < DEPTH; ++k) {
+        const IN* plane = in + grid.at(min(corner.z + k, grid.last - 1), 0, 0);
+        const float centre = line[k + 1];
+        float total = flow(line[k + 2], centre) - flow(centre, line[k]);
+#pragma unroll
+        for (int i = 0; i < 4; ++i) total += flow(sides[i] < 0 ? IN(0) : plane[sides[i]], centre);
+        if (corner.z + k < grid.last) out[grid.at(corner.z + k, y, x)] = rounded<OUT>(fmaf(rate, total, centre));
+    }
+}

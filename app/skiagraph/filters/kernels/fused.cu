@@ -1,0 +1,106 @@
+// A separable filter in one kernel: each voxel is read from memory once and written once.
+//
+// A block owns a WIDTH x HEIGHT tile and streams along z. It filters each plane along x into shared memory,
+// RUN voxels to a thread. One barrier later each thread filters its own COLUMNS x LINES patch along y, and
+// adds that to the 2 RZ partial sums along z that it keeps in registers; the oldest is then complete.
+// Bound by memory at small radii, and by arithmetic for large ones and for bytes.
+#include "planes.cuh"
+#include "separable.cuh"
+
+struct Taps {
+    float gain, coefficient[2 * MAX_RADIUS];
+
+    // The result at `centre`, which indexes `window`.
+    template <int R, typename Window>
+    __device__ __forceinline__ float apply(const Window& window, int centre) const {
+        float total = nothing();
+#pragma unroll
+        for (int k = 0; k < R; ++k) {
+            total = gather(total, coefficient[k], term(window[centre - R + k], window[centre - R + k + 1]));
+        }
+        total = gather(total, gain, window[centre]);
+#pragma unroll
+        for (int k = 0; k < R; ++k) {
+            total = gather(total, coefficient[R + k], term(window[centre + k], window[centre + k + 1]));
+        }
+        return total;
+    }
+};
+
+// The same sum for values that arrive one at a time. partial[k] holds k terms.
+struct Pending {
+    float latest = 0, partial[2 * RZ + 1] = {};
+
+    __device__ __forceinline__ float push(float value, const Taps& taps) {
+        const float step = term(latest, value);
+        latest = value;
+        partial[0] = nothing();
+#pragma unroll
+        for (int k = 2 * RZ; k > 0; --k) partial[k] = gather(partial[k - 1], taps.coefficient[k - 1], step);
+        partial[RZ] = gather(partial[RZ], taps.gain, value);
+        return partial[2 * RZ];
+    }
+};
+
+using Input = Planes<IN>;
+constexpr int SMOOTHED_PITCH = WIDTH + 4;
+
+struct Shared {
+    Input::Shared input;
+    float smoothed[2][Input::ROWS * SMOOTHED_PITCH];
+};
+
+__device__ __forceinline__ void filter_rows(const IN* plane, float* smoothed, const Taps& taps) {
+    constexpr int RUNS = Input::ROWS * (WIDTH / RUN);
+#pragma unroll
+    for (int turn = 0; turn < ceil_div(RUNS, THREADS); ++turn) {
+        // Neighbouring threads take neighbouring rows, which lie in different banks.
+        const unsigned run = turn * THREADS + threadIdx.x, row = run % Input::ROWS, x = run / Input::ROWS * RUN;
+        if (run >= RUNS) break;
+        const RowWindow<IN, RUN, RX> window(plane + row * Input::PITCH + x);
+        float results[RUN];
+#pragma unroll
+        for (int i = 0; i < RUN; ++i) results[i] = taps.apply<RX>(window, i);
+        write_floats<RUN, true, false>(smoothed + row * SMOOTHED_PITCH + x, results, RUN);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+fused(const IN* in, OUT* out, Grid grid, int depth, Taps along_z, Taps along_y, Taps along_x, Blend blend) {
+    extern __shared__ uint4 memory[];
+    Shared& shared = *reinterpret_cast<Shared*>(memory);
+    const int3 corner = block_corner(grid, WIDTH, HEIGHT, depth);
+    const int planes = min(depth, grid.last - corner.z) + 2 * RZ;
+    Input input(shared.input, in, grid, make_int3(corner.x, corner.y, corner.z - RZ), corner.z - RZ + planes);
+
+    const int x = threadIdx.x % (WIDTH / COLUMNS) * COLUMNS, y = threadIdx.x / (WIDTH / COLUMNS) * LINES;
+    const int room = grid.nx - corner.x - x, lines = grid.ny - corner.y - y;
+    size_t index = grid.at(corner.z, corner.y + y, corner.x + x);
+    Pending pending[LINES][COLUMNS];
+
+    filter_rows(input.next(), shared.smoothed[0], along_x);
+#pragma unroll 1
+    for (int plane = 0; plane < planes; ++plane) {
+        filter_rows(input.next(), shared.smoothed[~plane & 1], along_x);
+
+        float columns[COLUMNS][LINES + 2 * RY];
+#pragma unroll
+        for (int row = 0; row < LINES + 2 * RY; ++row) {
+            float values[COLUMNS];
+            read_floats<COLUMNS>(shared.smoothed[plane & 1] + (y + row) * SMOOTHED_PITCH + x, values);
+#pragma unroll
+            for (int i = 0; i < COLUMNS; ++i) columns[i][row] = values[i];
+        }
+        const bool complete = plane >= 2 * RZ;
+#pragma unroll
+        for (int line = 0; line < LINES; ++line) {
+            float results[COLUMNS];
+#pragma unroll
+            for (int i = 0; i < COLUMNS; ++i) {
+                results[i] = pending[line][i].push(along_y.apply<RY>(columns[i], line + RY), along_z);
+            }
+            blend.write<COLUMNS>(out, index + line * grid.nx, results, complete && line < lines ? room : 0);
+        }
+        if (complete) index += grid.plane();
+    }
+}

@@ -1,0 +1,47 @@
+// The arithmetic of one axis of a separable filter, shared so that both methods give the same bytes.
+//
+// A weighted sum is taken by parts: gain * centre + sum of coefficient[k] * (v[k + 1] - v[k]). That costs
+// no more than the plain sum, leaves a constant exactly as it was, and keeps a large offset out of the
+// rounding. A minimum or maximum fits the same three steps.
+#pragma once
+#include "voxels.cuh"
+
+enum Reduction { SUM, MINIMUM, MAXIMUM };
+enum Blending { NONE, ADD, SUBTRACT, HYPOT, SHARPEN };
+
+__device__ inline float nothing() {
+    return REDUCTION == SUM ? 0.f : __uint_as_float(REDUCTION == MINIMUM ? 0x7f800000u : 0xff800000u);
+}
+
+__device__ inline float extreme(float a, float b) { return REDUCTION == MINIMUM ? lesser(a, b) : greater(a, b); }
+
+__device__ inline float term(float before, float after) {
+    return REDUCTION == SUM ? after - before : extreme(before, after);
+}
+
+__device__ inline float gather(float total, float coefficient, float value) {
+    return REDUCTION == SUM ? fmaf(coefficient, value, total) : extreme(total, value);
+}
+
+// How the result joins another volume on its way out, which spares a pass over memory.
+struct Blend {
+    const OTHER* other;
+    float amount;
+
+    template <int N>
+    __device__ void write(OUT* out, size_t index, float* values, int room) const {
+        if (BLENDING != NONE && room > 0) {
+            float others[N] = {};
+            if (ALIGNED) read_floats<N>(other + index, others);
+#pragma unroll
+            for (int i = 0; i < N; ++i) {
+                if (!ALIGNED && i < room) others[i] = other[index + i];
+                if (BLENDING == ADD) values[i] += others[i];
+                if (BLENDING == HYPOT) values[i] = hypotf(values[i], others[i]);
+                if (BLENDING == SUBTRACT) values[i] = others[i] - values[i];
+                if (BLENDING == SHARPEN) values[i] = fmaf(amount, others[i] - values[i], others[i]);
+            }
+        }
+        write_floats<N, ALIGNED, BLENDING != NONE>(out + index, values, room);
+    }
+};

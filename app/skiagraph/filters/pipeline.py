@@ -1,0 +1,137 @@
+"""Running steps one after another, on the whole volume or slab by slab."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic
+
+import numpy as np
+
+from skiagraph.core.errors import DeviceMemoryError, ParameterError, note
+from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, A, Operations
+from skiagraph.filters.steps import Spacing, Step
+from skiagraph.filters.taps import Mode, source_indices
+
+_WIDENED = {np.dtype(np.int8): np.dtype(np.int16)}
+
+
+def working_type(dtype: np.dtype, *, quiet: bool = False) -> np.dtype:
+    """The type in which such voxels are filtered. Tells the user if it is another."""
+    if dtype in VOXEL_TYPES:
+        return dtype
+    working = _WIDENED.get(dtype, FLOAT)
+    loss = ", which keeps about 7 digits" if dtype.itemsize >= 4 else ""
+    if not quiet:
+        note(f"The {dtype} voxels are filtered as {working}{loss}.")
+    return working
+
+
+def check_shape(shape: tuple[int, ...]) -> None:
+    if max(shape) >= 2**30 or shape[1] * shape[2] >= 2**31 - 2**20:
+        raise ParameterError(
+            f"A volume of shape {shape} cannot be filtered: an axis must have fewer than 2^30 voxels, "
+            "and one slice fewer than 2^31."
+        )
+
+
+def result_type(steps: Sequence[Step], dtype: np.dtype) -> np.dtype:
+    return FLOAT if any(step.derivative for step in steps) else dtype
+
+
+def run_step(ops: Operations[A], step: Step, source: A, spacing: Spacing, out: A | None = None) -> A:
+    result = ops.empty(source.shape, step.dtype(source.dtype)) if out is None else out
+    ops.label = step.title.lower()
+    try:
+        step.run(ops, source, result, spacing)
+    except BaseException:
+        if out is None:
+            ops.release(result)
+        raise
+    return result
+
+
+def run_steps(
+    ops: Operations[A], steps: Sequence[Step], source: A, spacing: Spacing, out: A | None = None
+) -> A:
+    """The result of at least one step. Those between are released as soon as they are used."""
+    current = source
+    for index, step in enumerate(steps, 1):
+        result = run_step(ops, step, current, spacing, out if index == len(steps) else None)
+        if current is not source:
+            ops.release(current)
+        current = result
+    return current
+
+
+class Results(Generic[A]):
+    """Keeps every step's result, so that only the steps after a change run again."""
+
+    def __init__(self, ops: Operations[A], source: A, spacing: Spacing) -> None:
+        self.ops, self.source, self.spacing = ops, source, spacing
+        self._done: list[tuple[object, A]] = []
+
+    def _keys(self, steps: Sequence[Step]) -> list[object]:
+        return [(step, self.ops.mode, self.ops.method) for step in steps]
+
+    def valid(self, steps: Sequence[Step]) -> int:
+        """How many of the first steps need not run again."""
+        same = [key == wanted for (key, _), wanted in zip(self._done, self._keys(steps), strict=False)]
+        return [*same, False].index(False)
+
+    def after(self, steps: Sequence[Step]) -> A:
+        self.forget(self.valid(steps))
+        current = self._done[-1][1] if self._done else self.source
+        for step, key in list(zip(steps, self._keys(steps), strict=True))[len(self._done) :]:
+            current = run_step(self.ops, step, current, self.spacing)
+            self._done.append((key, current))
+        return current
+
+    def forget(self, keep: int = 0) -> None:
+        while len(self._done) > keep:
+            self.ops.release(self._done.pop()[1])
+
+
+@dataclass(frozen=True)
+class Slab:
+    """Planes `start` to `stop` of the result, which depend on planes `low` to `high` of the volume."""
+
+    start: int
+    stop: int
+    low: int
+    high: int
+
+    @property
+    def kept(self) -> slice:
+        return slice(self.start - self.low, self.stop - self.low)
+
+    def runs(self, planes: int) -> Iterator[tuple[slice, slice]]:
+        """Where in the slab each run of the volume's planes goes. There are several only if it wraps."""
+        indices = source_indices(self.low, self.high, planes, "wrap")
+        ends = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1), len(indices)]
+        for first, last in zip(ends, ends[1:], strict=False):
+            yield slice(first, last), slice(indices[first], indices[first] + last - first)
+
+
+def plan_slabs(
+    shape: tuple[int, ...], halo: int, mode: Mode, budget: int, bytes_per_voxel: int
+) -> list[Slab]:
+    """Overlapping slabs of one thickness, each within the budget.
+
+    A slab is filtered as a volume of its own. At a true end the edge mode is then right as it stands, but
+    for `wrap`, which takes planes from the other end. The planes that a false end spoils are dropped.
+    """
+    planes, plane_bytes = shape[0], math.prod(shape[1:]) * bytes_per_voxel
+    thickness = budget // plane_bytes
+    if thickness >= planes:
+        return [Slab(0, planes, 0, planes)]
+    if thickness <= 2 * halo:
+        needed = min(2 * halo + 1, planes) * plane_bytes
+        raise DeviceMemoryError(
+            f"These filters reach {halo} slices far, so they need {needed / 2**20:,.1f} MiB at least, and "
+            f"{budget / 2**20:,.1f} MiB may be used. Allow more memory, or run fewer or smaller steps at a time."
+        )
+    slabs = []
+    for start in range(0, planes, thickness - 2 * halo):
+        low = start - halo if mode == "wrap" else min(max(start - halo, 0), planes - thickness)
+        slabs.append(Slab(start, min(start + thickness - 2 * halo, planes), low, low + thickness))
+    return slabs

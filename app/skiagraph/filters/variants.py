@@ -1,0 +1,101 @@
+"""Which choices each filter kernel is compiled for."""
+
+from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.device import Program, blocks, card
+from skiagraph.filters.network import cuda_source
+from skiagraph.filters.operations import FLOAT, Reduction, Separable
+from skiagraph.filters.tiling import MAX_RADIUS, STENCIL, Tiling, fused_tiling
+
+KERNELS = Path(__file__).parent / "kernels"
+MEDIAN_DEPTH = {3: 8, 5: 2}
+DIFFUSION_DEPTH = 4
+
+
+def typed(name: str, source: np.dtype, out: np.dtype, **defines: int | str) -> Program:
+    return Program(KERNELS / f"{name}.cu", {"IN": source.name, "OUT": out.name, **defines})
+
+
+def _separable(name: str, source: np.dtype, out: np.dtype, job: Separable, **defines: int | str) -> Program:
+    other = FLOAT if job.other is None else job.other.dtype
+    choices = {"REDUCTION": job.reduction.upper(), "BLENDING": job.blending.upper(), "OTHER": other.name}
+    return typed(name, source, out, MAX_RADIUS=MAX_RADIUS, **choices, **defines)
+
+
+def fused(
+    source: np.dtype, out: np.dtype, job: Separable, radii: tuple[int, ...], tiling: Tiling, aligned: bool
+) -> Program:
+    rz, ry, rx = radii
+    return _separable("fused", source, out, job, RZ=rz, RY=ry, RX=rx, ALIGNED=aligned, **tiling.defines)
+
+
+def row_run(length: int) -> int:
+    """Voxels to a thread along x: the odd number that leaves the fewest lanes idle in rows this long."""
+    return min((17, 13, 9, 5), key=lambda run: blocks(length, 32 * run) * (run + 2))
+
+
+def along_rows(source: np.dtype, out: np.dtype, reduction: Reduction, run: int) -> Program:
+    job: Separable = Separable((), reduction)
+    return _separable("passes", source, out, job, ACROSS_ROWS=False, ALIGNED=False, ROW_RUN=run)
+
+
+def across_rows(source: np.dtype, out: np.dtype, job: Separable, aligned: bool) -> Program:
+    return _separable("passes", source, out, job, ACROSS_ROWS=True, ALIGNED=aligned)
+
+
+def stencil(source: np.dtype, out: np.dtype, aligned: bool) -> Program:
+    return typed("stencil", source, out, ALIGNED=aligned, **STENCIL.defines)
+
+
+def median(dtype: np.dtype, size: int, zero_edge: bool) -> Program:
+    depth = MEDIAN_DEPTH[size]
+    defines: dict[str, int | str] = {"IN": dtype.name, "SIZE": size, "DEPTH": depth, "ZERO_EDGE": zero_edge}
+    return Program(KERNELS / "median.cu", defines, generated={"network.cuh": cuda_source(size, depth)})
+
+
+def edge_preserving(source: np.dtype, out: np.dtype) -> Program:
+    return typed("edge_preserving", source, out, DEPTH=DIFFUSION_DEPTH)
+
+
+def representative() -> Iterable[Program]:
+    byte, short = np.dtype(np.uint8), np.dtype(np.int16)
+    plain: Separable = Separable(())
+    sharpen = Separable((), blending="sharpen", other=np.empty(0, short))
+    for dtype, job, radii, aligned in [
+        (byte, plain, (1, 1, 1), True),
+        (FLOAT, Separable((), "minimum"), (0, 2, 2), False),
+        (short, sharpen, (8, 8, 8), True),
+    ]:
+        yield fused(dtype, dtype, job, radii, fused_tiling(radii, dtype.itemsize, aligned, 64 << 10), aligned)
+    yield along_rows(byte, FLOAT, "sum", 5)
+    yield across_rows(FLOAT, short, sharpen, False)
+    yield stencil(byte, FLOAT, True)
+    yield typed("stencil_baselines", short, short)
+    yield median(FLOAT, 3, False)
+    yield edge_preserving(byte, FLOAT)
+
+
+_compiling: dict[Program, Future] = {}
+
+
+@cache
+def _compiler() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(2, thread_name_prefix="skiagraph-nvrtc")
+
+
+def compiled_in_background(program: Program) -> bool:
+    """Whether the program is ready. If not, it is compiled next, in place of any that a drag has passed by."""
+    future = _compiling.get(program)
+    if future is None or future.cancelled():
+        waiting = [other for other in list(_compiling.values()) if not other.done()]
+        for other in waiting[:-3]:
+            other.cancel()
+        capability = card().capability
+        _compiling.pop(program, None)
+        future = _compiling[program] = _compiler().submit(lambda: bool(program.cubin(capability)))
+    return future.done()

@@ -1,0 +1,161 @@
+"""Every filter against its reference, for all types, edge modes, methods and awkward shapes."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from oracles.filters import DERIVATIVES, EXACT, assert_right, noise, reference
+from skiagraph import Volume, filters
+from skiagraph.filters.taps import MODES
+
+TYPES = ["uint8", "uint16", "int16", "float32"]
+KERNEL = np.random.default_rng(3).uniform(-0.05, 0.12, (3, 3, 3))
+CASES = {
+    "box": {"size": 3},
+    "binomial": {"size": 5},
+    "gaussian": {"sigma": 1},
+    "convolve": {"weights": KERNEL},
+    "median": {"size": 3},
+    "gradient_magnitude": {"sigma": 0.5},
+    "laplacian_of_gaussian": {"sigma": 0.5},
+    "difference_of_gaussians": {"sigma": 0.3},
+    "unsharp_mask": {"sigma": 0.5, "amount": 1.5},
+    "erode": {"size": 3},
+    "dilate": {"size": 3},
+    "opening": {"size": 3},
+    "closing": {"size": 3},
+    "bilateral": {"sigma": (0.3, 0.5, 0.7), "range_sigma": 70},
+    "diffusion": {"kappa": 70, "iterations": 3},
+}
+# Rows that are aligned or not, and a volume of several tiles.
+SHAPES = [(9, 37, 160), (7, 11, 13)]
+
+shapes = st.tuples(st.integers(1, 12), st.integers(1, 40), st.sampled_from([1, 2, 3, 16, 17, 48, 131]))
+
+
+def check(name, data, backend, mode="reflect", method="auto", **options):
+    result = getattr(filters, name)(data, **options, mode=mode, method=method, backend=backend)
+    assert_right(name, data, result, mode, **options)
+    return result
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("name", CASES)
+def test_filter_matches_its_reference_in_every_mode(backend, name, dtype):
+    for shape in SHAPES:
+        for mode in MODES:
+            check(name, noise(shape, dtype), backend, mode, **CASES[name])
+
+
+@pytest.mark.parametrize("method", ["naive", "texture", "shared", "three-pass", "fused"])
+@given(
+    shape=shapes,
+    dtype=st.sampled_from(TYPES),
+    mode=st.sampled_from(MODES),
+    name=st.sampled_from(["box", "binomial", "convolve"]),
+)
+def test_every_method_of_a_small_kernel_is_right(backend, method, shape, dtype, mode, name):
+    options = {"weights": KERNEL} if name == "convolve" else {"size": 3}
+    check(name, noise(shape, dtype), backend, mode, method, **options)
+
+
+@given(
+    shape=shapes,
+    dtype=st.sampled_from(TYPES),
+    mode=st.sampled_from(MODES),
+    sigma=st.tuples(*[st.sampled_from([0, 0.1, 0.4, 1, 2, 3.3, 25])] * 3),
+)
+def test_gaussian_is_right_and_the_same_bytes_by_either_method(backend, shape, dtype, mode, sigma):
+    data = noise(shape, dtype)
+    result = check("gaussian", data, backend, mode, sigma=sigma)
+    np.testing.assert_array_equal(
+        filters.gaussian(data, sigma, mode=mode, method="three-pass", backend=backend), result
+    )
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize("sigma", [0.5, 1.5, 2, 3, 8])
+def test_gaussian_is_right_at_each_kind_of_radius(backend, sigma, dtype):
+    for shape in [(20, 70, 144), (20, 35, 67)]:
+        check("gaussian", noise(shape, dtype), backend, sigma=sigma)
+
+
+@given(
+    shape=shapes,
+    mode=st.sampled_from(MODES),
+    size=st.tuples(*[st.sampled_from([1, 2, 4, 7, 30])] * 3),
+    name=st.sampled_from(["box", "binomial", "erode", "dilate", "opening", "closing"]),
+)
+def test_windows_may_be_even_and_longer_than_the_axis(backend, shape, mode, size, name):
+    check(name, noise(shape, "float32"), backend, mode, size=size)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
+def test_median_of_five_is_exact(backend, dtype):
+    for mode in MODES:
+        for shape in [(11, 6, 135), (1, 2, 3)]:
+            check("median", noise(shape, dtype), backend, mode, size=5)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_lines_and_single_voxels_are_volumes_too(backend, name):
+    for shape in [(1, 1, 701), (1, 301, 1), (301, 1, 1), (1, 1, 1)]:
+        check(name, noise(shape, "float32"), backend, **CASES[name])
+
+
+def test_a_radius_beyond_shared_memory_is_right(backend):
+    check("gaussian", noise((1, 2, 5000), "uint16"), backend, sigma=(0, 0, 1000))
+
+
+def test_a_wide_gaussian_does_not_drift_near_the_top_of_uint16(backend):
+    ramp = 60000 + np.arange(2000) ** 2 // 800 + noise((2, 3, 2000), "uint8") // 64
+    check("gaussian", ramp.astype(np.uint16), backend, sigma=(0, 0, 60))
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - DERIVATIVES - {"convolve"}))
+def test_a_constant_stays_exactly_as_it_is(backend, name):
+    for value in (np.float32(1234.567), np.uint8(255), np.uint16(65535), np.int16(-32768)):
+        data = np.full((5, 6, 16), value)
+        np.testing.assert_array_equal(getattr(filters, name)(data, **CASES[name], backend=backend), data)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_nan_spoils_its_window_and_nothing_else(backend, name):
+    clean = noise((13, 14, 32), "float32")
+    data = clean.copy()
+    data[6, 7, 15] = np.nan
+    result, expected = (
+        getattr(filters, name)(voxels, **CASES[name], backend=backend) for voxels in (data, clean)
+    )
+    if name in EXACT or name == "box":  # SciPy's running sums and comparisons have no rule for NaN
+        reach = 2 if name in ("opening", "closing") else 1
+        window = np.zeros(data.shape, bool)
+        window[6 - reach : 7 + reach, 7 - reach : 8 + reach, 15 - reach : 16 + reach] = True
+    else:
+        window = np.isnan(reference(name, data, **CASES[name]))
+    np.testing.assert_array_equal(result, np.where(window, np.nan, expected))
+
+
+def test_a_kernel_that_sums_to_zero_gives_signed_floats(backend):
+    weights = np.zeros((3, 3, 3))
+    weights[1, 1] = 0.5, 0, -0.5
+    ramp = np.broadcast_to(np.arange(90, 0, -3, dtype=np.uint8), (4, 5, 30))
+    slope = filters.convolve(ramp, weights, backend=backend)
+    assert slope.dtype == np.float32
+    np.testing.assert_array_equal(slope[..., 1:-1], -3)
+
+
+def test_an_axis_without_sigma_has_no_derivative(backend):
+    z, _, x = np.indices((6, 5, 40), np.float32)
+    steepness = filters.gradient_magnitude(100 * z - 2 * x, (0, 0, 1), backend=backend)
+    np.testing.assert_allclose(steepness[..., 5:-5], 2, rtol=1e-3)
+
+
+def test_sigma_in_millimetres_follows_the_spacing(backend):
+    volume = Volume(noise((12, 20, 32), "int16"), (3, 1, 0.75), hounsfield=True)
+    smooth = filters.gaussian(volume, 1.5, unit="mm", backend=backend)
+    assert_right("gaussian", volume.data, smooth.data, sigma=(0.5, 1.5, 2))
+    assert smooth.hounsfield
+    np.testing.assert_array_equal(smooth.affine, volume.affine)
+    assert not filters.gradient_magnitude(volume, 0.5, backend=backend).hounsfield
