@@ -1,0 +1,209 @@
+"""The CUDA back end."""
+
+import math
+import struct
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.progress import report
+from skiagraph.core.timing import Work
+from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card, kernel
+from skiagraph.terrain.camera import Camera
+from skiagraph.terrain.ground import Ground, Lamp, Source, Tint, Window
+from skiagraph.terrain.sweep import (
+    LINES_PER_LANE,
+    LIT_BELOW_M,
+    NEAR_STEPS,
+    Method,
+    Sun,
+    Sweep,
+    Tally,
+    sweep_of,
+)
+
+_KERNELS = Path(__file__).parent / "kernels"
+_TILE_STEPS, _TILE_LANES, _TILE_THREADS = 32, 128, 256
+_BLOCKS = 4
+_CELL_BLOCK = (32, 8)
+_STRIP = 4  # rows that a thread illuminates
+_PAINT = Program(_KERNELS / "paint.cu", {"STRIP": _STRIP})
+_BLOCK = Program(_KERNELS / "block.cu")
+_SCRATCH = "scratch"  # the lines' tops while a sun is cast, and the light afterwards
+
+Painter = Callable[[Target], None]
+
+
+@cache
+def _program(method: Method, lanes_are_columns: bool, output: int) -> Program:
+    defines = {
+        "NEAR": NEAR_STEPS,
+        "LINES": LINES_PER_LANE,
+        "LANES": _TILE_LANES,
+        "THREADS": _TILE_THREADS,
+        "BLOCKS": _BLOCKS,
+    }
+    return Program(
+        _KERNELS / f"{method}.cu", defines | {"LANES_ARE_COLUMNS": lanes_are_columns, "OUTPUT": output}
+    )
+
+
+def programs() -> Iterable[Program]:
+    yield from (_PAINT, _BLOCK)
+    for method in ("scan", "ray", "exact"):
+        yield _program(method, True, 0)
+        yield _program(method, False, 2)
+
+
+def _record(layout: str, *values: float) -> np.ndarray:
+    """A C struct that holds something 8 bytes wide, as a kernel's argument."""
+    return np.frombuffer(struct.pack(layout + "0q", *values), np.uint64)
+
+
+def _near_ray(drift: float) -> np.ndarray:
+    values: list[float] = []
+    for step in range(1, NEAR_STEPS + 1):
+        shift, share = divmod(step * drift, 1)
+        values += [int(shift), share, share / drift if share < drift else math.nan]
+    return np.frombuffer(struct.pack("iff" * NEAR_STEPS + "f", *values, drift), np.uint32)
+
+
+class CudaGround(Ground):
+    backend = "cuda"
+
+    def _take(self, heights: np.ndarray) -> None:
+        self._buffers = Buffers()
+        self._sizes: dict[str, int] = {}
+        self._table: np.ndarray | None = None
+        self.heights = self._buffers.get("heights", self.shape, np.float32).upload(heights)
+        self.values = self._buffers.get("values", self.shape, np.float32)
+
+    def close(self) -> None:
+        self._buffers.free()
+
+    def _room(self, name: str, *shape: int) -> DeviceArray:
+        """Four-byte elements in a buffer that only grows, so that zooming does not allocate at every frame."""
+        size = math.prod(shape)
+        if size > self._sizes.get(name, 0):
+            self._sizes[name] = size if name == _SCRATCH else size * 5 // 4
+        return self._buffers.get(name, self._sizes[name], np.float32).view(shape)
+
+    @property
+    def light(self) -> DeviceArray:
+        return self._room(_SCRATCH, *self.shape)
+
+    def _passes(self, count: int) -> Work:
+        return Work(count * self.heights.nbytes, "bytes")
+
+    def fill(self, value: float) -> None:
+        arguments = self.heights, self.values, *self.shape, float(value)
+        kernel(_PAINT, "fill")(*_over(*self.shape), *arguments, work=self._passes(2))
+
+    def read(self) -> np.ndarray:
+        return self.values.download()
+
+    def value_at(self, row: int, column: int) -> float:
+        return float(self.values.view(1, None, 4 * (row * self.shape[1] + column)).download()[0])
+
+    def cast(self, sun: Sun, method: Method, tally: Tally | None = None) -> None:
+        sweep = sweep_of(self.shape, self.cell_size_m, sun)
+        program = _program(method, sweep.lanes_are_columns, 1 + tally.on_slope if tally else 0)
+        frame = _record("qdiiiif", sweep.origin, sweep.drift, *sweep[1:5], sweep.sink)
+        launch = {"scan": self._scan, "ray": self._walk, "exact": self._march}[method]
+        launch(program, sweep, frame, self._result(sweep, sun, tally or Tally(0)))
+
+    def _result(self, sweep: Sweep, sun: Sun, tally: Tally) -> np.ndarray:
+        east, south, up = sun.vector()
+        order = 1 if sweep.lanes_are_columns else -1
+        step_m, lane_m = self.cell_size_m[::order]
+        sizes = math.copysign(step_m, sweep.step_stride), math.copysign(lane_m, sweep.lane_stride)
+        above = tally.above + LIT_BELOW_M
+        return _record("Q7f", self.values.pointer, tally.weight, above, *sizes, *(south, east)[::order], up)
+
+    def _scan(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
+        rows, columns = self.shape
+        tops = self._room(_SCRATCH, LINES_PER_LANE * (rows * columns // _TILE_STEPS + max(rows, columns)))
+        runs = blocks(sweep.steps, _TILE_STEPS)
+        grid = (blocks(sweep.lanes, _TILE_LANES), runs)[:: 1 if sweep.lanes_are_columns else -1]
+        kernel(program, "reduce_tiles")(grid, _TILE_THREADS, frame, self.heights, tops, work=self._passes(1))
+        lines = sweep.lanes + math.ceil(runs * _TILE_STEPS * sweep.drift) + 2
+        kernel(program, "carry_tops")(
+            (blocks(lines, 32), LINES_PER_LANE), (32, min(32, blocks(runs, 8))), frame, tops, runs
+        )
+        arguments = frame, _near_ray(sweep.drift), self.heights, tops, result
+        kernel(program, "shade_tiles")(grid, _TILE_THREADS, *arguments, work=self._passes(2))
+
+    def _walk(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
+        tops = self._room(_SCRATCH, LINES_PER_LANE * self.heights.size)
+        lines = sweep.lanes + math.ceil(sweep.steps * sweep.drift) + 1
+        work = self._passes(2)
+        kernel(program, "walk_rays")(
+            (blocks(lines, 64), LINES_PER_LANE), 64, frame, self.heights, tops, work=work
+        )
+        arguments = frame, _near_ray(sweep.drift), self.heights, tops, result
+        kernel(program, "shade_cells")(*_over(*self.shape), *arguments, work=work)
+
+    def _march(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
+        rows, columns = self.shape
+        reach = min(sweep.steps, (self.highest - self.lowest) / max(sweep.sink, 1e-9) + 1)
+        # Launches of some ten milliseconds at worst stay clear of a display's watchdog.
+        band = _CELL_BLOCK[1] * math.ceil(card().multiprocessors * 3e7 / (reach * columns * _CELL_BLOCK[1]))
+        for first in range(0, rows, band):
+            report()
+            kernel(program, "march_cells")(
+                *_over(min(band, rows - first), columns), frame, self.heights, self.highest, first, result
+            )
+
+    def illuminate(self, lamp: Lamp, *, tallied: bool) -> None:
+        rows, columns = self.shape
+        kernel(_PAINT, "illuminate")(
+            *_over(blocks(rows, _STRIP), columns),
+            *(self.heights, self.values, self.light, rows, columns),
+            *(
+                1 / self.cell_size_m[0],
+                1 / self.cell_size_m[1],
+                *lamp.direction,
+                float(lamp.sun),
+                float(lamp.sky),
+            ),
+            math.nan if tallied else LIT_BELOW_M,
+            work=self._passes(3),
+        )
+
+    def resample(self, source: Source, window: Window, name: str) -> DeviceArray:
+        down, across = self.axes(source, window)
+        left, right = across.span(window.columns)
+        image, strip = (
+            self._room(name, window.rows, window.columns),
+            self._room("strip", window.rows, right - left),
+        )
+        for title, cells, axis, out in (
+            ("resample_down", getattr(self, source), down, strip),
+            ("resample_across", strip, across, image),
+        ):
+            arguments = cells, cells.shape[1], left, _record("ddfif", *axis), out, *out.shape
+            kernel(_PAINT, title)(*_over(*out.shape), *arguments, label="resample")
+        return image
+
+    def painter(self, values: DeviceArray, light: DeviceArray | None, tint: Tint) -> Painter:
+        table = self._buffers.get("table", tint.table.shape, np.uint8)
+        if tint.table is not self._table:
+            table.upload(tint.table)
+            self._table = tint.table
+        arguments = values, light, table, float(tint.low), tint.gain
+        return partial(kernel(_PAINT, "paint"), *_over(*values.shape), *arguments)
+
+    def drape(self, paint: Painter, heights: DeviceArray, camera: Camera) -> Painter:
+        colours, fine = self._room("drape", *heights.shape), self._room("block", camera.rows, camera.columns)
+        paint(Target.of(colours))
+        land = _record("QQii", heights.pointer, colours.pointer, *heights.shape)
+        view = np.frombuffer(struct.pack("3i12f", *camera), np.uint32)
+        kernel(_BLOCK, "block_columns")(blocks(camera.columns, 4), (32, 4), land, view, fine.zero())
+        return partial(kernel(_BLOCK, "halve"), *_over(camera.rows // 2, camera.columns // 2), fine)
+
+
+def _over(rows: int, columns: int) -> tuple[tuple[int, int], tuple[int, int]]:
+    """The grid and the block of a launch with a thread for each element."""
+    return (blocks(columns, _CELL_BLOCK[0]), blocks(rows, _CELL_BLOCK[1])), _CELL_BLOCK

@@ -1,0 +1,27 @@
+"""The terrain workspace, as the application sees it."""
+
+from skiagraph.core.render import Backend, Engine
+from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.renderer import CudaTerrainRenderer, TerrainRenderer
+
+
+def renderer(terrain: Terrain, backend: Backend) -> TerrainRenderer:
+    return (CudaTerrainRenderer if backend == "cuda" else TerrainRenderer)(terrain)
+
+
+def _sample() -> Terrain:
+    from skiagraph.terrain.sample import landscape
+
+    return landscape()
+
+
+def _adapt(params: TerrainParams, terrain: Terrain) -> TerrainParams:
+    """What was set for one place does not carry over to the next."""
+    params = params.replace(latitude=None, longitude=None, time_zone="", scale_top=None)
+    if params.is_placed(terrain):
+        return params
+    return params.replace(sun_from="angles", layer="relief" if params.sums_days else params.layer)
+
+
+ENGINE = Engine("Terrain", "terrain", TerrainParams, renderer, _sample, _adapt)

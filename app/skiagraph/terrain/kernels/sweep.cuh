@@ -1,0 +1,99 @@
+// What the shadow kernels share: the sweep's frame (see sweep.py), one step of a ray, and where results go.
+#pragma once
+#include "slope.cuh"
+
+constexpr float EMPTY = -1e30f;
+
+struct Sweep {
+    long long origin;
+    double drift;
+    int step_stride, lane_stride, steps, lanes;
+    float sink;
+
+    __device__ long long index(int step, int lane) const {
+        return origin + (long long)step * step_stride + (long long)lane * lane_stride;
+    }
+    __device__ bool holds(int step, int lane) const {
+        return (unsigned)step < (unsigned)steps && (unsigned)lane < (unsigned)lanes;
+    }
+    __device__ float at(const float* __restrict__ heights, int step, int lane) const {
+        return holds(step, lane) ? heights[index(step, lane)] : NO_DATA;
+    }
+    // Line k of family f passes through lane k + offset(step, f).
+    __device__ double offset(int step, int family) const { return step * drift + family * (1.0 / LINES); }
+    __device__ int shift(int step, int family) const { return (int)floor(offset(step, family)); }
+};
+
+// The ground one lane past the last, for lines that leave the map beside a cell's ray that is still on it.
+// It is never above a plane's continuation, so that a plane cannot shade itself.
+__device__ inline float past_the_edge(float last, float before) { return fminf(last, 2 * last - before); }
+
+// A ray arrives at a step `share` of the way from lane `shift` to the next. If it crossed lane `shift` on its
+// way, that was `back` steps ago; if not, `back` is NaN.
+struct Arrival {
+    int shift;
+    float share, back;
+};
+
+__device__ inline Arrival arrival(double offset, float drift) {
+    double whole = floor(offset);
+    float share = (float)(offset - whole);
+    return {(int)whole, share, share < drift ? __fdividef(share, drift) : NO_DATA};
+}
+
+// The highest of the ground at both crossings, as seen along a ray that loses `sink` a step. `here` and `next`
+// are the cells on either side, and `behind` is the last step's `next`.
+__device__ inline float crest(const Arrival& at, float here, float next, float behind, float sink) {
+    return fmaxf(at.share > 0 ? mix(here, next, at.share) : here, fmaf(at.back, behind - here - sink, here));
+}
+
+// The first NEAR steps from a cell towards the sun. They are the same for all cells.
+struct NearRay {
+    Arrival at[NEAR];
+    float drift;
+};
+
+// The shadow's top over a cell from its own ray. `ground(steps, lanes)` is the height so far sunwards.
+template <typename Ground>
+__device__ inline float near_top(const NearRay& ray, float sink, Ground ground) {
+    float own = ground(0, 0), behind = ground(0, 1), ahead = ground(1, 0);
+    // Whether a slope shades itself is settled in the first patch, where the ground under the ray is a parabola.
+    float slope = fmaf(ray.drift, behind - own, ahead - own - sink);
+    float bend = ray.drift * (ground(1, 1) - ahead - (behind - own));
+    float t = __saturatef(__fdividef(-0.5f * slope, bend));
+    float top = fmaxf(own, fmaf(t, fmaf(t, bend, slope), own));
+#pragma unroll
+    for (int k = 1; k <= NEAR; k++) {
+        const Arrival& at = ray.at[k - 1];
+        float next = ground(k, at.shift + 1);
+        top = fmaxf(top, fmaf(-k, sink, crest(at, ground(k, at.shift), next, behind, -sink)));
+        behind = next;
+    }
+    return top;
+}
+
+enum { STORE, TALLY, TALLY_ON_SLOPE };
+
+struct Result {
+    float* values;
+    float weight, above;
+    float step_m, lane_m;          // signed like the sun's components below
+    float sun_step, sun_lane, sun_up;
+
+    __device__ void put(const Sweep& sweep, const float* __restrict__ heights, int step, int lane, float* value,
+                        float shadow) const {
+        if (OUTPUT == STORE) {
+            *value = shadow;
+        } else if (shadow <= above) {
+            float gain = weight;
+            if (OUTPUT == TALLY_ON_SLOPE) {
+                auto z = [&](int j, int i) { return sweep.at(heights, step + j, lane + i); };
+                float p = __fdividef(rise(z(-1, 0), z(0, 0), z(1, 0)), step_m);
+                float q = __fdividef(rise(z(0, -1), z(0, 0), z(0, 1)), lane_m);
+                gain *= fmaxf(0.0f, sun_up - p * sun_step - q * sun_lane) * rsqrtf(1 + p * p + q * q);
+            }
+            // One thread a cell, so nothing contends: the atomic only spares the wait for a load.
+            atomicAdd(value, gain);
+        }
+    }
+};

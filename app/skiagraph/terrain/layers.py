@@ -1,0 +1,131 @@
+"""Every layer is one sun's shadow heights, or a weighted sum of what many suns light."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from skiagraph.core.progress import report
+from skiagraph.terrain.ground import Ground
+from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.sun import DISC_RADIUS, direct_beam
+from skiagraph.terrain.sweep import Method, Sun, Tally
+
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_DISC_SUNS = 13
+_SKY_SUNS = 610  # Fibonacci numbers, whose lattices are the most even
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """With no `weights`, the shadow heights of the one sun."""
+
+    suns: np.ndarray
+    """Rows of azimuth and elevation."""
+    method: Method
+    weights: np.ndarray | None = None
+    above: float = 0.0
+    on_slope: bool = False
+
+    @property
+    def most(self) -> float:
+        """About the largest sum that a cell can reach."""
+        assert self.weights is not None
+        if not self.on_slope:
+            return float(self.weights.sum())
+        azimuth, elevation = np.radians(self.suns.T)
+        beams = np.cos(elevation) * np.sin(azimuth), np.cos(elevation) * np.cos(azimuth), np.sin(elevation)
+        return float(np.linalg.norm(np.array(beams) @ self.weights))
+
+
+def recipe_for(terrain: Terrain, params: TerrainParams) -> Recipe:
+    if params.sums_days:
+        return _days(terrain, params)
+    if params.layer == "sky_view":
+        # Even over the disc that the sky projects onto level ground, so each counts the same.
+        radius, turn = _sunflower(_SKY_SUNS)
+        suns = np.column_stack([np.degrees(turn), np.degrees(np.arccos(radius))])
+        return Recipe(_shuffled(suns, math.sqrt(2)), params.method, _even(_SKY_SUNS), params.above)
+    sun = params.sun(terrain)
+    if params.layer == "lit":
+        return Recipe(np.array([sun]), params.method, _even(1), params.above)
+    if params.layer == "relief" and params.soft:
+        radius, turn = _sunflower(_DISC_SUNS)
+        aside = DISC_RADIUS * radius * np.cos(turn) / max(math.cos(math.radians(sun.elevation)), 0.01)
+        suns = np.column_stack([sun.azimuth + aside, sun.elevation + DISC_RADIUS * radius * np.sin(turn)])
+        return Recipe(suns, params.method, _even(_DISC_SUNS))
+    return Recipe(np.array([sun]), params.method)
+
+
+def _days(terrain: Terrain, params: TerrainParams) -> Recipe:
+    site = params.site(terrain)
+    start, stop = (params.clock(terrain, hours).timestamp() for hours in (0, 24 * params.days))
+    times, lengths = (_shuffled(a, _GOLDEN) for a in site.daylight(start, stop, 60 * params.step_minutes))
+    azimuths, elevations = site.track(times)
+    suns, weights = np.column_stack([azimuths, np.maximum(elevations, 0)]), lengths / 3600
+    if params.layer == "sun_hours":
+        return Recipe(suns, params.method, weights, params.above)
+    some = terrain.heights[:: 1 + len(terrain.heights) // 64, :: 1 + terrain.heights.shape[1] // 64]
+    mean_height = np.nansum(some, dtype=float) / max(np.count_nonzero(some == some), 1)
+    weights *= direct_beam(times, elevations, mean_height)
+    return Recipe(suns, params.method, weights, params.above, on_slope=True)
+
+
+def _sunflower(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Radii and angles of points spread evenly over the unit disc."""
+    index = np.arange(count)
+    return np.sqrt((index + 0.5) / count), 2 * np.pi * (index * _GOLDEN % 1)
+
+
+def _even(count: int) -> np.ndarray:
+    return np.full(count, 1 / count)
+
+
+def _shuffled(items: np.ndarray, stride: float) -> np.ndarray:
+    """An order in which every beginning is a fair sample, so that an unfinished sum already looks right."""
+    return items[np.argsort(np.arange(len(items)) * stride % 1)]
+
+
+class Casting:
+    """A recipe on its way into a ground's values."""
+
+    def __init__(self, ground: Ground, recipe: Recipe) -> None:
+        self.ground, self.recipe = ground, recipe
+        self.done = 0
+        self._weight = 0.0
+        if recipe.weights is not None:
+            ground.fill(0)
+
+    @property
+    def finished(self) -> bool:
+        return self.done == len(self.recipe.suns)
+
+    @property
+    def share(self) -> float:
+        """How much of the sum's weight is in the values."""
+        if self.finished or self.recipe.weights is None:
+            return 1.0
+        return self._weight / float(self.recipe.weights.sum())
+
+    def advance(self) -> None:
+        """Cast the next sun."""
+        recipe = self.recipe
+        sun = Sun(*recipe.suns[self.done].tolist())
+        if recipe.weights is not None:
+            weight = float(recipe.weights[self.done])
+            if sun.elevation >= 0:
+                self.ground.cast(sun, recipe.method, Tally(weight, recipe.above, recipe.on_slope))
+            self._weight += weight
+        elif sun.elevation >= 0:
+            self.ground.cast(sun, recipe.method)
+        else:
+            self.ground.fill(math.inf)
+        self.done += 1
+
+    def finish(self) -> None:
+        while not self.finished:
+            report(self.done / len(self.recipe.suns))
+            self.advance()
+            if self.done % 64 == 0:
+                self.ground.value_at(0, 0)  # waits, so that progress and cancelling keep up with the GPU

@@ -1,0 +1,269 @@
+"""Draws a terrain's layer, for the part of the map in view and at the window's size."""
+
+import math
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skiagraph.core.progress import report
+from skiagraph.core.render import MAIN, Box, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.device import DeviceRenderer, card
+from skiagraph.terrain.camera import frame_block
+from skiagraph.terrain.ground import Ground, Source, Window, ground_on, height_range
+from skiagraph.terrain.layers import Casting, recipe_for
+from skiagraph.terrain.legend import Legend, lamp_for, legend_for
+from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.sweep import Sun
+
+BLOCK = "3D"
+"""The pane of the 3D view."""
+
+_VIEW_FIELDS = {"scale_top", "view_3d", "heading", "pitch", "exaggeration"}
+_DRAFT_CELLS = 1_200_000
+_DRAFT_PIXELS = 600_000
+_RESAMPLED_CELLS = 20_000_000  # as many as the CPU can bring to the screen in a draft's time
+
+
+@dataclass(frozen=True)
+class Facts:
+    legend: Legend
+    sun: Sun | None
+
+
+class Stage:
+    """A ground with the layer that it holds, and the images made of that."""
+
+    def __init__(self, terrain: Terrain, ground: Ground) -> None:
+        self.terrain, self.ground = terrain, ground
+        self.casting: Casting
+        self._key: object = None
+        self._images: dict[str, tuple[object, Any]] = {}
+        self._lit = False
+
+    def holds(self, params: TerrainParams) -> bool:
+        return self._key == _key_of(params)
+
+    def begin(self, params: TerrainParams) -> None:
+        if not self.holds(params):
+            self._key = None
+            self.casting = Casting(self.ground, recipe_for(self.terrain, params))
+            self._key, self._lit = _key_of(params), False
+            self._images = {name: kept for name, kept in self._images.items() if name.endswith("heights")}
+
+    def advance(self, suns: int, seconds: float) -> None:
+        key, self._key = self._key, None  # a sun that is cancelled midway spoils the sum
+        stop, due = self.casting.done + suns, time.perf_counter() + seconds
+        while not self.casting.finished and self.casting.done < stop:
+            self.casting.advance()
+            self._lit = False
+            if time.perf_counter() > due:
+                break
+        self._key = key
+
+    def finish(self) -> None:
+        key, self._key = self._key, None
+        self.casting.finish()
+        self._key, self._lit = key, False
+
+    def painter(self, pane: str, window: Window, facts: Facts, relief: bool) -> Any:
+        tint, share = facts.legend.tint, max(self.casting.share, 1e-9)
+        if not relief:
+            so_far = tint._replace(low=tint.low * share, high=tint.high * share)
+            return self.ground.painter(self.image(pane, "values", window), None, so_far)
+        if not self._lit:
+            assert facts.sun
+            lamp = lamp_for(facts.sun)
+            tallied = self.casting.recipe.weights is not None
+            self.ground.illuminate(lamp._replace(sun=lamp.sun / share), tallied=tallied)
+            self._lit = True
+        return self.ground.painter(
+            self.image(pane, "heights", window), self.image(pane, "light", window), tint
+        )
+
+    def image(self, pane: str, source: Source, window: Window) -> Any:
+        name, key = f"{pane} {source}", (window, source == "heights" or self.casting.done)
+        if name not in self._images or self._images[name][0] != key:
+            self._images.pop(name, None)
+            self._images[name] = key, self.ground.resample(source, window, name)
+        return self._images[name][1]
+
+
+def _key_of(params: TerrainParams) -> object:
+    return [value for name, value in params.__dict__.items() if name not in _VIEW_FIELDS]
+
+
+class TerrainRenderer(Renderer[TerrainParams]):
+    """On the CPU. The scene is in metres from the map's north-west corner."""
+
+    follows_view = True
+
+    def __init__(self, terrain: Terrain) -> None:
+        self.terrain = terrain
+        (rows, columns), (dy, dx) = terrain.heights.shape, terrain.cell_size_m
+        self.extent = columns * dx, rows * dy
+        self._fine: Stage | None = None
+        self._coarse: Stage | None = None
+        self._painters: dict[str, Callable[[Any], None]] = {}
+        self._block_range: tuple[Box | None, tuple[float, float]] = None, (0, 0)
+
+    @cached_property
+    def heights_m(self) -> tuple[float, float]:
+        return height_range(self.terrain.heights)
+
+    def update(self, request: Request[TerrainParams]) -> Frame:
+        params = request.params
+        region, pixels = self._in_view(request.viewports.get(MAIN, Viewport(1, 1)))
+        stage, cast = self._choose(params, region, request.draft)
+        stage.begin(cast)
+        stage.advance(*self._budget(cast, request.draft))
+        casting = stage.casting
+        sun = params.sun(self.terrain) if params.has_one_sun else None
+        facts = Facts(legend_for(params, casting.recipe, self.heights_m), sun)
+        pictures, self._painters = {}, {}
+        if MAIN in request.viewports:
+            window = self._window(stage, region, self._size(*pixels, request.draft))
+            self._painters[MAIN] = stage.painter(MAIN, window, facts, params.layer == "relief")
+            pictures[MAIN] = Picture(window.rows, window.columns, "rgba", self.extent, region)
+        if BLOCK in request.viewports:
+            report()
+            pictures[BLOCK] = self._block(stage, request, region, facts)
+        status = "" if casting.finished else f"Summing suns: {casting.done:,} of {len(casting.recipe.suns):,}"
+        return Frame(pictures, not casting.finished, status, facts)
+
+    def draw(self, pane: str, target: Any) -> None:
+        self._painters[pane](target)
+
+    def still(self, params: TerrainParams, viewports: Mapping[str, Viewport], pane: str) -> np.ndarray:
+        """One pane's finished picture, on the host."""
+        stage = self._fine_stage(params)
+        stage.begin(params)
+        stage.finish()
+        return self.read(pane, self.update(Request(params, viewports)).pictures[pane])
+
+    def value_at(self, row: int, column: int, params: TerrainParams) -> float | None:
+        """A cell's value in the layer of these parameters, if that is complete."""
+        ready = self._fine and self._fine.holds(params) and self._fine.casting.finished
+        return self._fine.ground.value_at(row, column) if self._fine and ready else None
+
+    def close(self) -> None:
+        if self._fine:
+            self._fine.ground.close()
+        self._fine = self._coarse = None
+        super().close()
+
+    def _in_view(self, viewport: Viewport) -> tuple[Box, tuple[int, int]]:
+        """The part of the map in view, cut along the screen's pixels, and its rows and columns of those."""
+        width, height = self.extent
+        pixel = max(width / viewport.width, height / viewport.height)
+        across, down = viewport.width * pixel, viewport.height * pixel
+        view = viewport.region or Box((width - across) / 2, (height - down) / 2, across, down)
+
+        def cut(start: float, length: float, pixels: int, whole: float) -> tuple[float, float, int]:
+            pitch = length / pixels
+            first, stop = max(round(-start / pitch), 0), min(round((whole - start) / pitch), pixels)
+            if stop <= first:  # the map is thinner than a pixel
+                return 0.0, whole, 1
+            return start + first * pitch, (stop - first) * pitch, stop - first
+
+        left, across, columns = cut(view.left, view.width, viewport.width, width)
+        top, down, rows = cut(view.top, view.height, viewport.height, height)
+        return Box(left, top, across, down), (rows, columns)
+
+    @staticmethod
+    def _window(stage: Stage, region: Box, size: tuple[int, int]) -> Window:
+        dy, dx = stage.ground.cell_size_m
+        return Window(Box(region.left / dx, region.top / dy, region.width / dx, region.height / dy), *size)
+
+    def _block(self, stage: Stage, request: Request[TerrainParams], region: Box, facts: Facts) -> Picture:
+        params, viewport = request.params, request.viewports[BLOCK]
+        rows, columns = self._size(2 * viewport.height, 2 * viewport.width, request.draft)
+        rows, columns = max(rows // 2, 1), max(columns // 2, 1)
+        camera = frame_block(
+            (2 * rows, 2 * columns),
+            (region.width, region.height),
+            self._heights_in(region),
+            heading=params.heading,
+            pitch=params.pitch,
+            exaggeration=params.exaggeration,
+            emboss=0.0 if params.layer == "relief" else 0.4,
+        )
+        # A texel to each of the doubled pixels across the pane, whatever the pitch.
+        size = (max(round(4 * columns * half * 0.8), 1) for half in (camera.half_depth, camera.half_width))
+        window = self._window(stage, region, (next(size), next(size)))
+        paint = stage.painter(BLOCK, window, facts, params.layer == "relief")
+        self._painters[BLOCK] = stage.ground.drape(paint, stage.image(BLOCK, "heights", window), camera)
+        return Picture(rows, columns, "rgba", (viewport.width, viewport.height))
+
+    def _heights_in(self, region: Box) -> tuple[float, float]:
+        """The range of a sample of them, from the host, so that the 3D view needs no read-back."""
+        if region != self._block_range[0]:
+            heights, (dy, dx) = self.terrain.heights, self.terrain.cell_size_m
+            rows = np.linspace(region.top / dy, (region.top + region.height) / dy, 64)
+            columns = np.linspace(region.left / dx, (region.left + region.width) / dx, 64)
+            picked = (
+                at.astype(int).clip(0, n - 1) for at, n in zip((rows, columns), heights.shape, strict=True)
+            )
+            self._block_range = region, height_range(heights[np.ix_(*picked)])
+        return self._block_range[1]
+
+    def _fine_stage(self, params: TerrainParams) -> Stage:
+        if self._fine is None or self._fine.ground.fall_per_m2 != params.fall_per_m2:
+            if self._fine:
+                self._fine.ground.close()
+            self._fine = self._coarse = None
+            ground = ground_on(
+                self.backend, self.terrain.heights, self.terrain.cell_size_m, params.fall_per_m2
+            )
+            self._fine = Stage(self.terrain, ground)
+        return self._fine
+
+    # How much a frame may do, which differs between the back ends.
+
+    def _choose(self, params: TerrainParams, region: Box, draft: bool) -> tuple[Stage, TerrainParams]:
+        """Where to cast, and what."""
+        fine, cells = self._fine_stage(params), self.terrain.heights.size
+        in_view = cells * region.width * region.height / math.prod(self.extent)
+        if not draft or (fine.holds(params) and fine.casting.finished and in_view < _RESAMPLED_CELLS):
+            return fine, params
+        rough = params.model_copy(update={"soft": False, "method": "scan"})
+        if cells <= _DRAFT_CELLS:
+            return fine, rough
+        if self._coarse is None:
+            rows, columns = fine.ground.shape
+            shrink = math.sqrt(_DRAFT_CELLS / cells)
+            window = Window(Box(0, 0, columns, rows), math.ceil(rows * shrink), math.ceil(columns * shrink))
+            cell_size_m = self.extent[1] / window.rows, self.extent[0] / window.columns
+            heights = fine.ground.resample("heights", window, "coarse")
+            self._coarse = Stage(self.terrain, ground_on("cpu", heights, cell_size_m, params.fall_per_m2))
+        return self._coarse, rough
+
+    def _budget(self, params: TerrainParams, draft: bool) -> tuple[int, float]:
+        """The most suns and seconds for one frame."""
+        return 1000, 0.02 if draft else 0.15
+
+    def _size(self, rows: int, columns: int, draft: bool) -> tuple[int, int]:
+        shrink = min(1, math.sqrt(_DRAFT_PIXELS / (rows * columns))) if draft else 1
+        return math.ceil(rows * shrink), math.ceil(columns * shrink)
+
+
+class CudaTerrainRenderer(TerrainRenderer, DeviceRenderer[TerrainParams]):
+    """Drafts are at full resolution, and only leave out the soft edges."""
+
+    def _choose(self, params: TerrainParams, region: Box, draft: bool) -> tuple[Stage, TerrainParams]:
+        fine = self._fine_stage(params)
+        return fine, params.model_copy(update={"soft": False}) if draft and not fine.holds(params) else params
+
+    def _budget(self, params: TerrainParams, draft: bool) -> tuple[int, float]:
+        # Launches do not wait, so the clock cannot tell: count cells, some five milliseconds' worth.
+        suns = (
+            card().multiprocessors * 3_000_000 // self.terrain.heights.size if params.method == "scan" else 1
+        )
+        return min(max(suns, 1), 4 if draft else 64), math.inf
+
+    def _size(self, rows: int, columns: int, draft: bool) -> tuple[int, int]:
+        return rows, columns

@@ -1,0 +1,100 @@
+import datetime as dt
+
+import numpy as np
+import pytest
+from oracles.terrain import rough_ground
+
+from skiagraph import terrain as api
+from skiagraph.terrain import Terrain
+from skiagraph.terrain.export import layer_values
+from skiagraph.terrain.params import TerrainParams
+
+
+def placed(heights, latitude=46.0, cell_size_m=10):
+    return Terrain(heights, cell_size_m, latitude=latitude, longitude=7.0)
+
+
+def hours_above(elevation, latitude, declination):
+    e, phi, delta = np.radians([elevation, latitude, declination])
+    cosine = (np.sin(e) - np.sin(phi) * np.sin(delta)) / (np.cos(phi) * np.cos(delta))
+    return 2 * np.degrees(np.arccos(np.clip(cosine, -1, 1))) / 15
+
+
+@pytest.mark.parametrize("latitude", [0, 46, -34, 60, 80, -80])
+def test_sun_hours_on_a_plain_equal_the_length_of_the_day(backend, latitude):
+    heights = np.full((6, 9), 700.0)
+    heights[2, 3] = np.nan
+    hours = api.sun_hours(placed(heights, latitude), "2025-06-21", step_minutes=20, backend=backend)
+    # Refraction shows the sun from 0.574 degrees below the horizon.
+    np.testing.assert_allclose(hours, hours_above(-0.574, latitude, 23.438) + 0 * heights, atol=1 / 120)
+
+
+def test_days_add_up_across_a_change_of_the_clocks(backend):
+    terrain, options = placed(rough_ground((12, 12))), {"step_minutes": 60, "backend": backend}
+    both = api.sun_hours(terrain, dt.date(2025, 3, 29), days=2, time_zone="Europe/Zurich", **options)
+    each = [api.sun_hours(terrain, f"2025-03-{day}", time_zone="+01:00", **options) for day in (29, 30)]
+    np.testing.assert_allclose(both, sum(each), atol=1e-4)
+
+
+def test_a_slope_on_the_equator_loses_the_morning(backend):
+    eastwards = np.tile(np.arange(9) * 10 * np.tan(np.radians(30)), (9, 1))
+    hours = api.sun_hours(placed(eastwards, 0), "2025-03-20", step_minutes=2, backend=backend)
+    assert hours[4, 4] == pytest.approx(12 - 30 / 15 + 0.574 / 15, abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["scan", "ray", "exact"])
+def test_irradiation_follows_the_angle_of_incidence(backend, method):
+    """At the pole the sun circles at one elevation, so a gentle slope gains as much as it loses."""
+    rows, columns = np.indices((9, 9))
+    air_mass = 1 / (np.sin(np.radians(23.477)) + 0.50572 * (23.477 + 6.07995) ** -1.6364)
+    level = 24 * 1.361 / 1.0163**2 * 0.7 ** (air_mass**0.678) * np.sin(np.radians(23.477))
+
+    def energy(heights, latitude, date):
+        terrain = placed(heights - heights.mean(), latitude, (10, 20))
+        return api.irradiation(terrain, date, step_minutes=30, method=method, backend=backend)
+
+    np.testing.assert_allclose(energy(0.0 * rows, 90, "2025-06-21"), level, rtol=2e-3)
+    tilted = energy(2.0 * rows + 4.0 * columns, 90, "2025-06-21")
+    np.testing.assert_allclose(tilted, level / np.sqrt(1 + 0.2**2 + 0.2**2), rtol=2e-3)
+    # At an equinox, ground that leans south by the latitude is parallel to the equator's.
+    south = energy(-10.0 * rows, 45, "2025-03-20")[4, 4]
+    assert south == pytest.approx(energy(0.0 * rows, 45, "2025-03-20")[4, 4] * np.sqrt(2), rel=0.01)
+
+
+def test_sky_view_in_a_cone_is_the_squared_cosine_of_its_slope(backend):
+    rows, columns = np.indices((21, 21)) - 10
+    view = api.sky_view(
+        Terrain(np.hypot(rows, columns) * np.tan(np.radians(35)), 1), above=0.3, backend=backend
+    )
+    rim = np.arctan((10 * np.tan(np.radians(35)) - 0.3) / 10)
+    assert view[10, 10] == pytest.approx(np.cos(rim) ** 2, abs=0.01)
+
+
+def test_sky_view_on_a_slope_is_half_open(backend):
+    view = api.sky_view(Terrain(np.tile(np.arange(9.0), (9, 1)), 1), backend=backend)
+    assert view[4, 4] == pytest.approx((1 + np.cos(np.radians(45))) / 2, abs=0.005)
+    np.testing.assert_allclose(view[:, -1], 1, atol=1e-4)
+
+
+@pytest.mark.parametrize("above", [0, 25])
+def test_lit_mask_is_where_the_shadow_ends_below_the_chosen_height(backend, above):
+    heights = np.zeros((40, 5))
+    heights[0], heights[30, 2] = 100, np.nan
+    params = TerrainParams(layer="lit", azimuth=0, elevation=45, above=above)
+    lit = layer_values(Terrain(heights, 4), params, backend)
+    distance = np.arange(40)[:, None] * 4
+    np.testing.assert_equal(lit, ((distance == 0) | (100 - distance <= above)) + 0 * heights)
+
+
+def test_soft_edges_are_as_wide_as_the_suns_disc(backend):
+    heights = np.zeros((5, 1400))
+    heights[:, 0] = 100
+    soft, hard = (
+        api.relief(Terrain(heights, (1000, 1)), 270, 5, soft=soft, backend=backend)[2, 5:, 1]
+        for soft in (True, False)
+    )
+    assert set(hard) == {soft[0], soft[-1]}
+    between = 5 + np.flatnonzero((soft != soft[0]) & (soft != soft[-1]))
+    whole, none = 100 / np.tan(np.radians([5.267, 4.733]))
+    assert whole <= between[0] < between[-1] <= none
+    assert len(between) > 0.75 * (none - whole)
