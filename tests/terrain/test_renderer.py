@@ -44,7 +44,9 @@ def test_detail_finer_than_a_pixel_neither_aliases_nor_shimmers(backend, width):
     pictures = [
         still(furrows, params, Viewport(width, 2, Box(x, 100, 3000, 200)), backend) for x in (300, 317)
     ]
-    assert np.ptp(np.reshape(pictures, (-1, 4)), axis=0).max() <= 4
+    contrast = np.ptp(relief(furrows, 270, 30, soft=False, backend=backend)[20, 8:12], axis=0).max()
+    # A tent passes under 5% of any wave finer than a pixel; a box would pass 22%, and picking cells all.
+    assert np.ptp(np.reshape(pictures, (-1, 4)), axis=0).max() <= 0.05 * 4 / np.pi * contrast + 1
 
 
 @pytest.mark.cuda

@@ -122,7 +122,7 @@ def test_long_shadows_cross_every_tile_and_band(backend):
         exact = shadow_height(terrain, azimuth, 3, method="exact", backend="cpu")
         assert (np.isnan(scan) == np.isnan(heights)).all()
         assert np.mean((scan > 1e-3) != (exact > 1e-3)) < 0.003
-        assert np.nanmean(np.abs(scan - exact)) < 0.03 * 10
+        assert np.nanmean(np.abs(scan - exact)) < 0.005 * np.nanmean(exact)
         np.testing.assert_allclose(ray, scan, atol=1e-3)
         np.testing.assert_allclose(shadow_height(terrain, azimuth, 3, backend="cpu"), scan, atol=1e-3)
 

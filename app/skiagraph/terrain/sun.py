@@ -36,13 +36,22 @@ class Site:
     def daylight(self, start: float, stop: float, step: float) -> tuple[np.ndarray, np.ndarray]:
         """The middle and the length of each step with the sun up. Those at dawn and dusk are cut short."""
         edges = np.append(np.arange(start, stop, step), stop)
-        height = self._unrefracted(edges)[1] - _RISES_AT
-        before, after = height[:-1], height[1:]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            crossing = edges[:-1] + np.diff(edges) * before / (before - after)
-        begins, ends = np.where(before > 0, edges[:-1], crossing), np.where(after > 0, edges[1:], crossing)
-        up = (before > 0) | (after > 0)
-        return (begins[up] + ends[up]) / 2, ends[up] - begins[up]
+        up = self._is_up(edges)
+        begins, ends = edges[:-1].copy(), edges[1:].copy()
+        dawn, dusk = up[1:] & ~up[:-1], up[:-1] & ~up[1:]
+        begins[dawn] = self._crossing(begins[dawn], ends[dawn])
+        ends[dusk] = self._crossing(ends[dusk], begins[dusk])
+        some = up[:-1] | up[1:]
+        return (begins[some] + ends[some]) / 2, ends[some] - begins[some]
+
+    def _is_up(self, seconds: np.ndarray) -> np.ndarray:
+        return self._unrefracted(seconds)[1] > _RISES_AT
+
+    def _crossing(self, dark: np.ndarray, light: np.ndarray) -> np.ndarray:
+        """When the sun meets the horizon between each pair of times, to a 500th of their distance."""
+        tried = np.linspace(dark, light, 257)
+        share = (np.count_nonzero(~self._is_up(tried), axis=0) - 0.5) / 256
+        return dark + share * (light - dark)
 
     def _unrefracted(self, seconds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         days = (np.asarray(seconds, float) - _J2000) / 86400
