@@ -1,6 +1,6 @@
 """Small functions of the plane that many variations use."""
 
-from math import atan2, cos, fmod, pi, sin
+from math import atan2, cos, fmod, nan, pi, sin
 from random import random
 
 EPS = 1e-10
@@ -37,3 +37,11 @@ def fanned(angle: float, width: float, offset: float) -> float:
     """Swaps neighbouring sectors."""
     sector = pi * (width * width + EPS)
     return angle + (-sector / 2 if fmod(angle + offset, sector) > sector / 2 else sector / 2)
+
+
+def tamed(value: float, limit: float) -> float:
+    """An argument for cosh and sinh in a ratio, which is constant long before float32 would overflow.
+
+    Beyond `limit` flam3's float64 overflows too, and the point is bad.
+    """
+    return min(max(value, -40), 40) if abs(value) < limit else nan

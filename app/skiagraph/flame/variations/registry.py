@@ -1,20 +1,21 @@
 """Variations by name, with their parameters, other spellings and `pre_` and `post_` forms."""
 
 import inspect
-import runpy
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import import_module
+from importlib import import_module, util
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from skiagraph.core.errors import note
 from skiagraph.core.folders import config_folder
+from skiagraph.flame.emitter.tracer import check
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Stage = Literal["pre", "sum", "post"]
 
-_MODULES = ("classic", "parametric", "later", "extra")
+_MODULES = ("classic", "parametric", "later", "analytic", "extra")
 _ALIASES = {
     "Mobius": "mobius",
     "Spherical3D": "spherical",
@@ -52,10 +53,15 @@ def variation(number: int | None = None, *, adds: bool = False) -> Callable[[Fun
         arguments = inspect.signature(function).parameters.values()
         defaults = {a.name: float(a.default) for a in arguments if a.default is not a.empty}
         # A trailing underscore keeps `sin_` and the like apart from the functions that they call.
-        vars(function)["kind"] = Kind(function.__name__.rstrip("_"), function, defaults, number, adds=adds)
+        name = function.__name__.rstrip("_")
+        vars(function)["kind"] = Kind(name, function, defaults, number, _stage(name), adds)
         return function
 
     return mark
+
+
+def _stage(name: str) -> Stage:
+    return "pre" if name.startswith("pre_") else "post" if name.startswith("post_") else "sum"
 
 
 def _marked(namespace: Mapping[str, Any]) -> dict[str, Kind]:
@@ -69,6 +75,25 @@ def kinds() -> dict[str, Kind]:
     found: dict[str, Kind] = {}
     for module in _MODULES:
         found |= _marked(vars(import_module(f"{__package__}.{module}")))
+    found = dict(sorted(found.items(), key=lambda item: (item[1].number is None, item[1].number)))
+    for path in sorted(config_folder("variations").glob("*.py")):
+        found |= _users(path)
+    return found
+
+
+def _users(path: Path) -> dict[str, Kind]:
+    """The variations in one of the user's files. A fault in it costs only those."""
+    try:
+        spec = util.spec_from_file_location(path.stem, path)
+        assert spec and spec.loader
+        module = util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+        found = _marked(vars(module))
+        for kind in found.values():
+            check(kind.function)
+    except Exception as error:
+        note(f"The variations in {path} are left out: {' '.join(str(error).split()).rstrip('.')}.")
+        return {}
     return found
 
 
@@ -87,7 +112,7 @@ def find(name: str) -> Kind | None:
         return kinds()[name]
     prefix, _, rest = name.partition("_")
     if prefix in ("pre", "post") and rest in kinds() and kinds()[rest].stage == "sum":
-        return replace(kinds()[rest], name=name, number=None, stage="pre" if prefix == "pre" else "post")
+        return replace(kinds()[rest], name=name, number=None, stage=_stage(name))
     return None
 
 

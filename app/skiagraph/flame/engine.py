@@ -1,0 +1,196 @@
+"""The flame workspace: a picture at the canvas's size that is refined for as long as nothing moves."""
+
+import math
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from skiagraph.core.render import MAIN, Backend, Engine, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.device import DeviceRenderer, card
+from skiagraph.flame import tone
+from skiagraph.flame.histogram import Grid, Tally, histogram
+from skiagraph.flame.model import Flame, Xform
+from skiagraph.flame.params import FlameParams
+from skiagraph.flame.sample import sample_flames
+from skiagraph.flame.tables import Structure, is_empty, note_faults
+
+# A change to one of these moves or recolours the hits. A change to one of the next only needs them developed.
+_ORBITS = (
+    "xforms",
+    "final",
+    "palette",
+    "palette_mode",
+    "center",
+    "scale",
+    "zoom",
+    "rotate",
+    "size",
+    "supersample",
+)
+_DEVELOPING = (
+    "brightness",
+    "filter",
+    "filter_shape",
+    "estimator_radius",
+    "estimator_minimum",
+    "estimator_curve",
+)
+_ROOM = 24  # pixels of border: enough for the filters' sliders to move without a new start
+
+
+@dataclass(frozen=True)
+class Facts:
+    samples_per_pixel: float = 0
+    iterations_per_second: float = 0
+    lost_share: float | None = None
+    """Of the hits, for a method that loses some."""
+    compiling: bool = False
+
+    def __str__(self) -> str:
+        if self.compiling:
+            return "Compiling the flame…"
+        rate = self.iterations_per_second
+        speed = f"{rate / 1e9:.1f} G" if rate >= 1e9 else f"{rate / 1e6:.0f} M"
+        lost = "" if self.lost_share is None else f", {self.lost_share:.1%} of hits lost"
+        return f"{self.samples_per_pixel:,.0f} samples per pixel, {speed} iterations/s{lost}"
+
+
+class FlameRenderer(Renderer[FlameParams]):
+    follows_view: ClassVar[bool] = True
+
+    def __init__(self) -> None:
+        self._sums = histogram(self.backend)
+        self._compiler = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-flame-compiler")
+        self._compiling: tuple[object, Future[None]] | None = None
+        self._started: object = None  # what the hits so far are of
+        self._developed: object = None
+        self._rate = 1e9 if self.backend == "cuda" else 1e7
+        self._develop_seconds = 0.0
+
+    def _shown(self, flame: Flame, view: Viewport, coarse: bool) -> Flame:
+        """The flame at the size and supersampling that this back end can keep up with."""
+        shrink = math.ceil(math.sqrt(view.width * view.height / 150_000)) if coarse else 1
+        size = max(view.width // max(shrink, 1), 1), max(view.height // max(shrink, 1), 1)
+        return flame.fitted(*size).replace(supersample=1)
+
+    def _seconds(self, draft: bool) -> float:
+        """To iterate for in one update."""
+        return 0.025 if draft else min(max(0.1, 2 * self._develop_seconds), 1)
+
+    def _estimates_quickly(self, flame: Flame) -> bool:
+        return False
+
+    def update(self, request: Request[FlameParams]) -> Frame:
+        params, view = request.params, request.viewports[MAIN]
+
+        def identity(flame: Flame) -> object:
+            return params.seed, params.method, [getattr(flame, name) for name in _ORBITS]
+
+        flame = self._shown(params.flame, view, coarse=False)
+        if request.draft and identity(flame) != self._started:
+            flame = self._shown(params.flame, view, coarse=True)
+        pixels, empty = flame.size[0] * flame.size[1], is_empty(flame)
+        if identity(flame) != self._started or tone.border(flame) > self._sums.grid.border:
+            drawn = flame.replace(xforms=(Xform(weight=1, opacity=0),), final=None) if empty else flame
+            if not self._compiled(drawn, params):
+                return Frame({}, more=True, status=str(Facts(compiling=True)), facts=Facts(compiling=True))
+            self._started = None
+            self._start(drawn, params)
+            self._started = identity(flame)
+
+        target = 0 if empty else params.quality * pixels
+        if self._asked < target:
+            self._advance(min(target, self._asked + self._rate * self._seconds(request.draft)))
+        self._develop(flame, estimate=not request.draft or self._estimates_quickly(flame))
+        if not request.draft:
+            self._take_stock(flame)
+        self._gamma = tone.gamma(flame, params.transparent)
+
+        facts = Facts(self._sums.iterations / pixels, 0 if empty else self._rate, self._tally.lost_share)
+        picture = Picture(flame.size[1], flame.size[0], "rgba", (view.width, view.height))
+        return Frame({MAIN: picture}, self._asked < target, str(facts), facts)
+
+    def _compiled(self, flame: Flame, params: FlameParams) -> bool:
+        """Whether its code is ready. It waits only if there is no older picture to leave on view."""
+        wanted = Structure.of([flame]), params.method
+        if self._compiling is None or self._compiling[0] != wanted:
+            if self._compiling:
+                self._compiling[1].cancel()
+            self._compiling = wanted, self._compiler.submit(self._sums.prepare, *wanted)
+        job = self._compiling[1]
+        if not wait([job], timeout=0.02 if self._started else None).done:
+            return False
+        job.result()
+        return True
+
+    def _start(self, flame: Flame, params: FlameParams) -> None:
+        grid = Grid(*flame.size, flame.supersample, max(tone.border(flame), _ROOM * flame.supersample))
+        # The number of orbits must not depend on the target, which can be raised later.
+        self._sums.clear(grid, [flame], params.method, params.seed, 1000 * flame.size[0] * flame.size[1])
+        self._sums.aim(flame)
+        self._asked, self._tally, self._noted, self._developed = 0.0, Tally(), False, None
+
+    def _advance(self, total: float) -> None:
+        before, start = self._sums.iterations, time.perf_counter()
+        self._sums.advance(total - before)
+        self._sums.wait()
+        self._asked = total
+        # A short last batch, or a hiccup, says little about the speed.
+        self._rate += 0.5 * ((self._sums.iterations - before) / (time.perf_counter() - start) - self._rate)
+
+    def _develop(self, flame: Flame, estimate: bool) -> None:
+        flame = flame.replace(brightness=0) if self._tally.exploded else flame
+        state = self._sums.iterations, [getattr(flame, name) for name in _DEVELOPING]
+        if self._developed not in ((state, True), (state, estimate)):
+            start = time.perf_counter()
+            self._sums.develop(flame, estimate=estimate)
+            self._developed, self._develop_seconds = (state, estimate), time.perf_counter() - start
+
+    def _take_stock(self, flame: Flame) -> None:
+        """This reads back, so it is done once for a flame unless there are losses to follow."""
+        if not self._noted or self._tally.offered:
+            self._tally = self._sums.tally()
+        if not self._noted:
+            self._noted = True
+            note_faults(flame)
+            if not is_empty(flame):
+                self._tally.note_trouble()
+            self._develop(flame, estimate=True)
+
+    def draw(self, pane: str, target: Any) -> None:
+        self._sums.draw(self._gamma, target)
+
+    def close(self) -> None:
+        self._compiler.shutdown(cancel_futures=True)
+        self._sums.close()
+        super().close()
+
+
+class DeviceFlameRenderer(FlameRenderer, DeviceRenderer[FlameParams]):
+    def _shown(self, flame: Flame, view: Viewport, coarse: bool) -> Flame:
+        fitted = flame.fitted(max(view.width, 1), max(view.height, 1))
+        return fitted.replace(supersample=min(flame.supersample, 2))
+
+    def _seconds(self, draft: bool) -> float:
+        return 0.003 if draft else 0.006
+
+    def _estimates_quickly(self, flame: Flame) -> bool:
+        """Whether the worst case takes a few milliseconds."""
+        return (
+            self._sums.grid.cells * (2 * tone.estimator_reach(flame) + 1) ** 2 < 1e8 * card().multiprocessors
+        )
+
+
+def _renderer(flames: list[Flame], backend: Backend) -> Renderer[FlameParams]:
+    return DeviceFlameRenderer() if backend == "cuda" else FlameRenderer()
+
+
+ENGINE = Engine(
+    title="Flame",
+    kind="flames",
+    params=FlameParams,
+    renderer=_renderer,
+    sample=sample_flames,
+    adapt=lambda params, flames: params.replace(flame=flames[0], index=0, edited=()),
+)

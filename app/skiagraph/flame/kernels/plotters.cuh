@@ -1,0 +1,96 @@
+// What the chaos game does with a hit, for each method. All threads of a block construct one and call `finish`.
+#pragma once
+#include "cells.cuh"
+#include "maths.cuh"
+
+struct Output {
+    Cells cells;
+    void* list;  // for the methods that do not add to the cells at once
+    Tally* tally;
+};
+
+// One atomic a hit, bound by the L2 cache's atomic units. They take hits on one address in turn, so each block
+// keeps some cells in shared memory: a slot goes to the first cell that asks. A cell with a share p of the hits
+// then sends less than 1 / SLOTS of all hits to global memory, whatever p is.
+struct Atomic {
+    static constexpr unsigned SLOTS = 1 << SLOT_BITS, FREE = ~0u;
+    struct Shared {
+        unsigned cells[SLOTS];
+        uint4 sums[SLOTS];
+    };
+
+    Shared& hot;
+    Cells cells;
+    unsigned hash = mix(blockIdx.x + GOLDEN) | 1;  // two hot cells collide in few blocks
+    // The last atomic's result is looked at a step later, when it has arrived.
+    unsigned last_cell = 0;
+    u64 last_old = 0, last_added = 0;
+
+    __device__ Atomic(Shared& shared, Output output) : hot(shared), cells(output.cells) {
+        for (int slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
+            hot.cells[slot] = FREE;
+            hot.sums[slot] = make_uint4(0, 0, 0, 0);
+        }
+    }
+
+    __device__ void plot(int, bool lands, Hit hit) {
+        if (!lands) return;
+        const unsigned slot = hit.cell * hash >> (32 - SLOT_BITS);
+        unsigned owner = *(volatile unsigned*)&hot.cells[slot];
+        if (owner == FREE) owner = atomicCAS(&hot.cells[slot], FREE, hit.cell);
+        if (owner == hit.cell) {
+#pragma unroll
+            for (int turn = 0; turn < 4; turn++) {
+                const int channel = (turn + threadIdx.x) % 4;  // so that fewer lanes meet on one word
+                atomicAdd(&hot.sums[slot].x + channel, hit.colour >> 8 * channel & 255);
+            }
+        } else {
+            cells.count_carries(last_cell, last_old, last_added);
+            last_cell = hit.cell;
+            last_added = widen(hit.colour);
+            last_old = atomicAdd(cells.words + hit.cell, last_added);
+        }
+    }
+
+    __device__ void finish() {
+        cells.count_carries(last_cell, last_old, last_added);
+        __syncthreads();
+        for (int slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
+            if (hot.cells[slot] != FREE) cells.add(hot.cells[slot], hot.sums[slot]);
+        }
+    }
+};
+
+// A plain read and write of four sums. Of hits that meet on a cell, all but one are lost.
+struct Direct {
+    struct Shared {};
+    Output output;
+    unsigned offered = 0;
+
+    __device__ Direct(Shared&, Output output) : output(output) {}
+
+    __device__ void plot(int, bool lands, Hit hit) {
+        if (!lands) return;
+        uint4* cell = static_cast<uint4*>(output.list) + hit.cell;
+        const uint4 old = __ldcg(cell), added = sums_of(widen(hit.colour));
+        *cell = make_uint4(old.x + added.x, old.y + added.y, old.z + added.z, old.w + added.w);
+        offered += added.w;
+    }
+
+    __device__ void finish() { add_up(&output.tally->offered, offered); }
+};
+
+// Writes every iteration to a list, for other kernels to gather.
+struct Listed {
+    struct Shared {};
+    void* list;
+
+    __device__ Listed(Shared&, Output output) : list(output.list) {}
+
+    template <typename Item>
+    __device__ void plot(int step, bool, Item item) {
+        static_cast<Item*>(list)[((size_t)step * gridDim.x + blockIdx.x) * THREADS + threadIdx.x] = item;
+    }
+
+    __device__ void finish() {}
+};

@@ -1,0 +1,88 @@
+"""Orbits on the GPU, and the kernel that is generated to move them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from skiagraph.core.timing import Work
+from skiagraph.device import Buffers, DeviceArray, Kernel, Program, kernel
+from skiagraph.flame import tables
+from skiagraph.flame.emitter import to_cuda
+from skiagraph.flame.model import Flame
+from skiagraph.flame.tables import Structure, Tables
+
+KERNELS = Path(__file__).parent / "kernels"
+THREADS = 256
+SLOT_BITS = 10
+MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
+
+Plotter = Literal["Atomic", "Direct", "Listed", "Points"]
+
+_TABLES = np.dtype(
+    [(name, "u8") for name in ("records", "choices", "palette")]
+    + [(name, "i4") for name in ("record_size", "xforms", "xaos")]
+    + [("unit", "f4")],
+    align=True,
+)
+
+
+@lru_cache(maxsize=256)
+def program(structure: Structure, plotter: Plotter) -> Program:
+    defines: dict[str, int | str] = {name: getattr(tables, name) for name in ("FUSE", "LIFE", "TRIES")}
+    defines |= {"BAD": f"{tables.BAD:e}f", "THREADS": THREADS, "SLOT_BITS": SLOT_BITS}
+    defines |= {"PLOTTER": "Listed" if plotter == "Points" else plotter, "POINTS": plotter == "Points"}
+    generated = {"xforms.cuh": to_cuda.source(structure.shapes, structure.final_shapes)}
+    return Program(KERNELS / "iterate.cu", defines, generated=generated, fast_math=True)
+
+
+def iterator(structure: Structure, plotter: Plotter) -> Kernel:
+    return kernel(program(structure, plotter), "iterate")
+
+
+def addresses(*arrays: DeviceArray | None) -> np.ndarray:
+    """A struct of pointers."""
+    return np.array([array.argument if array else 0 for array in arrays], np.uint64)
+
+
+class Orbits:
+    """As many as the card runs at once, or fewer for a small job. They live in their owner's buffers."""
+
+    def __init__(
+        self, buffers: Buffers, flames: Sequence[Flame], plotter: Plotter, seed: int, iterations: float
+    ) -> None:
+        self._buffers, self._structure = buffers, Structure.of(flames)
+        self._kernel = iterator(self._structure, plotter)
+        self._blocks = int(min(self._kernel.resident_blocks(THREADS), iterations / (128 * THREADS) + 1))
+        self.count = self._blocks * THREADS
+        self.unit = 255 / max(1, *(tables.visibility(xform) for flame in flames for xform in flame.xforms))
+        """What a fully visible hit adds to alpha. No hit may add more than a byte."""
+        self._states = buffers.get("orbits", (self.count, 4), np.uint32)
+        self._seed = np.random.SeedSequence(seed).generate_state(1)[0]
+        self._clock = 0
+
+    def aim(self, flame: Flame, camera: np.ndarray) -> None:
+        made = Tables.of(flame, self._structure)
+        parts = [part.view(np.uint32).ravel() for part in (made.palette, made.records, made.choices)]
+        words = np.concatenate(parts)
+        palette = self._buffers.get("tables", words.size, np.uint32).upload(words).pointer
+        records = palette + made.palette.nbytes
+        choices = records + made.records.nbytes
+        sizes = made.records.shape[1] // 4, len(flame.xforms), len(made.choices) > 1
+        self._tables = np.array((records, choices, palette, *sizes, self.unit), _TABLES)
+        self._camera = camera
+        self._unseen = tables.FUSE if self._clock else tables.SETTLE
+
+    def run(self, steps: int, output: np.ndarray) -> None:
+        clock, total = np.uint32(self._clock % 2**32), self._unseen + steps
+        self._kernel(
+            self._blocks,
+            THREADS,
+            *(self._states, self._tables, self._camera, output),
+            *(self._seed, clock, self._clock == 0, self._unseen, steps),
+            work=Work(steps * self.count, "iterations"),
+        )
+        self._clock += total
+        self._unseen = 0

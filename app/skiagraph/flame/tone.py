@@ -1,0 +1,151 @@
+"""The numbers that turn a histogram into a picture: log density, density estimation, filter and gamma."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from skiagraph.flame.model import FilterShape, Flame
+
+EXACT_LEVELS = 100  # up to this many hits, each count has a blur of its own
+
+
+def _pieces(*pieces: tuple[float, list[float]]) -> Callable[[np.ndarray], np.ndarray]:
+    """Polynomials in |t|, each up to its limit."""
+    return lambda t: np.select(
+        [abs(t) < end for end, _ in pieces], [np.polyval(p, abs(t)) for _, p in pieces]
+    )
+
+
+def _windowed(*terms: float) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda t: np.sinc(t) * sum(term * np.cos(k * np.pi * t) for k, term in enumerate(terms))
+
+
+def _lanczos(lobes: int) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda t: np.sinc(t) * np.sinc(t / lobes) ** 2 * (abs(t) < lobes)
+
+
+_QUADRATIC = _pieces((0.5, [-1, 0, 0.75]), (1.5, [0.5, -1.5, 1.125]))
+# Support and kernel. None needs to sum to 1.
+_FILTERS: dict[FilterShape, tuple[float, Callable[[np.ndarray], np.ndarray]]] = {
+    "gaussian": (1.5, lambda t: np.exp(-2 * t * t)),
+    "hermite": (1, _pieces((1, [2, -3, 0, 1]))),
+    "box": (0.5, lambda t: 1.0 * ((t > -0.5) & (t <= 0.5))),
+    "triangle": (1, _pieces((1, [-1, 1]))),
+    "bell": (1.5, _QUADRATIC),
+    "quadratic": (1.5, _QUADRATIC),
+    "bspline": (2, _pieces((1, [3, -6, 0, 4]), (2, [-1, 6, -12, 8]))),
+    "mitchell": (2, _pieces((1, [21, -36, 0, 16]), (2, [-7, 36, -60, 32]))),
+    "catrom": (2, _pieces((1, [3, -5, 0, 2]), (2, [-1, 5, -8, 4]))),
+    "blackman": (1, _windowed(0.42, 0.5, 0.08)),
+    "hanning": (1, _windowed(0.5, 0.5)),
+    "hamming": (1, _windowed(0.54, 0.46)),
+    "lanczos2": (2, _lanczos(2)),
+    "lanczos3": (3, _lanczos(3)),
+}
+
+
+def filter_taps(flame: Flame) -> np.ndarray:
+    """The weights of the cells around a pixel's centre, along one axis."""
+    return _taps(flame.filter_shape, flame.filter, flame.supersample)
+
+
+@lru_cache(maxsize=16)
+def _taps(shape: FilterShape, radius: float, supersample: int) -> np.ndarray:
+    support, curve = _FILTERS[shape]
+    count = math.floor(2 * support * supersample * radius) + 1
+    count += (count - supersample) % 2
+    taps = curve((np.arange(count) - (count - 1) / 2) / max(supersample * radius, 1e-9))
+    if taps.sum() < 1e-30:  # too narrow to touch any cell's centre
+        taps = np.ones(count)
+    return (taps / taps.sum()).astype(np.float32)
+
+
+def estimator_levels(flame: Flame) -> np.ndarray | None:
+    """How a cell is blurred, by the level of its count; None if density estimation is off.
+
+    A row holds k, limit, scale and reach. The cell at offset (i, j) gets scale 2^(k (i^2 + j^2)) of the
+    value if i^2 + j^2, plus a half for each of i and j that is 0, is at most the limit. That is flam3's
+    disc, which leaves out the four cells where it just touches an axis. Reach is the largest offset.
+    """
+    if flame.estimator_radius <= flame.estimator_minimum:
+        return None
+    widest, narrowest = (flame.supersample * r + 1 for r in (flame.estimator_radius, flame.estimator_minimum))
+    return _levels(widest, narrowest, flame.estimator_curve)
+
+
+@lru_cache(maxsize=16)
+def _levels(widest: float, narrowest: float, curve: float) -> np.ndarray:
+    beyond = np.arange(math.ceil(widest / narrowest) + 1.0)
+    with np.errstate(over="ignore"):
+        counts = np.r_[1 : EXACT_LEVELS + 1, beyond ** (1 / max(curve, 0.02)) + EXACT_LEVELS + 1]
+        radii = np.maximum(narrowest, widest / counts**curve)
+    rows = []
+    for radius in radii.tolist():
+        offsets = np.arange(-math.floor(radius), math.floor(radius) + 1)
+        bell = np.exp(-4.5 * (offsets / radius) ** 2)
+        half_rows = np.sqrt(np.maximum(radius**2 - offsets**2, 0)).astype(int)
+        total = bell @ (2 * np.cumsum(bell[len(bell) // 2 :])[half_rows] - 1)
+        limit = math.floor(radius**2) + (0.25 if radius.is_integer() else 0.75)
+        rows.append((-4.5 * math.log2(math.e) / radius**2, limit, 1 / total, math.ceil(radius) - 1))
+    return np.array(rows, np.float32)
+
+
+def estimator_reach(flame: Flame) -> int:
+    """The farthest that density estimation carries a hit, in cells."""
+    on = flame.estimator_radius > flame.estimator_minimum
+    return math.ceil(flame.supersample * flame.estimator_radius) if on else 0
+
+
+def border(flame: Flame) -> int:
+    """The cells beyond the picture's edge that have a say in it."""
+    overhang = max(len(filter_taps(flame)) - flame.supersample, 0) // 2
+    return overhang + estimator_reach(flame) + flame.supersample // 2
+
+
+def _finite(value: float) -> float:
+    return min(max(value, -1e30), 1e30)
+
+
+DENSITY = np.dtype(
+    [*((n, "f4") for n in ("gain", "per_hit", "crowding", "curve")), ("window", "i4")], align=True
+)
+
+
+def density(flame: Flame, iterations: float) -> np.ndarray:
+    """A cell with n hits is scaled by gain ln(1 + per_hit n) / n, which stays steady as iterations grow.
+
+    Its blur depends on `crowding` times the hits within `window` cells.
+    """
+    s = flame.supersample
+    cells_per_unit = _finite(s * flame.pixels_per_unit)
+    per_hit = min(cells_per_unit**2 / max(iterations, 1), 1e20)
+    crowding = 1 if s % 2 else (s / (s + 1)) ** 2
+    gain, curve = _finite(flame.brightness * 268 / 256), _finite(flame.estimator_curve)
+    return np.array((gain, per_hit, crowding, curve, s // 2), DENSITY)
+
+
+GAMMA = np.dtype(
+    [
+        *((name, "f4") for name in ("exponent", "threshold", "slope", "vibrancy", "highlight_power")),
+        ("background", "f4", 3),
+        ("transparent", "i4"),
+    ],
+    align=True,
+)
+
+
+def gamma(flame: Flame, transparent: bool) -> np.ndarray:
+    """`slope` is that of the straight line which gamma becomes far below the threshold."""
+    exponent, threshold = _finite(1 / flame.gamma), _finite(flame.gamma_threshold)
+    slope = math.exp(min((exponent - 1) * math.log(threshold), 69)) if threshold else 0
+    rest = _finite(flame.vibrancy), _finite(flame.highlight_power), flame.background, transparent
+    return np.array((exponent, threshold, slope, *rest), GAMMA)
+
+
+def blank(flame: Flame, transparent: bool, dtype: np.dtype) -> np.ndarray:
+    """A pixel that no hit comes near."""
+    most = np.iinfo(dtype).max
+    colour = np.minimum(256 * np.array(flame.background), 255) * ((most + 1) // 256)
+    return (np.array([*colour, most]) * (not transparent)).astype(dtype)
