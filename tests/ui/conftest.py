@@ -34,10 +34,10 @@ def start(qapp, monkeypatch):
     """Opens main windows, and returns a `Tester` for each. An unexpected error or a leak fails the test."""
     from PyQt6.QtCore import QEvent
     from PyQt6.QtTest import QTest
-    from window_tester import Tester
 
     from skiagraph.ui.settings import Settings
     from skiagraph.ui.window import MainWindow
+    from window_tester import Tester
 
     windows = []
 

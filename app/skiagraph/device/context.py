@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, get_args
 
+from skiagraph.core.driver import driver_version
 from skiagraph.core.errors import DeviceError, DeviceMemoryError, ParameterError
 from skiagraph.core.render import Backend, BackendChoice
-from skiagraph.device.libraries import OUT_OF_MEMORY, checked, cu, driver_version, nvrtc, pycuda
+from skiagraph.device.libraries import OUT_OF_MEMORY, checked, cu, nvrtc, pycuda
 
 OLDEST_CAPABILITY = (7, 5)
 

@@ -1,10 +1,5 @@
-"""PyCUDA and NVIDIA's bindings, imported on first use so that the package loads without them.
+"""PyCUDA and NVIDIA's bindings, imported on first use so that the package loads without them."""
 
-run.py reads this file before anything is installed, so it may import only the standard library.
-"""
-
-import ctypes
-import sys
 from importlib import import_module
 from typing import Any
 
@@ -28,17 +23,6 @@ class _Lazy:
 pycuda: Any = _Lazy("pycuda.driver")
 cu: Any = _Lazy("cuda.bindings.driver")
 nvrtc: Any = _Lazy("cuda.bindings.nvrtc")
-
-
-def driver_version() -> tuple[int, int] | None:
-    """The newest CUDA that the installed driver runs, or None without one."""
-    try:
-        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-    except OSError:
-        return None
-    version = ctypes.c_int()
-    library.cuDriverGetVersion(ctypes.byref(version))
-    return version.value // 1000, version.value % 1000 // 10
 
 
 def checked(result: tuple[Any, ...]) -> Any:

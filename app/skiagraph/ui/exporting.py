@@ -46,7 +46,7 @@ class Exporter(QObject):
 
         def write() -> None:
             chosen.write(path)
-            if path.suffix.lower() == ".png" and chosen.formats is not movies.FORMATS:
+            if path.suffix.lower() == ".png" and path.is_file():  # numbered frames have other names
                 embed_project(path, project)
 
         window.run(f"Exporting {path.name}", write, lambda _: window.show_probe(f"Exported {path}"))

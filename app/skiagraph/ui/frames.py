@@ -23,6 +23,7 @@ from skiagraph.view.paths import DisplayPath
 
 SLOW_S = 0.06
 """A renderer slower than this is asked for a draft first, and is cancelled when its frame is out of date."""
+_STUCK_MS = 500
 SWAP = "window swap"
 
 
@@ -61,7 +62,8 @@ class FrameLoop(QObject):
         self._answered_last = False  # questions and frames take turns, so that neither starves
         self._made_for: dict[Session, tuple[Any, Backend]] = {}
         self._swapping: tuple[str, Recording, float] | None = None
-        self._patience = QTimer(self, singleShot=True, interval=round(SLOW_S * 1e3))  # type: ignore[call-overload]
+        self._patience = QTimer(self)
+        self._patience.setSingleShot(True)
         self._patience.timeout.connect(self._give_up_on_frame)
         canvas.painter = self._paint
         canvas.native.frameSwapped.connect(self._swapped)
@@ -120,8 +122,11 @@ class FrameLoop(QObject):
             return
         if not self._still_wanted(flight):
             self._job.progress.cancel()
-        elif session.stale and not flight.request.draft and not self._patience.isActive():
-            self._patience.start()
+        elif session.stale and not self._patience.isActive():
+            if not flight.request.draft:
+                self._patience.start(round(SLOW_S * 1e3))
+            elif not session.moving:  # during a drag, a late draft is better than none
+                self._patience.start(_STUCK_MS)
 
     def _give_up_on_frame(self) -> None:
         if self._job and self._flight:

@@ -1,8 +1,7 @@
 """One workspace's state: its data, its parameters with their history, and what is on screen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any, Generic
 
 from PyQt6.QtCore import QObject, pyqtSignal

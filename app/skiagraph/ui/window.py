@@ -237,7 +237,14 @@ class MainWindow(QMainWindow):
         self.settings.setValue("layout", self.saveState(VERSION))
         self.settings.setValue("workspace", self.session.key)
         self.settings.sync()
+        self.shut()
+        event.accept()
+
+    def shut(self) -> None:
+        """Stop the threads, and free what the GPU and OpenGL hold."""
         self.documents.close()
+        for panel in self.panels.values():
+            panel.shut()
         self.tasks.close()
         self.loop.close()
         stop_warming()
@@ -247,4 +254,3 @@ class MainWindow(QMainWindow):
                 for session in self.sessions.values():
                     for pane in session.panes.values():
                         pane.clear()
-        event.accept()

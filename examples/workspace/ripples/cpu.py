@@ -1,8 +1,8 @@
 import numpy as np
+from skiagraph.ripples.params import Ripples
 
 from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
 from skiagraph.core.timing import timed
-from skiagraph.ripples.params import Ripples
 
 POND = Picture(rows=384, columns=512, format="scalar", extent=(512, 384), scale=(-2, 2))
 

@@ -1,11 +1,11 @@
 from pathlib import Path
 
 import numpy as np
+from skiagraph.ripples.cpu import POND
+from skiagraph.ripples.params import Ripples
 
 from skiagraph.core.render import MAIN, Frame, Request
 from skiagraph.device import DeviceRenderer, Program, Target, blocks, kernel
-from skiagraph.ripples.cpu import POND
-from skiagraph.ripples.params import Ripples
 
 PROGRAM = Program(Path(__file__).parent / "kernels" / "ripples.cu")
 

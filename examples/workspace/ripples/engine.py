@@ -1,10 +1,10 @@
 import numpy as np
-
-from skiagraph.core.display import Display
-from skiagraph.core.render import Engine
 from skiagraph.ripples.cpu import CpuRipples
 from skiagraph.ripples.cuda import CudaRipples
 from skiagraph.ripples.params import Ripples
+
+from skiagraph.core.display import Display
+from skiagraph.core.render import Engine
 
 ENGINE = Engine(
     title="Ripples",

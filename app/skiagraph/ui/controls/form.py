@@ -65,8 +65,7 @@ class Control(QWidget):
             {"choice": self._add_choice, "text": self._add_text}.get(spec.kind, self._add_numbers)()
         self._add_reset()
         if self.slider:
-            self.slider.sliderPressed.connect(lambda: drag(True))
-            self.slider.sliderReleased.connect(lambda: drag(False))
+            self.slider.held.connect(drag)
 
     def _place(self, editor: QWidget, name: str = "") -> None:
         editor.setAccessibleName(f"{self.spec.label} {name}".strip())

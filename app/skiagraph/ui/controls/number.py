@@ -3,13 +3,14 @@
 import math
 
 from PyQt6.QtCore import QLocale, QRectF, QSignalBlocker, QSize, Qt, pyqtSignal
-from PyQt6.QtGui import QKeyEvent, QPainter, QPaintEvent, QValidator, QWheelEvent
+from PyQt6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QValidator, QWheelEvent
 from PyQt6.QtWidgets import QAbstractSpinBox, QDoubleSpinBox
 from superqt import QDoubleSlider
 
 from skiagraph.core.params import Slider
 
 _HUGE = 1e15
+_RADIUS = 6.5  # of a slider's knob
 
 
 class NumberField(QDoubleSpinBox):
@@ -79,10 +80,12 @@ class NumberSlider(QDoubleSlider):
     """Runs from 0 to 1, and `moved` gives the number that its position stands for, tidily rounded."""
 
     moved = pyqtSignal(float)
+    held = pyqtSignal(bool)
 
     def __init__(self, span: Slider, *, whole: bool = False) -> None:
         super().__init__(Qt.Orientation.Horizontal)
         self.span, self._whole, self._number = span, whole, span.low
+        self._held, self._grip = False, 0.0
         self.setRange(0.0, 1.0)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setFixedHeight(18)
@@ -105,7 +108,7 @@ class NumberSlider(QDoubleSlider):
     def show_value(self, number: float) -> None:
         low, high = self.span.low, self.span.high
         self._number = number = min(max(number, low), high)
-        if not self.isSliderDown() and high > low:
+        if not self._held and high > low:
             share = (
                 math.log(number / low) / math.log(high / low)
                 if self.span.log
@@ -114,6 +117,37 @@ class NumberSlider(QDoubleSlider):
             with QSignalBlocker(self):
                 self.setValue(share)
             self.update()
+
+    def _share_at(self, event: QMouseEvent) -> float:
+        return (event.position().x() - _RADIUS - 1) / (self.width() - 2 * _RADIUS - 2)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """Taking the knob leaves the value alone; a press beside it jumps there."""
+        if event.button() != Qt.MouseButton.LeftButton:
+            return
+        off_knob = self._share_at(event) - self.value()
+        self._grip = off_knob if abs(off_knob) * self.width() <= _RADIUS + 1 else 0.0
+        self._held = True
+        self.held.emit(True)
+        if self._grip != off_knob:
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self._held:
+            self.setValue(min(max(self._share_at(event) - self._grip, 0.0), 1.0))
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self._let_go()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._let_go()  # no release will come
+
+    def _let_go(self) -> None:
+        if self._held:
+            self._held = False
+            self.held.emit(False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key
@@ -136,7 +170,7 @@ class NumberSlider(QDoubleSlider):
         self._emit(round(self._number + steps * self.step(self._number), 12))
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        painter, palette, radius = QPainter(self), self.palette(), 6.5
+        painter, palette, radius = QPainter(self), self.palette(), _RADIUS
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
         track = QRectF(radius + 1, self.height() / 2 - 2, self.width() - 2 * radius - 2, 4)

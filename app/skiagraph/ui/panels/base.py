@@ -191,6 +191,9 @@ class Panel(QWidget, Generic[D, P]):
     def advance(self, seconds: float) -> None:
         """Move the parameters on while playing."""
 
+    def shut(self) -> None:
+        """The window is closing: stop any threads of the panel's own."""
+
     # What the window's menus and timing panel offer.
 
     def exports(self) -> Sequence[Export]:

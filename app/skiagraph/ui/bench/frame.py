@@ -1,0 +1,112 @@
+"""The whole frame, from the mouse to the screen: each workspace is dragged in the real window."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+
+from skiagraph.core.render import Backend, Request
+from skiagraph.jobs.bench.measure import Row
+from skiagraph.jobs.projects import Source
+from skiagraph.terrain import Terrain
+from skiagraph.ui.application import application
+from skiagraph.ui.bench.user import User
+from skiagraph.ui.displays import PathChoice
+from skiagraph.ui.frames import SWAP
+from skiagraph.ui.timing.log import series, summarise
+from skiagraph.ui.window import MainWindow
+from skiagraph.view.paths import PathName
+from skiagraph.volume import Volume
+
+SLIDERS = {"drr": "angle", "filters": "sigma", "terrain": "azimuth", "flame": "weight"}
+_DISPLAY_SPANS = ("map/unmap", "read-back", "upload", "draw", SWAP)
+
+
+@contextmanager
+def fresh_window(display: PathChoice) -> Iterator[User]:
+    """A window as a new user gets it, which leaves the real settings alone."""
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, SKIAGRAPH_CONFIG=folder):
+        application()
+        window = MainWindow(display)
+        try:
+            window.show()
+            user = User(window)
+            user.settle()
+            yield user
+        finally:
+            window.shut()
+            window.hide()
+            window.deleteLater()
+
+
+def run(backend: Backend, quick: bool) -> Iterator[Row]:
+    paths: list[PathName] = ["shared", "copied"] if backend == "cuda" else ["cpu"]
+    with fresh_window(paths[0]) as user:
+        displays = user.window.displays
+        for route, ms in displays.route_ms.items():
+            yield Row(f"a 1024 x 1024 test picture through a {route}", ms)
+        volume = _volume(32 if quick else 512 if backend == "cuda" else 256)
+        dem = _terrain(64 if quick else 4096 if backend == "cuda" else 2048)
+        for key, slider in SLIDERS.items():
+            if made := {"drr": volume, "filters": volume, "terrain": dem}.get(key):
+                user.window.documents.show_data(key, made, Source(made.name))
+                user.settle()
+            user.switch(key)
+            for path in paths:
+                case = f"{key}, {user.window.session.source.name}, {path}"
+                if path in displays.obstacles:
+                    yield Row(case, 0.0, {"unavailable": displays.obstacles[path]})
+                    continue
+                displays.choose(path)
+                user.settle()
+                yield drag(user, case, slider, 0.3 if quick else 2.5)
+
+
+def drag(user: User, case: str, name: str, seconds: float) -> Row:
+    """Frames count when they are painted with other parameters than the one before."""
+    window, slider, shown = user.window, user.control(name).slider, []
+    assert slider
+
+    def count(request: Request) -> None:
+        if window.session.dragging and (not shown or request.params != shown[-1]):
+            shown.append(request.params)
+
+    user.sweep(slider, seconds / 2)  # whatever this drag has to compile
+    user.settle()
+    live = window.timing.live
+    live.forget()
+    window.loop.painted.connect(count)
+    start, panel_start = time.perf_counter(), live.stopwatch.seconds
+    user.sweep(slider, seconds)
+    elapsed, panel = time.perf_counter() - start, live.stopwatch.seconds - panel_start
+    window.loop.painted.disconnect(count)
+    pane = window.session.panes[window.session.shown[0]]
+    size = f"{pane.picture.columns} x {pane.picture.rows}" if pane.picture else "none"
+    live.log.read_events()
+    frames = list(live.log.frames)
+    times = {span: summarise(frames, span).typical.ms for span in series(frames)}
+    figures: dict[str, Any] = {"frames/s": len(shown) / elapsed, "picture": size}
+    figures["kernels ms"] = sum(ms for span, ms in times.items() if span not in _DISPLAY_SPANS)
+    figures |= {f"{span} ms": times[span] for span in _DISPLAY_SPANS if span in times}
+    figures["timing panel %"] = 100 * panel / elapsed
+    return Row(case, 1e3 * elapsed / max(len(shown), 1), figures)
+
+
+def _volume(side: int) -> Volume:
+    """Noise in every voxel, so that nothing can be skipped."""
+    voxels = np.random.default_rng(1).integers(100, 4096, (side, side, side), np.uint16)
+    return Volume(voxels, name=f"{side}^3 uint16")
+
+
+def _terrain(side: int) -> Terrain:
+    """Hills on four scales."""
+    along = np.arange(side, dtype=np.float32)
+    waves = (
+        np.outer(np.sin(along / size), np.cos(along / (1.3 * size))) * 6 * size for size in (5, 17, 60, 170)
+    )
+    return Terrain(np.asarray(sum(waves)), (30.0, 30.0), name=f"{side}^2 cells")
