@@ -13,7 +13,13 @@ from skiagraph.flame.palettes import default_palette
 
 GREY = '<color index="0" rgb="128 128 128"/>'
 XFORM = '<xform weight="0.5" julian="1" julian_power="3" coefs="1 0.25 0 1 0 0"/>'
-CLEAN = f'<flames>\n<flame name="Glühen" size="320 200" scale="80.5" palette_mode="linear">\n{XFORM}\n{GREY}\n</flame>\n</flames>\n'
+CLEAN = f"""<flames>
+<flame name="Glühen" size="320 200" scale="80.5" palette_mode="linear">
+{XFORM}
+{GREY}
+</flame>
+</flames>
+"""
 
 
 def parse(text):
@@ -139,7 +145,7 @@ def test_a_numbered_palette_comes_from_flam3s_library(tmp_path, monkeypatch):
         CLEAN.replace(".", ",").encode(),
         CLEAN.replace('"', "'").replace("=", " = ").encode(),
         CLEAN.replace("ü", "&#252;").replace("320", "320.0").encode(),
-        f'<?xml version="1.0"?><!DOCTYPE flames>Look at this!\n<!-- <flame name="no"/> -->{CLEAN}\0\x1a'.encode(),
+        f'<?xml version="1.0"?><!DOCTYPE f>Look!\n<!-- <flame name="no"/> -->{CLEAN}\0\x1a'.encode(),
     ],
     ids=["crlf", "bom", "utf-16", "latin-1", "upper case", "decimal commas", "quotes", "references", "prose"],
 )
@@ -210,7 +216,7 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 
 
 def test_only_what_would_change_the_picture_is_listed():
-    harmless = '<xform name="7" var_color="1" linear="1" waves2="1" waves2_freqz="2" wobble="0" wobble_x="3" mod_hue="0"/>'
+    harmless = '<xform name="7" var_color="1" waves2="1" waves2_freqz="2" odd="0" odd_x="3" mod_hue="0"/>'
     assert (
         parse(flame_with('cam_pitch="0" nick="x" curves="0 0 1 1 1 1" saturation="1.0"', harmless))[1] == []
     )
@@ -223,9 +229,10 @@ def test_only_what_would_change_the_picture_is_listed():
 
 def test_damaged_text_gives_flames_that_can_be_saved_or_a_file_error():
     rich = flame_with(
-        'name="a" size="4 4" background="0 0 1" cam_zoom="2" soloxform="0" hue="0" filter_shape="box"',
-        f'{XFORM}<symmetry kind="3"/><xform var1="3" chaos="1 0" odd="1" odd_x="2"><motion motion_function="sin" '
-        'coefs="1 0 0 0 0 0"/></xform><finalxform swirl="1"/><edit a="b">c<edit/></edit>',
+        'name="a" size="4 4" background="0 0 1" cam_zoom="2" soloxform="0" filter_shape="box"',
+        f'{XFORM}<symmetry kind="3"/><xform var1="3" chaos="1 0" odd="1" odd_x="2">'
+        '<motion motion_function="sin" coefs="1 0 0 0 0 0"/></xform>'
+        '<finalxform swirl="1"/><edit a="b">c<edit/></edit>',
         '<palette format="RGB">FF0000 00FF00</palette><color index="5" rgba="1 2 3 4"/>',
     )
     pieces = [

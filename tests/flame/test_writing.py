@@ -55,7 +55,8 @@ def test_real_flames_survive_a_save_unchanged(data, tmp_path):
 
 
 def test_what_is_not_drawn_survives_an_edit_and_a_save(tmp_path):
-    text = """<flame cam_pitch="0.5" nick="a &amp; b"><xform weight="1" name="Stem" crackle="2" crackle_z="0.6">
+    text = """<flame cam_pitch="0.5" nick="a &amp; b">
+        <xform weight="1" name="Stem" crackle="2" crackle_z="0.6">
         <motion motion_frequency="2" motion_function="hill" crackle="1"/></xform>
         <edit id="1">by <edit id="2"/></edit><layer weight="3"/></flame>"""
     (flame,) = parse_flames(text, "text")

@@ -9,7 +9,7 @@ from pydantic import Field
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import output_suffix
 from skiagraph.core.params import Params, Slider, Unit
-from skiagraph.core.progress import part
+from skiagraph.core.progress import share
 from skiagraph.core.render import BackendChoice
 from skiagraph.flame import render
 from skiagraph.flame.animation import frames, storyboard
@@ -78,12 +78,12 @@ def write_picture(path: Path, moments: Sequence[Flame], output: Output, backend:
 
 
 def write_stills(path: Path, flames: dict[int, Flame], output: Output, backend: BackendChoice) -> None:
-    """A picture of each flame, numbered by its key. One that cannot be rendered is told of and passed over."""
+    """A picture of each flame, numbered by its key. One that cannot be rendered does not stop the rest."""
     output.check(path)
     failures = []
     for done, (number, flame) in enumerate(flames.items()):
         try:
-            with part(done, len(flames)):
+            with share(done / len(flames), (done + 1) / len(flames)):
                 write_picture(numbered(path, number, max(flames)), [flame], output, backend)
         except ParameterError as error:
             failures.append(f"flame {number}: {error}")
@@ -101,7 +101,7 @@ def write_animation(path: Path, flames: Sequence[Flame], output: Output, backend
     if not 0 < count <= MAX_FRAMES:
         raise ParameterError(f"An animation must have 1 to {MAX_FRAMES:,} frames, and this has {count:,}.")
     for number, moments in enumerate(frames(clips, output.motion_blur)):
-        with part(number, count):
+        with share(number / count, (number + 1) / count):
             write_picture(numbered(path, number, count - 1), moments, output, backend)
 
 

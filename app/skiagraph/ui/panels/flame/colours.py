@@ -33,7 +33,7 @@ def _swatch(palette: Palette) -> QIcon:
 
 
 class PaletteChooser(QWidget):
-    """The first entry is the flame's own palette. A flame keeps no rotation, so that is found by comparing."""
+    """The first entry is the flame's own palette. A flame keeps no rotation: it is found by comparing."""
 
     def __init__(self, session: Session, host: Host) -> None:
         super().__init__()
@@ -57,8 +57,8 @@ class PaletteChooser(QWidget):
         )
         self.commands = [
             action(self, "Random palette", "Make a new palette", self._invent, symbol="random"),
-            action(self, "Import palettes…", "Add palettes from a .map, .ugr or .gradient file", self._ask, symbol="open"),
-        ]  # fmt: skip
+            action(self, "Import palettes…", "From a .map, .ugr or .gradient file", self._ask, symbol="open"),
+        ]
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.choice, *map(button, self.commands), stretching=self.choice))

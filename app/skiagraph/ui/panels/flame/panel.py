@@ -66,7 +66,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         make = partial(action, self)
         self.random = make("Random", "Add a random flame", self._add_random, key="R", symbol="random")
         self.mutate = make(
-            "Mutate…", "Pick from a grid of mutations", self.mutations.show, key="M", symbol="flame"
+            "Mutate…", "Pick from a grid of mutations", self.mutations.show, key="G", symbol="flame"
         )
         self.show_triangles = make(
             "Triangles", "Drag the xforms on the picture", self.host.redraw_overlay, key="T"
@@ -75,9 +75,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.frame_all = make(
             "Frame the flame", "Point the camera at the whole flame", self._frame, symbol="fit"
         )
-        self.copy = make(
-            "Copy flame", "Copy this flame as XML", self._copy, key="Ctrl+Shift+C", symbol="copy"
-        )
+        self.copy = make("Copy flame", "Copy this flame as XML", self._copy, key="Ctrl+C", symbol="copy")
         self.paste = make("Paste flames", "Add the flames on the clipboard", self._paste, key="Ctrl+V")
         self._others = [
             make("Previous flame", "View the previous flame", partial(self._step, -1), key="["),

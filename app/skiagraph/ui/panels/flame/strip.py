@@ -17,7 +17,7 @@ _SETTLING_MS = 400
 
 
 class _Pack(QAbstractListModel):
-    """Renders only the thumbnails that the view asks for, one at a time, so a pack of any length opens at once."""
+    """Renders only the thumbnails in view, one at a time, so a pack of any length opens at once."""
 
     def __init__(self, sketcher: Sketcher, view: QListView) -> None:
         super().__init__(view)

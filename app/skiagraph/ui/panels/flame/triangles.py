@@ -129,7 +129,7 @@ class Triangles:
 
 
 def _dragged(start: Affine, corner: int, step: complex, modifiers: Qt.KeyboardModifier) -> Affine:
-    """X or Y turns and scales the whole triangle; with Ctrl it only turns it, and with Shift it moves alone."""
+    """X or Y turns and scales the whole triangle. With Ctrl it only turns; with Shift it moves alone."""
     x_axis, y_axis, origin = columns(start)
     if corner == _ORIGIN:
         return from_columns(x_axis, y_axis, origin + step)
