@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         params = params.replace(**sun_given(args.azimuth, args.elevation, args.time))
     else:
         idle |= _SUN
-    if params.layer in ("relief", "shadow_height"):
+    if not params.has_height:
         idle.add("above")
     for name in sorted(idle):
         if getattr(args, name, None) is not None:

@@ -1,5 +1,6 @@
 """Whole layers, as arrays, pictures and files."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -42,3 +43,15 @@ def save_layer(path: Path, terrain: Terrain, params: TerrainParams, backend: Bac
         write_npy(path, layer_values(terrain, params, backend))
     else:
         write_geotiff(path, layer_values(terrain, params, backend), terrain)
+
+
+def save_view(
+    path: Path,
+    terrain: Terrain,
+    params: TerrainParams,
+    backend: Backend,
+    viewports: Mapping[str, Viewport],
+    pane: str,
+) -> None:
+    with renderer(terrain, backend) as drawer:
+        write_png(path, drawer.still(params, viewports, pane))

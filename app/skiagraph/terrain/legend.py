@@ -23,6 +23,8 @@ class Legend:
     title: str
     unit: str
     tint: Tint
+    ends: tuple[str, str] | None = None
+    """Words in place of the scale's numbers."""
 
 
 @cache
@@ -50,7 +52,7 @@ def legend_for(params: TerrainParams, recipe: Recipe, heights_m: tuple[float, fl
         top = params.scale_top or float(f"{(heights_m[1] - heights_m[0]) / 2:.1g}") or 1.0
         return Legend("Shadow height", "m", Tint(_depths(), 0, top))
     if layer == "lit":
-        return Legend("In the sun", "", Tint(_table(_SHADE_AND_SUN), 0, 1))
+        return Legend("Sunlight", "", Tint(_table(_SHADE_AND_SUN), 0, 1), ("Shadow", "Lit"))
     if layer == "sky_view":
         return Legend("Sky-view factor", "", Tint(colour_table("bone"), 0.4, 1))
     title, unit = ("Sun", "h") if layer == "sun_hours" else ("Direct irradiation", "kWh/m²")

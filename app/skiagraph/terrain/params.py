@@ -25,7 +25,7 @@ _EARTH, _VIEW = Group("Place and Earth"), Group("3D view")
 class TerrainParams(Params):
     layer: Layer = "relief"
     """What the map shows."""
-    sun_from: Literal["angles", "time"] = Field("angles", title="Sun from")
+    sun_from: Annotated[Literal["angles", "time"], Only(lambda p: p.has_one_sun)] = "angles"
     """Set the sun by its angles, or by date and time."""
     azimuth: Annotated[float, Slider(0, 360), Unit("°"), _BY_ANGLES] = 290
     """Where the sun is, clockwise from the grid's north."""
@@ -48,7 +48,7 @@ class TerrainParams(Params):
         Field(ge=0, le=1e5, title="Above ground"),
         Slider(0, 100),
         Unit("m"),
-        Only(lambda p: p.layer not in ("relief", "shadow_height")),
+        Only(lambda p: p.has_height),
     ] = 0
     """The height above the ground at which the light is taken: a roof or a panel."""
     soft: Annotated[bool, Field(title="Soft edges"), Only(lambda p: p.layer == "relief")] = True
@@ -101,6 +101,11 @@ class TerrainParams(Params):
     @property
     def has_one_sun(self) -> bool:
         return self.layer in ("relief", "shadow_height", "lit")
+
+    @property
+    def has_height(self) -> bool:
+        """Whether `above` counts."""
+        return self.layer not in ("relief", "shadow_height")
 
     @property
     def sums_days(self) -> bool:

@@ -1,0 +1,293 @@
+"""The controls, and what the mouse does on the map and in the 3D view."""
+
+import datetime as dt
+import math
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PyQt6.QtCore import QPointF, QRectF, Qt, QTimer
+from PyQt6.QtGui import QAction, QPainter
+from PyQt6.QtWidgets import QLabel, QScrollArea, QWidget
+
+from skiagraph.core.params import specs
+from skiagraph.core.render import MAIN
+from skiagraph.terrain.export import FORMATS, save_layer, save_view
+from skiagraph.terrain.formats import locate
+from skiagraph.terrain.horizon import Spot, SunPath
+from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.renderer import BLOCK
+from skiagraph.terrain.sweep import LIT_BELOW_M, Sun
+from skiagraph.ui import marks
+from skiagraph.ui.controls import Section
+from skiagraph.ui.panels.base import Export, Movie, Panel, Pointer
+from skiagraph.ui.panels.terrain import furniture, playing
+from skiagraph.ui.panels.terrain.clock import Clock, utc_offset
+from skiagraph.ui.panels.terrain.dial import SkyDial
+from skiagraph.ui.panels.terrain.horizon_plot import HorizonPlot
+from skiagraph.view.pane import Pane
+
+
+class TerrainPanel(Panel[Terrain, TerrainParams]):
+    play_title = "Move the sun"
+    hint = "Drag to pan, scroll to zoom, click for a point's horizon. Drag the 3D view to turn it."
+
+    def build(self) -> None:
+        self.spot: Spot | None = None
+        self._horizon: np.ndarray | None = None
+        self._horizon_of: object = None
+        self._path: SunPath | None = None
+        self._path_of: object = None
+        self._owed_days = 0.0
+        self._hovered: object = None
+        self.dial, self.clock, self.plot = SkyDial(self.session), Clock(self.session), HorizonPlot()
+        self.unplaced = QLabel("This map does not say where it is. Give its latitude and longitude below.")
+        self.unplaced.setWordWrap(True)
+        first = ["layer", "sun_from"]
+        self.add_controls(first)
+        for widget in (self.unplaced, self.dial, self.clock):
+            self.column.addWidget(widget)
+        self.section("Horizon").addWidget(self.plot)
+        self.add_controls(name for name in specs(TerrainParams) if name not in first)
+        self.plot.forget.clicked.connect(self._forget)
+        # Plotting takes some milliseconds, so while the date moves the plot follows a few times a second.
+        self._replot = QTimer(self)
+        self._replot.setSingleShot(True)
+        self._replot.timeout.connect(self._plot)
+        self.session.data_changed.connect(self._forget)
+        self.session.params_changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def terrain(self) -> Terrain:
+        assert self.session.data
+        return self.session.data
+
+    @property
+    def _sun(self) -> Sun | None:
+        params = self.session.params
+        known = params.has_one_sun and (params.sun_from == "angles" or params.is_placed(self.terrain))
+        return params.sun(self.terrain) if known else None
+
+    def _refresh(self) -> None:
+        params, terrain = self.session.params, self.terrain
+        self.session.show_panes((MAIN, BLOCK) if params.view_3d else (MAIN,))
+        dated, placed = (
+            params.sums_days or (params.has_one_sun and params.sun_from == "time"),
+            params.is_placed(terrain),
+        )
+        if dated and not placed and self.unplaced.isHidden():
+            _unfold(self.controls["latitude"])
+        self.unplaced.setVisible(dated and not placed)
+        self.clock.setVisible(dated or (placed and self.spot is not None))
+        self.dial.setVisible(params.has_one_sun)
+        if not self.clock.isHidden():
+            self.clock.refresh()
+        path_of = (terrain, params.date, params.time_zone, params.latitude, params.longitude)
+        if path_of != self._path_of:
+            self._path_of, self._path = path_of, SunPath.of(terrain, params) if placed else None
+        self.dial.show_sky(self._sun, self._path, self._horizon)
+        if self.spot and not self._replot.isActive():
+            self._replot.start(200 if self.session.moving else 0)
+
+    # The clicked point.
+
+    def _spot_at(self, pointer: Pointer) -> Spot | None:
+        (x, y), (dy, dx), (rows, columns) = (
+            pointer.scene,
+            self.terrain.cell_size_m,
+            self.terrain.heights.shape,
+        )
+        if pointer.pane.name != MAIN or not (0 <= y / dy < rows and 0 <= x / dx < columns):
+            return None
+        return Spot(self.terrain, int(y / dy), int(x / dx), self.session.params.fall_per_m2)
+
+    def click(self, pointer: Pointer) -> None:
+        spot = self._spot_at(pointer)
+        if pointer.button == Qt.MouseButton.LeftButton and spot and not math.isnan(spot.height):
+            self.spot, self._horizon, self.plot.summary = spot, None, ""
+            self._horizon_of = None
+            self._refresh()
+
+    def _forget(self) -> None:
+        self.spot = self._horizon = self._horizon_of = None
+        self.plot.show_horizon(None, None)
+        self._refresh()
+        self.host.redraw_overlay()
+
+    def _plot(self) -> None:
+        if self.spot is None:
+            return
+        params = self.session.params
+        spot = Spot(self.terrain, self.spot.row, self.spot.column, params.fall_per_m2)
+        wanted = spot, params.above if params.has_height else 0.0
+        if wanted != self._horizon_of and self.session.dragging:
+            self._replot.start(200)
+        elif wanted != self._horizon_of:
+            self._horizon_of = wanted
+            self.host.run(
+                "Tracing the horizon", partial(spot.horizon, wanted[1]), partial(self._traced, wanted)
+            )
+        elif self._horizon is not None:
+            self.plot.show_horizon(self._horizon, self._path)
+            self.plot.show_sun(self._sun)
+            self.host.redraw_overlay()
+
+    def _traced(self, wanted: object, horizon: np.ndarray) -> None:
+        if wanted == self._horizon_of:
+            first, self._horizon = self._horizon is None, horizon
+            self.dial.show_sky(self._sun, self._path, horizon)
+            if first:
+                _unfold(self.plot)
+            self._plot()
+
+    def hover(self, pointer: Pointer) -> None:
+        spot = self._hovered = self._spot_at(pointer)
+        if spot is None:
+            self.host.show_probe("")
+            return
+        params, sun, parts = self.session.params, self._sun, [_coordinates(spot)]
+        parts.append("no data" if math.isnan(spot.height) else f"height {spot.height:.1f} m")
+        if sun and not math.isnan(spot.height):
+            shadow = spot.shadow_height(sun)
+            parts.append(
+                "night"
+                if math.isinf(shadow)
+                else f"shadow {shadow:.2f} m high"
+                if shadow > LIT_BELOW_M
+                else "lit"
+            )
+        self.host.show_probe(" · ".join(parts))
+        if params.has_one_sun or math.isnan(spot.height) or self.session.moving or not self.session.frame:
+            return
+        legend = self.session.frame.facts.legend
+
+        def show(value: float | None) -> None:
+            if value is not None and self._hovered is spot:
+                self.host.show_probe(
+                    " · ".join([*parts, f"{legend.title.lower()} {value:.2f} {legend.unit}".strip()])
+                )
+
+        self.session.ask(
+            lambda renderer: renderer.value_at(spot.row, spot.column, params), show, topic="probe"
+        )
+
+    # The panes.
+
+    def arrange(self, area: QRectF) -> Sequence[QRectF]:
+        """The 3D view gets the larger part."""
+        if len(self.session.shown) == 1:
+            return [area]
+        split = round(0.36 * area.width())
+        return [
+            QRectF(0, 0, split, area.height()),
+            QRectF(split + 2, 0, area.width() - split - 2, area.height()),
+        ]
+
+    def press(self, pointer: Pointer) -> bool:
+        return pointer.pane.name == BLOCK
+
+    def drag(self, pointer: Pointer) -> None:
+        params = self.session.params
+        heading, pitch = params.heading + 0.4 * pointer.shift.x(), params.pitch + 0.25 * pointer.shift.y()
+        self.session.set(heading=round(heading % 360, 1), pitch=round(min(max(pitch, 5), 85), 2))
+
+    def wheel(self, pointer: Pointer, steps: float) -> bool:
+        if pointer.pane.name == BLOCK:
+            shown = self.session.panes[MAIN]
+            shown.zoom_by(1.25**steps, shown.rect.center())
+            self.session.invalidate()
+        return pointer.pane.name == BLOCK
+
+    def length_unit(self, pane: Pane) -> str | None:
+        return "m" if pane.name == MAIN else None
+
+    def paint(self, painter: QPainter, pane: Pane) -> None:
+        assert self.session.frame
+        facts, params = self.session.frame.facts, self.session.params
+        turned = params.heading if pane.name == BLOCK else 0
+        sun = facts.sun.azimuth - turned if facts.sun else None
+        furniture.paint_north_arrow(painter, pane.rect, self.terrain.true_north - turned, sun)
+        if pane.name == self.session.shown[-1]:
+            furniture.paint_legend(painter, pane.rect, facts.legend)
+            if caption := self._caption(facts.sun):
+                marks.label(painter, pane.rect.topLeft() + QPointF(10, 10), caption, (0, 0))
+        if pane.name == MAIN:
+            furniture.paint_scale_bar(painter, pane.rect, pane.scale)
+            if self.spot:
+                dy, dx = self.terrain.cell_size_m
+                at = pane.to_screen((self.spot.column + 0.5) * dx, (self.spot.row + 0.5) * dy)
+                furniture.paint_spot(painter, at, self.plot.summary)
+
+    def _caption(self, sun: Sun | None) -> str:
+        params = self.session.params
+        if params.sums_days:
+            last = params.date + dt.timedelta(params.days - 1)
+            return f"{params.date}" if params.days == 1 else f"{params.date} to {last}"
+        if sun is None or params.sun_from == "angles" or not params.is_placed(self.terrain):
+            return ""
+        moment = params.clock(self.terrain, round(params.hour * 60) / 60)
+        where = f"sun at {sun.azimuth:.1f}°, {sun.elevation:.1f}° high" if sun.elevation >= 0 else "night"
+        return f"{moment:%Y-%m-%d %H:%M} {utc_offset(moment)} · {where}"
+
+    # Playing and exporting.
+
+    def advance(self, seconds: float) -> None:
+        params = self.session.params
+        if params.sums_days or (params.sun_from == "time" and self.clock.plays_year):
+            days, self._owed_days = divmod(self._owed_days + playing.DAYS_A_SECOND * seconds, 1)
+            self.session.set(date=playing.later_in_year(params.date, int(days)))
+        elif params.has_one_sun and params.sun_from == "angles":
+            self.session.set(azimuth=round(params.azimuth + playing.DEGREES_A_SECOND * seconds, 2) % 360)
+        elif params.has_one_sun and self._path:
+            self.session.set(hour=playing.later_in_day(params.hour, seconds, self._path))
+        else:
+            self.session.set_playing(False)
+
+    def movies(self) -> Sequence[Movie]:
+        return playing.movies(self.session.params, self._path)
+
+    def exports(self) -> Sequence[Export]:
+        terrain, params, backend = self.terrain, self.session.params, self.host.backend
+        formats = {suffix: title for suffix, title in FORMATS.items() if suffix != ".tiff"}
+        exports = [Export("Layer", formats, lambda path: save_layer(path, terrain, params, backend))]
+        if params.view_3d:
+            viewports = {name: self.session.panes[name].viewport(2) for name in (MAIN, BLOCK)}
+
+            def write(path: Path) -> None:
+                save_view(path, terrain, params, backend, viewports, BLOCK)
+
+            exports.append(Export("3D view", {".png": FORMATS[".png"]}, write))
+        return exports
+
+    def commands(self) -> Sequence[QAction]:
+        toggle = QAction("Show or hide the 3D view", self)
+        toggle.setShortcut("V")
+        toggle.triggered.connect(lambda: self.session.set(view_3d=not self.session.params.view_3d))
+        return [toggle]
+
+
+def _coordinates(spot: Spot) -> str:
+    place, parts = locate(spot.terrain, spot.row, spot.column), []
+    if place.latitude is not None and place.longitude is not None:
+        north, east = place.latitude, place.longitude
+        parts.append(f"{abs(north):.5f}° {'NS'[north < 0]}, {abs(east):.5f}° {'EW'[east < 0]}")
+    if place.x is not None and (place.longitude is None or abs(place.x - place.longitude) > 0.1):
+        parts.append(f"x {place.x:.1f}, y {place.y:.1f}")
+    return " · ".join(parts) or f"row {spot.row}, column {spot.column}"
+
+
+def _unfold(widget: QWidget) -> None:
+    """Open the section that holds a widget, and scroll to it once it is laid out."""
+    parent = widget.parentWidget()
+    while parent:
+        if isinstance(parent, Section):
+            parent.heading.setChecked(True)
+        if isinstance(parent, QScrollArea):
+            timer = QTimer(parent)
+            timer.timeout.connect(partial(parent.ensureWidgetVisible, widget, 0, 0))
+            timer.timeout.connect(timer.deleteLater)
+            timer.start(30)
+        parent = parent.parentWidget()
