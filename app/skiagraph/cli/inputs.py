@@ -11,7 +11,6 @@ if TYPE_CHECKING:
 
 # Keeps these apart from a command's own options of the same name.
 _PREFIX = "read_"
-_RAW_TYPES = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64"]
 
 
 def add_volume(parser: argparse.ArgumentParser) -> None:
@@ -57,9 +56,12 @@ def add_reading(parser: argparse.ArgumentParser, *kinds: str) -> None:
             nargs=2,
             metavar=("LOW", "HIGH"),
         )
+        add("--height-unit", "height_unit", "the unit of the file's heights", choices=["m", "ft", "us-ft"])
+        add("--nodata", "nodata", "a further value that marks a cell without data", type=_number, metavar="N")
+        add("--encoding", "encoding", "how RGB tiles hold heights", choices=["terrain-rgb", "terrarium"])
     axes = "XxYxZ" if "volume" in kinds else "WxH"
     add("--raw-size", "shape", "samples along each axis of a headerless file", type=_counts, metavar=axes)
-    add("--raw-type", "dtype", f"its samples: {', '.join(_RAW_TYPES)}", choices=_RAW_TYPES, metavar="TYPE")
+    add("--raw-type", "dtype", "its samples, such as uint8, int16 or float32", type=_dtype, metavar="TYPE")
     add("--byte-order", "byte_order", "its byte order (default: little)", choices=["little", "big"])
     add("--header-bytes", "header_bytes", "bytes to skip at its start", type=int, metavar="N")
 
@@ -91,3 +93,9 @@ def _counts(text: str) -> tuple[int, ...]:
     if len(parts) not in (2, 3) or not all(part.isdecimal() and int(part) for part in parts):
         raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 256x256x128")
     return tuple(int(part) for part in reversed(parts))
+
+
+def _dtype(text: str) -> str:
+    if not re.fullmatch(r"u?int(8|16|32|64)|float(16|32|64)", text.lower()):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a sample type, such as uint8, int16 or float32")
+    return text.lower()

@@ -1,29 +1,76 @@
 """Opening any file: its kind is found from its content and its name."""
 
+import inspect
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import PathLike
-from skiagraph.volume import load_volume
+from skiagraph.core.questions import KIND_NAMES
+from skiagraph.jobs.kinds import kind_of
+from skiagraph.volume import formats, layouts, load_volume
+from skiagraph.volume.source import regular_file
+
+_PATTERNS = {
+    "Volumes": " ".join(f"*{suffix}" for suffix in formats.SUFFIXES) + " *.gz *.bz2 *.zip DICOMDIR",
+    "Elevation models": "*.tif *.tiff *.hgt *.asc *.xyz *.csv *.txt *.png *.webp *.npy *.raw *.r8 *.r16 *.r32 "
+    "*.zip *.gz",
+    "Flames": "*.flame *.flam3 *.png",
+}
+
+FILE_FILTERS = [
+    "All files (*)",  # first, since DICOM files mostly have no suffix
+    *(f"{title} ({patterns})" for title, patterns in _PATTERNS.items()),
+]
+"""Name filters, as Qt's file dialogs take them."""
 
 
 @dataclass(frozen=True)
 class Opened:
     kind: str
+    """"volume", "terrain" or "flames"."""
     data: Any
+    """A `Volume`, a `Terrain` or a list of flames."""
     name: str
 
 
-def open_file(paths: PathLike | Sequence[PathLike], kind: str | None = None, **options: Any) -> Opened:
+def open_file(
+    paths: PathLike | Sequence[PathLike], kind: str | None = None, *, afresh: bool = False, **options: Any
+) -> Opened:
+    """Open a file, a folder, or several files as one: slices, tiles or flames.
+
+    `options` are those of `load_volume` or `load_terrain`. A `core.questions.Question` asks for more of them.
+    `afresh` forgets the layout that the user once gave for a raw file, so that it is asked for again.
+    """
     files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
+    if not files:
+        raise ParameterError("No file was given to open.")
+    if kind not in (None, *KIND_NAMES):
+        raise ParameterError(f"The kind of a file is one of {', '.join(KIND_NAMES)}, not {kind!r}.")
+    for file in files:
+        if not os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises for an overlong name)
+            regular_file(file)
+    if afresh:
+        layouts.remember(files[0], None)
+    kind = kind or kind_of(files, options)
+    load = _loader(kind)
+    taken = {name: value for name, value in options.items() if name in inspect.signature(load).parameters}
+    if unused := [name.replace("_", " ") for name in options if name not in taken]:
+        note(f"{files[0].name} is {KIND_NAMES[kind]}, which takes no {' or '.join(unused)}.")
+    data = load(files, **taken)
+    return Opened(kind, data, getattr(data, "name", "") or files[0].name)
+
+
+def _loader(kind: str) -> Callable[..., Any]:
     if kind == "terrain":
-        load = import_module("skiagraph.terrain.formats").load_terrain
-        return Opened(kind, load(files if len(files) > 1 else files[0], **options), files[0].name)
-    if kind == "volume":
-        return Opened(kind, load_volume(files, **options), files[0].name)
-    raise ParameterError("Say which kind of file this is.")
+        from skiagraph.terrain.formats import load_terrain
+
+        return load_terrain
+    if kind == "flames":
+        from skiagraph.flame.formats import load_flames
+
+        return lambda files: [flame for file in files for flame in load_flames(file)]
+    return load_volume

@@ -1,4 +1,4 @@
-"""The classic volvis data sets, which circulate without a header. Their name and size together tell them apart."""
+"""The classic volvis data sets, which have no header. Name and size together tell them apart."""
 
 import math
 import re

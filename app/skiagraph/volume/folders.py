@@ -43,7 +43,7 @@ def content(folder: Path, paths: list[Path]) -> tuple[str | None, list[Path]]:
         volumes = [path for path in paths if re.search(pattern, path.name, re.I)]
         if len(volumes) > 1:
             raise FileError(
-                f"{folder.name} holds several volumes, such as {volumes[0].name} and {volumes[1].name}. Open one."
+                f"{folder.name} holds {volumes[0].name}, {volumes[1].name} and perhaps more. Open one."
             )
         if volumes:
             return None, volumes

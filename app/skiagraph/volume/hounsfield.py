@@ -19,7 +19,7 @@ def marked(free_text: str) -> bool | None:
 
 
 def looks_like_ct(data: np.ndarray) -> bool:
-    """CT has a peak of air at -1000, or of a scanner's padding value, with next to nothing just below the air."""
+    """CT has a peak at air or at a scanner's padding value, and next to nothing just below air."""
     if data.dtype.kind not in "if" or data.itemsize == 1:
         return False
     # Whole rows from a few slices, so that a mapped file is barely touched.

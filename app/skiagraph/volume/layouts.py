@@ -12,6 +12,8 @@ from skiagraph.core.files import replacing
 from skiagraph.core.folders import config_folder
 from skiagraph.volume import limits
 
+TYPES = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "float32", "float64")
+
 _VERSION = 1
 _KEPT = 500
 

@@ -55,6 +55,8 @@ def load_volume(
         if data.dtype.kind == "f" and data.itemsize not in (4, 8):
             data = data.astype(np.float32)  # the engines have no half or extended precision
         affine = _checked(whole.name, stored.affine, steps)
+        if steps is None and not stored.spaced:
+            note(f"{whole.name} gives no spacing, so its voxels are taken as 1 mm. --spacing gives another.")
         if hounsfield is None:
             hounsfield = looks_like_ct(data) if stored.hounsfield is None else stored.hounsfield
         return Volume(data, affine=affine, hounsfield=hounsfield, name=whole.name or whole.resolve().name)

@@ -37,23 +37,31 @@ def regular_file(path: Path) -> Path:
     return path
 
 
-def companion(header: Path, name: str) -> Path:
-    """The data file that a header names, though it was written on another system or gzipped since."""
+def companion(header: Path, name: str, *, compressed: bool = False) -> "Source":
+    """The data file that a header names, though it was written on another system or gzipped since.
+
+    If the header says that it is `compressed`, unpacking it is left to the caller.
+    """
+    path = _find(header, name)
+    return Source(path, unpack=not compressed and path.suffix.lower() in (".gz", ".zip", ".bz2"))
+
+
+def _find(header: Path, name: str) -> Path:
     name = name.strip("\"' ").replace("\\", "/")
     # On Windows, even looking for //host/share or /??/UNC/host/share would reach out to the host.
     remote = re.match(r"//|/\?\?/|\w\w+://", name)
     wanted = header.parent / (PurePosixPath(name).name if remote else name)
     if name and os.path.exists(wanted):  # noqa: PTH110 (Path.exists raises for an overlong name)
-        return regular_file(wanted)
+        return wanted
     beside = {path.name.lower(): path for path in header.parent.iterdir()}
     for suffix in ("", ".gz", ".zip", ".bz2"):
         if found := beside.get(wanted.name.lower() + suffix):
-            return regular_file(found)
+            return found
     raise FileError(f"{header.name} keeps its voxels in {name[:200]!r}, which is missing from its folder.")
 
 
 class Source:
-    """A file's content, unpacked. Of a zip archive it is the largest file; `several` tells if there are more."""
+    """A file's content, unpacked. Of a zip it is the largest file; `several` tells if there are more."""
 
     def __init__(self, path: Path, *, unpack: bool = True) -> None:
         self.path = regular_file(path)
@@ -83,7 +91,7 @@ class Source:
 
     @property
     def size(self) -> int:
-        """In bytes. A stream is unpacked to tell, since a gzip trailer is wrong for one that is cut or long."""
+        """In bytes. A stream is unpacked to tell, since gzip's trailer is wrong if it is cut or long."""
         if self._size is None:
             with self.open() as stream:
                 size = _skip(stream, limits.MAX_UNDECLARED_BYTES + 1)

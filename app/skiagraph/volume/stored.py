@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -47,6 +46,8 @@ class Stored:
     affine: np.ndarray = field(default_factory=lambda: np.eye(4))
     hounsfield: bool | None = None
     """None if the file does not say."""
+    spaced: bool = True
+    """False where a spacing of 1 is a guess that the user should hear of."""
 
 
 def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> np.ndarray:
@@ -76,6 +77,12 @@ def chosen_frame(name: str, count: int, options: Options) -> int:
     return options.frame
 
 
+def single_frame(name: str, data: np.ndarray, options: Options) -> np.ndarray:
+    """One volume, from an array whose axes after the third count time steps or channels."""
+    frame = chosen_frame(name, math.prod(data.shape[3:]), options)
+    return data[(..., *np.unravel_index(frame, data.shape[3:]))] if data.ndim > 3 else data
+
+
 def single_channel(name: str, data: np.ndarray, options: Options) -> np.ndarray:
     """One value a voxel, from voxels whose last axis lists their channels."""
     channels = data.shape[-1]
@@ -103,7 +110,7 @@ def rescaled(name: str, data: np.ndarray, slope: float, intercept: float) -> np.
     if (slope, intercept) == (1, 0):
         return data
     dtype: type = np.float64 if data.dtype == np.float64 else np.float32
-    if data.dtype.kind in "iu" and slope.is_integer() and intercept.is_integer():
+    if data.dtype.kind in "iu" and slope % 1 == intercept % 1 == 0:
         ends = [float(end) * slope + intercept for end in (data.min(), data.max())]
         fits = (
             t for t in (np.int16, np.int32) if np.iinfo(t).min <= min(ends) <= max(ends) <= np.iinfo(t).max
@@ -121,9 +128,7 @@ def read_block(
         offset = source.size - count
     data = source.array(shape, dtype, offset, mmap=options.mmap)
     if (rest := source.bytes_after(offset + count) or 0) > 2:  # more than a line ending
-        note(
-            f"{source.path.name} holds {rest:,} bytes more than its header describes. Check its size and type."
-        )
+        note(f"{source.path.name} holds {rest:,} bytes more than its header describes, which may be wrong.")
     return data
 
 
@@ -154,21 +159,22 @@ def read_numbers(source: Source, shape: Sequence[int], dtype: DTypeLike, offset:
 
 def read_parts(
     name: str,
-    paths: Sequence[Path],
-    shape: Sequence[int],
+    files: list[str],
+    shape: list[int],
     dtype: DTypeLike,
-    read: Callable[[Path, int], np.ndarray],
+    read: Callable[[str | None, list[int]], np.ndarray],
 ) -> np.ndarray:
-    """Samples that are shared equally among files. `read(path, count)` gives one file's."""
-    limits.check_size(name, shape, dtype)
-    if not paths or math.prod(shape) % len(paths):
+    """Samples that follow a header, or are shared equally among `files`. `read` gives one file's."""
+    if len(files) < 2:
+        return read(files[0] if files else None, shape)
+    if math.prod(shape) % len(files):
         raise FileError(
-            f"{name} lists {len(paths)} data files, which cannot hold {limits.describe(shape, dtype)}."
+            f"{name} lists {len(files)} files, which cannot share {limits.describe(shape, dtype)}."
         )
     data = limits.allocate(name, shape, dtype)
-    for index, (path, part) in enumerate(zip(paths, data.reshape(len(paths), -1), strict=True)):
-        part[:] = read(path, part.size)
-        report((index + 1) / len(paths))
+    for index, (file, part) in enumerate(zip(files, data.reshape(len(files), -1), strict=True)):
+        part[:] = read(file, [part.size])
+        report((index + 1) / len(files))
     return data
 
 

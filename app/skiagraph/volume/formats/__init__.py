@@ -1,4 +1,4 @@
-"""One module a format, imported on first use, with `read(source, options)` and perhaps `write(volume, path)`."""
+"""One module a format, imported on first use, with `read(source, options)` and perhaps `write`."""
 
 import re
 import struct

@@ -64,22 +64,18 @@ def read(source: Source, options: Options) -> Stored:
     frames, channels = math.prod(sizes[3:]), fields.integer("ElementNumberOfChannels", 1, least=1)
     shape = [*sizes[::-1], *([channels] if channels > 1 else [])]
 
-    def samples(path: Path | None, shape: list[int]) -> np.ndarray:
-        compressed = _true(fields.get("CompressedData"))
-        packed_since = path and not compressed and path.suffix.lower() in (".gz", ".zip", ".bz2")
-        held, start = (Source(path, unpack=bool(packed_since)), 0) if path else (source, end)
-        start = fields.integer("HeaderSize", 0, least=-1) or start
+    compressed = _true(fields.get("CompressedData"))
+
+    def samples(file: str | None, shape: list[int]) -> np.ndarray:
+        held, first = (companion(source.path, file, compressed=compressed), 0) if file else (source, end)
+        start = fields.integer("HeaderSize", 0, least=-1) or first
         if compressed:
-            held, start = held.compressed_from(start if start >= 0 else 0 if path else end, "deflate"), 0
+            held, start = held.compressed_from(max(start, first), "deflate"), 0
         if not _true(fields.get("BinaryData", default="True")):
             return stored.read_numbers(held, shape, dtype, max(start, 0))
         return stored.read_block(held, shape, dtype, start, options)
 
-    paths = [companion(source.path, one) for one in names]
-    if len(paths) > 1:
-        data = stored.read_parts(name, paths, shape, dtype, lambda path, count: samples(path, [count]))
-    else:
-        data = samples(paths[0] if paths else None, shape)
+    data = stored.read_parts(name, names, shape, dtype, samples)
     data = data.reshape(frames, *sizes[2::-1], channels)
     frame = stored.chosen_frame(name, frames, options) if frames > 1 or channels == 1 else 0
     data = stored.single_channel(name, data[frame], options if frames == 1 else Options())

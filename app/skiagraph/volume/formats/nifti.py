@@ -58,13 +58,13 @@ def read(source: Source, options: Options) -> Stored:
     shape = [*sizes[2::-1], *channels]
     offset = int(header["vox_offset"])
     if names := data_files(source):
-        source = Source(path := companion(source.path, names[0]), unpack=path.suffix.lower() != ".img")
+        source = companion(source.path, names[0])
     else:
         offset = max(offset, header.sizeof_hdr + 4)
     frames = math.prod(sizes[3:axes])
     frame = stored.chosen_frame(name, frames, options) if frames > 1 or not channels else 0
     data = source.array(shape, dtype, offset + frame * math.prod(shape) * dtype.itemsize, mmap=options.mmap)
-    slope, intercept = float(header["scl_slope"]), float(header["scl_inter"] if "scl_inter" in header else 0)
+    slope, intercept = float(header["scl_slope"]), float(header.get("scl_inter", 0))
     if channels:
         data = stored.single_channel(name, data, options if frames == 1 else Options())
     elif slope != 0 and math.isfinite(slope):

@@ -34,7 +34,7 @@ def read(source: Source, options: Options) -> Stored:
         return Stored(stored.single_channel(name, data, options))
     frames = data if data.ndim == 4 else data[None]
     data = frames[stored.chosen_frame(name, len(frames), options)]
-    beside = _header_path(source.path)
+    beside = header_path(source.path)
     if beside.is_file():
         try:
             fields = nrrd.read_header(Source(beside)).fields
@@ -52,7 +52,7 @@ def write(volume: Volume, path: Path) -> None:
     start = io.BytesIO()
     descr = volume.dtype.newbyteorder("<").str
     npy.write_array_header_1_0(start, {"descr": descr, "fortran_order": False, "shape": volume.shape})
-    beside, data = _header_path(path), volume.data
+    beside, data = header_path(path), volume.data
     plain = np.array_equal(volume.affine, np.eye(4)) and volume.hounsfield == hounsfield.looks_like_ct(data)
     if plain and not beside.exists():
         sink.write_attached(path, start.getvalue(), data)
@@ -60,5 +60,5 @@ def write(volume: Volume, path: Path) -> None:
         sink.write_detached(beside, nrrd.header_for(volume, path, start.tell()), path, data, start.getvalue())
 
 
-def _header_path(path: Path) -> Path:
+def header_path(path: Path) -> Path:
     return path.with_name(path.name + ".nhdr")

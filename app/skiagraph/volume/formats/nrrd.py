@@ -1,9 +1,8 @@
 """NRRD, with the voxels attached or in other files.
 
-pynrrd is not used: it unpacks without a bound, holds three copies, and drops non-ASCII letters from file names.
+pynrrd is not used: it unpacks without a bound, and drops non-ASCII letters from file names.
 """
 
-import math
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,27 +91,24 @@ def read(source: Source, options: Options) -> Stored:
     spatial = _spatial_axes(fields, sizes)
     affine = geometry(fields, len(sizes), spatial, name)
 
-    def samples(path: Path | None, shape: list[int]) -> np.ndarray:
-        # A header that says "raw" may point to a file that was gzipped since.
-        packed_since = path and encoding in ("raw", "text") and path.suffix.lower() in (".gz", ".zip", ".bz2")
-        held, start = (Source(path, unpack=bool(packed_since)), 0) if path else (source, header.end)
+    compressed = encoding in ("deflate", "bzip2")
+
+    def samples(file: str | None, shape: list[int]) -> np.ndarray:
+        held, start = (
+            (companion(source.path, file, compressed=compressed), 0) if file else (source, header.end)
+        )
         start = _after_lines(held, start, fields.integer("line skip", 0))
-        if encoding in ("deflate", "bzip2"):
+        if compressed:
             held, start = held.compressed_from(start, encoding), 0
         skip = fields.integer("byte skip", 0, least=-1)
         if encoding == "text":
             return stored.read_numbers(held, shape, dtype, start + max(skip, 0))
         return stored.read_block(held, shape, dtype, -1 if skip == -1 else start + skip, options)
 
-    paths = [companion(source.path, one) for one in header.data_files]
-    if len(paths) > 1:
-        data = stored.read_parts(name, paths, sizes[::-1], dtype, lambda path, count: samples(path, [count]))
-    else:
-        data = samples(paths[0] if paths else None, sizes[::-1])
+    data = stored.read_parts(name, header.data_files, sizes[::-1], dtype, samples)
     data = np.moveaxis(data, [len(sizes) - 1 - axis for axis in reversed(spatial)], [0, 1, 2])
     if spatial[0] == 0:  # what follows space is time, never colour
-        frame = stored.chosen_frame(name, math.prod(data.shape[3:]), options)
-        data = data[(..., *np.unravel_index(frame, data.shape[3:] or 1)[: data.ndim - 3])]
+        data = stored.single_frame(name, data, options)
     else:
         data = stored.single_channel(name, data.reshape(*data.shape[:3], -1), options)
     units = text.key(fields.get("sample units")).strip('"') in ("hu", "hounsfield", "hounsfieldunits")

@@ -1,4 +1,4 @@
-"""Bare voxels. Their layout comes from the user, a header beside them, their name, or the volvis catalogue."""
+"""Bare voxels. Their layout comes from the user, a header beside them, their name, or the catalogue."""
 
 import re
 from dataclasses import replace

@@ -1,0 +1,89 @@
+"""DICOM: `images` reads the headers, `stacks` sorts them into volumes, and `pixels` decodes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.errors import FileError, note
+from skiagraph.core.progress import report
+from skiagraph.core.questions import SeriesQuestion
+from skiagraph.volume import folders, limits
+from skiagraph.volume.formats import is_dicom
+from skiagraph.volume.formats.dicom import pixels, stacks
+from skiagraph.volume.formats.dicom.images import Image, images_in
+from skiagraph.volume.source import Source
+from skiagraph.volume.stored import Options, Stored
+
+_HEADERS_SHARE = 0.3  # of the progress bar
+
+
+def read(source: Source, options: Options) -> Stored:
+    """One file. A slice stands for its series, and a DICOMDIR for its folder."""
+    path = source.path
+    own = images_in(path)
+    index = source.name.upper() == "DICOMDIR"
+    if not own and not index:
+        raise FileError(f"{path.name} is a DICOM file that holds no image.")
+    if len(own) > 1:
+        return _volume(path, _chosen(path, stacks.group(own), options))
+    beside = [
+        other for other in folders.files_under(path.parent, deep=index) if other != path and is_dicom(other)
+    ]
+    if index:
+        return read_files(path.absolute().parent, beside, options)
+    found = stacks.group(own + [image for image in _scan(beside) if image.series == own[0].series])
+    stack = next((stack for stack in found if any(image is own[0] for image in stack)), own)
+    if len(stack) > 1:
+        note(f"{path.name} is one of {len(stack)} slices in its folder, which are all read.")
+    return _volume(path, stack)
+
+
+def read_files(folder: Path, paths: list[Path], options: Options) -> Stored:
+    found = stacks.group(_scan(paths))
+    if not found:
+        raise FileError(f"The DICOM files of {folder.name} hold no images.")
+    return _volume(folder, _chosen(folder, found, options))
+
+
+def _scan(paths: list[Path]) -> list[Image]:
+    images, damaged = [], []
+    for index, path in enumerate(paths):
+        try:
+            images += images_in(path)
+        except FileError as error:
+            damaged.append(error)
+        report(_HEADERS_SHARE * index / len(paths))
+    if damaged and not images:
+        raise damaged[0]
+    if damaged:
+        note(f"{len(damaged)} of {len(paths)} DICOM files cannot be used. {damaged[0]}")
+    return images
+
+
+def _chosen(path: Path, found: list[list[Image]], options: Options) -> list[Image]:
+    if options.series is None and len(found) > 1:
+        raise SeriesQuestion(path, stacks.summaries(found))
+    if not 0 <= (options.series or 0) < len(found):
+        raise FileError(f"{path.name} has no series {options.series}: they run from 0 to {len(found) - 1}.")
+    return found[options.series or 0]
+
+
+def _volume(path: Path, stack: list[Image]) -> Stored:
+    first = stack[0]
+    if "MOSAIC" in first.kinds:
+        raise FileError(f"{path.name} holds mosaics of slices. Convert it to NIfTI, with dcm2niix for one.")
+    shape, data = (len(stack), *first.size), None
+    limits.check_size(path.name, shape, np.int16)
+    for done, (index, plane) in enumerate(pixels.planes(stack)):
+        if data is None:
+            data = limits.allocate(path.name, shape, plane.dtype)
+        elif not np.can_cast(plane.dtype, data.dtype):
+            # Each slice has its own rescaling, so a later one may need a wider type.
+            wider = np.promote_types(plane.dtype, data.dtype)
+            limits.check_size(path.name, shape, wider)
+            data = data.astype(wider)
+        data[index] = plane
+        report(_HEADERS_SHARE + (1 - _HEADERS_SHARE) * done / len(stack))
+    assert data is not None
+    data, affine = stacks.placed(path.name, stack, data)
+    return Stored(data, affine, first.hounsfield, spaced=first.spacing is not None)

@@ -1,0 +1,166 @@
+"""What a DICOM header says of each of its images."""
+
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import uid
+from pydicom.dataelem import RawDataElement
+
+from skiagraph.core.errors import FileError
+from skiagraph.core.files import reading
+from skiagraph.volume import limits, text
+from skiagraph.volume.source import Source
+
+_MAX_DEFLATED_BYTES = 2**30
+_PHASE_ORDER = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "InstanceNumber")
+_FRAME_GROUPS = (
+    "PlanePositionSequence",
+    "PlaneOrientationSequence",
+    "PixelMeasuresSequence",
+    "PixelValueTransformationSequence",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    path: Path
+    frame: int
+    series: str
+    instance: str
+    description: str
+    modality: str
+    kinds: str
+    """ImageType."""
+    order: tuple[float, ...]
+    """Among images at one position, or with none."""
+    size: tuple[int, int]
+    position: np.ndarray | None
+    axes: np.ndarray
+    """The directions of a row and of a column, and their normal."""
+    spacing: tuple[float, float] | None
+    """Between rows, then between columns."""
+    thickness: float
+    slope: float
+    intercept: float
+    hounsfield: bool
+
+
+def read_dataset(path: Path, *, pixels: bool) -> Any:
+    source = Source(path)
+    _refuse_a_bomb(source)
+    with source.seekable() as file:
+        dataset = pydicom.dcmread(file, stop_before_pixels=not pixels, force=True)
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit, little = dataset.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    return dataset
+
+
+def _refuse_a_bomb(source: Source) -> None:
+    """pydicom inflates a deflated file in one go, however large it turns out."""
+    if (
+        source.size * 1032 < _MAX_DEFLATED_BYTES
+        or uid.DeflatedExplicitVRLittleEndian.encode() not in source.head(4096)
+    ):
+        return
+    start = 144 + int.from_bytes(source.head(4, 140), "little")
+    inflater, total = zlib.decompressobj(-zlib.MAX_WBITS), 0
+    with source.open(start) as stream:
+        while not inflater.eof and (chunk := stream.read(2**14)):
+            total += len(inflater.decompress(chunk))
+            if total > _MAX_DEFLATED_BYTES:
+                raise FileError(
+                    f"{source.path.name} unpacks to over {limits.size_text(_MAX_DEFLATED_BYTES)}, the limit."
+                )
+
+
+def images_in(path: Path) -> list[Image]:
+    """None for a report, a plan or an index."""
+    with reading(path, "DICOM"):
+        dataset = read_dataset(path, pixels=False)
+        if "Rows" not in dataset or "Columns" not in dataset:
+            kind = dataset.get("SOPClassUID") or dataset.file_meta.get("MediaStorageSOPClassUID")
+            if not kind or "Image Storage" in kind.name:
+                raise FileError(f"{path.name} is truncated, or is not DICOM: it has no image size.")
+            return []
+        count = int((_numbers([dataset], "NumberOfFrames", 1) or [1])[0]) or 1
+        if not 0 < count <= limits.MAX_FILES:
+            raise FileError(f"{path.name} claims {count:,} frames; the limit is {limits.MAX_FILES:,}.")
+        limits.check_size(path.name, (count, dataset.Rows, dataset.Columns), np.int16)
+        shared = list(dataset.get("SharedFunctionalGroupsSequence", []))
+        each = dataset.get("PerFrameFunctionalGroupsSequence", [])
+        images = []
+        for frame in range(count):
+            groups = [each[frame], *shared] if frame < len(each) else shared
+            places = [group[name][0] for group in groups for name in _FRAME_GROUPS if group.get(name)]
+            images.append(_image(path, frame, dataset, [*places, dataset]))
+        return images
+
+
+def _image(path: Path, frame: int, dataset: Any, places: list[Any]) -> Image:
+    """`places` are where to look for a field, the frame's own first."""
+
+    def number(*names: str, default: float) -> float:
+        return next((found[0] for name in names if (found := _numbers(places, name, 1))), default)
+
+    across, down = np.reshape(_numbers(places, "ImageOrientationPatient", 6) or [1, 0, 0, 0, 1, 0], (2, 3))
+    axes = np.array([across, down, np.cross(across, down)], float)
+    if not np.allclose(np.linalg.norm(axes, axis=1), 1, atol=0.05):
+        raise FileError(f"{path.name} gives an ImageOrientationPatient that is not two unit vectors.")
+    thickness = number("SpacingBetweenSlices", "SliceThickness", default=1) or 1
+    given = _numbers(places, "ImagePositionPatient", 3)
+    position = None if given is None else np.array(given)
+    if position is not None and "PerFrameFunctionalGroupsSequence" not in dataset:
+        offsets = _numbers(places, "GridFrameOffsetVector", None)
+        position += axes[2] * (offsets[frame] - offsets[0] if offsets else frame * thickness)
+    spacing = _numbers(places, "PixelSpacing", 2) or _numbers(places, "ImagerPixelSpacing", 2)
+    units = next((str(place.RescaleType) for place in places if place.get("RescaleType")), "HU")
+    return Image(
+        path,
+        frame,
+        series=str(dataset.get("SeriesInstanceUID", "")),
+        instance=str(dataset.get("SOPInstanceUID", "")),
+        description=" ".join(str(dataset.get("SeriesDescription", "")).split()),
+        modality=str(dataset.get("Modality", "")).strip(),
+        kinds=str(dataset.get("ImageType", "")).upper(),
+        order=(*(_lenient(dataset, name) for name in _PHASE_ORDER), frame),
+        size=(dataset.Rows, dataset.Columns),
+        position=position,
+        axes=axes,
+        spacing=(spacing[0], spacing[1]) if spacing else None,
+        thickness=abs(thickness),
+        slope=number("RescaleSlope", "DoseGridScaling", default=1.0) or 1.0,
+        intercept=number("RescaleIntercept", default=0.0),
+        # Many scanners write US, for unspecified, on ordinary CT.
+        hounsfield=dataset.get("Modality") == "CT" and units.strip().upper() in ("HU", "US"),
+    )
+
+
+def _numbers(places: list[Any], name: str, count: int | None) -> list[float] | None:
+    """Read from the stored text, since pydicom refuses the decimal commas that some exports have."""
+    for place in places:
+        element = place.get_item(name) if name in place else None
+        if element is None or element.value is None:
+            continue
+        if isinstance(element, RawDataElement):
+            written = element.value.decode("latin-1").replace("\\", " ").strip("\0 ")
+        else:
+            written = " ".join(map(str, element.value if element.VM > 1 else [element.value]))
+        if written:
+            found = text.numbers(written, count)
+            if found is None or not np.isfinite(found).all():
+                raise ValueError(f"its {name} is {written[:60]!r}")
+            return found
+    return None
+
+
+def _lenient(dataset: Any, name: str) -> float:
+    try:
+        return (_numbers([dataset], name, None) or [0])[0]
+    except ValueError:
+        return 0
