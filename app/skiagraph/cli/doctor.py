@@ -1,0 +1,207 @@
+"""`skiagraph doctor`: what this computer offers, and the cure for each problem."""
+
+import argparse
+import json
+import os
+import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from skiagraph import __version__
+from skiagraph.cli import prerequisites
+from skiagraph.core.folders import cache_folder
+
+_PROBE_SECONDS = 90
+_CUDA_PROBE = """
+import json
+from skiagraph.device.context import card, why_no_cuda
+reason = why_no_cuda()
+print(json.dumps({"reason": reason} if reason else vars(card())))
+"""
+_NEWER_DRIVER = "install NVIDIA's driver, version 528 or later"
+_PATHS = {
+    "shared": "shared: CUDA draws straight into OpenGL's memory",
+    "copied": "copied: each picture passes through the host",
+    "cpu": "CPU: pictures are computed on the processor",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: Literal["ok", "note", "problem"]
+    subject: str
+    text: str
+    cure: str = ""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It has none."""
+
+
+def run(args: argparse.Namespace) -> None:
+    print(f"Skiagraph {__version__}, Python {platform.python_version()}, {platform.platform()}\n")
+    problems = 0
+    checks: dict[str, Callable[[], Iterator[Finding]]] = {"CUDA": _cuda, "Window": _window, "Cache": _cache}
+    for subject, check in checks.items():
+        for finding in _guarded(subject, check):
+            problems += finding.state == "problem"
+            print(f"{finding.state:8}{finding.subject:15}{finding.text}", flush=True)
+            if finding.cure:
+                print(f"{'':23}Cure: {finding.cure}")
+    print(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.")
+
+
+def _guarded(subject: str, check: Callable[[], Iterator[Finding]]) -> Iterator[Finding]:
+    """People come here when the installation is broken, so a check that fails is one more finding."""
+    try:
+        yield from check()
+    except Exception as error:
+        yield Finding("problem", subject, f"{type(error).__name__}: {error}", _reinstall())
+
+
+def probe(*arguments: str) -> dict[str, Any] | str:
+    """The JSON object that another Python prints, or why there is none. A bad driver kills only that one."""
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PROBE_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it gave no answer in {_PROBE_SECONDS} s"
+    for line in done.stdout.splitlines():
+        if line.startswith("{"):
+            return json.loads(line)
+    lines = done.stderr.strip().splitlines() or [f"it crashed with status {done.returncode}"]
+    return next((line for line in lines if line.startswith("qt.qpa")), lines[-1])
+
+
+def _cuda() -> Iterator[Finding]:
+    from skiagraph.device.context import driver_version
+
+    driver = driver_version()
+    if not driver or not driver[0]:
+        cure = "" if sys.platform == "darwin" else f"if this computer has an NVIDIA card, {_NEWER_DRIVER}"
+        yield Finding("note", "GPU", "no NVIDIA driver was found, so everything runs on the CPU", cure)
+        return
+    runs = "runs CUDA {}.{}".format(*driver)
+    if driver[0] < 12:
+        yield Finding("problem", "Driver", f"{runs}, and 12 is needed", _NEWER_DRIVER)
+        return
+    yield Finding("ok", "Driver", runs)
+    packages = _packages(min(driver[0], 13))
+    yield packages
+    if packages.state == "problem":
+        return
+    card = probe("-c", _CUDA_PROBE)
+    if isinstance(card, str) or "reason" in card:
+        reason = card if isinstance(card, str) else card["reason"]
+        yield Finding("problem", "GPU", reason, _cure_for_card(reason, min(driver[0], 13)))
+    else:
+        capability = "compute capability {}.{}".format(*card["capability"])
+        yield Finding("ok", "GPU", f"{card['name']}, {capability}, {card['memory_bytes'] / 2**30:.0f} GiB")
+
+
+def _version(*names: str) -> str | None:
+    """Of the first of these distributions that is installed."""
+    return next((found.version for name in names for found in metadata.distributions(name=name)), None)
+
+
+def _packages(major: int) -> Finding:
+    bindings = _version("cuda-bindings")
+    nvrtc = "nvidia-cuda-nvrtc-cu12" if bindings and bindings.startswith("12.") else "nvidia-cuda-nvrtc"
+    versions = {"PyCUDA": _version("pycuda"), "cuda-bindings": bindings, "NVRTC": _version(nvrtc)}
+    text = ", ".join(f"{name} {version or 'is missing'}" for name, version in versions.items())
+    if bindings and int(bindings.split(".")[0]) > major:
+        return Finding("problem", "CUDA packages", f"{text}: too new for the driver", _reinstall(major))
+    if not versions["PyCUDA"] and (absent := prerequisites.missing(prerequisites.PYCUDA_BUILD)):
+        return Finding(
+            "problem", "CUDA packages", text, f"{prerequisites.cure(absent)} && {_reinstall(major)}"
+        )
+    if not (versions["PyCUDA"] and bindings):  # NVRTC may come from a toolkit or from conda
+        return Finding("problem", "CUDA packages", text, _reinstall(major))
+    return Finding("ok", "CUDA packages", text)
+
+
+def _reinstall(major: int | None = None) -> str:
+    if Path(sys.prefix).name == ".venv" and Path(sys.prefix).with_name("run.py").is_file():
+        return "python run.py setup"
+    extra = f"[cuda{major}]" if major else ""
+    return f'in the source folder, use python run.py, or run pip install ".{extra}"'
+
+
+def _cure_for_card(reason: str, major: int) -> str:
+    if "compute capability" in reason:
+        return "none for this card: a GeForce GTX 16 or RTX 20 is the oldest that works. The CPU is used."
+    if "not installed" in reason or "nvrtc" in reason.lower():
+        return _reinstall(major)
+    if "CUDA_VISIBLE_DEVICES" in os.environ:
+        return f"unset CUDA_VISIBLE_DEVICES, which is {os.environ['CUDA_VISIBLE_DEVICES']!r}"
+    return "see that nvidia-smi lists the card. Reboot after a driver update; give a container --gpus all."
+
+
+def _window() -> Iterator[Finding]:
+    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        cure = "for the window, start from a desktop, or connect with ssh -X or a remote desktop"
+        yield Finding(
+            "note", "OpenGL", "there is no display; the commands and the API work without one", cure
+        )
+        yield Finding("note", "Display path", "none, without a display")
+        return
+    if absent := prerequisites.missing(prerequisites.WINDOW):
+        text = "missing " + ", ".join(need.name for need in absent)
+        yield Finding("problem", "Qt", text, prerequisites.cure(absent))
+        return
+    found = probe("-m", "skiagraph.ui.probe")
+    if isinstance(found, str) or not found["opengl"]:
+        reason = found if isinstance(found, str) else found["reason"]
+        yield Finding("problem", "OpenGL", f"did not start: {reason}", _cure_for_opengl(reason))
+        return
+    yield Finding("ok", "OpenGL", found["opengl"])
+    text = _PATHS[found["path"]] + "".join(f" ({found[key]})" for key in ("route", "reason") if found[key])
+    if found["path"] == "copied":
+        yield Finding("note", "Display path", text, _cure_for_copying())
+    else:
+        yield Finding("ok", "Display path", text)
+
+
+def _cure_for_opengl(reason: str) -> str:
+    if os.environ.get("QT_QPA_PLATFORM") in ("offscreen", "minimal"):
+        return "unset QT_QPA_PLATFORM, since that platform has no OpenGL"
+    if "connect to display" in reason:
+        return f"set DISPLAY to a running X server; it is {os.environ.get('DISPLAY', '')!r}"
+    if "ModuleNotFoundError" in reason or "ImportError" in reason:
+        return _reinstall()
+    software = ", or try with LIBGL_ALWAYS_SOFTWARE=1" if sys.platform == "linux" else ""
+    return f"update the graphics driver{software}"
+
+
+def _cure_for_copying() -> str:
+    if "microsoft" in platform.release().lower():
+        return (
+            "none under WSL, which cannot share memory with OpenGL. Pictures are the same, a little slower."
+        )
+    if sys.platform == "win32":
+        return "in Settings > System > Display > Graphics, set python.exe to High performance"
+    return "on a laptop, start with __NV_PRIME_RENDER_OFFLOAD=1 __GLX_VENDOR_LIBRARY_NAME=nvidia"
+
+
+def _cache() -> Iterator[Finding]:
+    folder = cache_folder()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        text = f"{folder} cannot be written ({error.strerror}), so kernels compile at every start"
+        yield Finding("problem", "Cache", text, "set SKIAGRAPH_CACHE to a folder of your own")
+    else:
+        yield Finding("ok", "Cache", str(folder))

@@ -1,0 +1,75 @@
+"""The CUDA packages that fit the driver. If they fail, the application still runs, on the CPU."""
+
+import ctypes
+import platform
+import sys
+
+from bootstrap import pycuda_build
+from bootstrap.console import SetupError, say
+from bootstrap.environment import Environment
+from skiagraph.cli.prerequisites import PYCUDA_BUILD, missing
+
+_RETRY = "Skiagraph runs on the CPU meanwhile. To try again: python run.py setup"
+
+
+def driver_major() -> int | None:
+    """The newest CUDA that the installed driver runs, or None without one."""
+    version = ctypes.c_int()
+    try:
+        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+        library.cuDriverGetVersion(ctypes.byref(version))
+    except (OSError, AttributeError):
+        return None
+    return version.value // 1000 or None  # the toolkit's stub library leaves it at 0
+
+
+def has_wheels() -> bool:
+    """Whether NVIDIA publishes NVRTC and its bindings for this computer."""
+    return (sys.platform, platform.machine()) in [
+        ("linux", "x86_64"),
+        ("linux", "aarch64"),
+        ("win32", "AMD64"),
+    ]
+
+
+def _requirements(environment: Environment, major: int | None) -> tuple[str, list[str]]:
+    """PyCUDA, and the wheels. Without a usable driver any version serves, since kernels are only compiled."""
+    extra = environment.extras["cuda12" if major == 12 else "cuda13"]
+    (pycuda,) = (requirement for requirement in extra if requirement.startswith("pycuda"))
+    return pycuda, [requirement for requirement in extra if requirement != pycuda]
+
+
+def install_compiler(environment: Environment) -> None:
+    """NVRTC and the bindings, which need no GPU."""
+    _, wheels = _requirements(environment, driver_major())
+    if environment.recorded("nvrtc") != repr(wheels):
+        environment.install("Installing NVRTC and the CUDA bindings", *wheels)
+        environment.record("nvrtc", repr(wheels))
+
+
+def set_up(environment: Environment) -> None:
+    """Install for the driver, if there is one. After a failure, try again only when something has changed."""
+    major = driver_major()
+    if major is None or environment.recorded("cuda") == _circumstances(environment, major):
+        return
+    try:
+        if major < 12:
+            raise SetupError(
+                f"The NVIDIA driver runs CUDA {major}, and 12 is needed: install driver 528 or later."
+            )
+        install_compiler(environment)
+        pycuda_build.install(environment, _requirements(environment, major)[0])
+        environment.record("cuda failure", "")
+    except SetupError as error:
+        environment.record("cuda failure", str(error))
+        say(f"{error}\n{_RETRY}")
+    environment.record("cuda", _circumstances(environment, major))
+
+
+def remind_of_failure(environment: Environment) -> None:
+    if environment.recorded("cuda failure") and driver_major():
+        say(f"The CUDA packages could not be installed; `python run.py doctor` says more. {_RETRY}")
+
+
+def _circumstances(environment: Environment, major: int) -> str:
+    return repr((major, _requirements(environment, major), [need.name for need in missing(PYCUDA_BUILD)]))
