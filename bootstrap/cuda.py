@@ -1,6 +1,5 @@
 """The CUDA packages that fit the driver. If they fail, the application still runs, on the CPU."""
 
-import ctypes
 import platform
 import sys
 
@@ -8,19 +7,15 @@ from bootstrap import pycuda_build
 from bootstrap.console import SetupError, say
 from bootstrap.environment import Environment
 from skiagraph.cli.prerequisites import PYCUDA_BUILD, missing
+from skiagraph.core.driver import driver_version
 
 _RETRY = "Skiagraph runs on the CPU meanwhile. To try again: python run.py setup"
 
 
 def driver_major() -> int | None:
     """The newest CUDA that the installed driver runs, or None without one."""
-    version = ctypes.c_int()
-    try:
-        library = ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
-        library.cuDriverGetVersion(ctypes.byref(version))
-    except (OSError, AttributeError):
-        return None
-    return version.value // 1000 or None  # the toolkit's stub library leaves it at 0
+    major, _ = driver_version() or (0, 0)
+    return major or None  # the toolkit's stub library says 0
 
 
 def has_wheels() -> bool:

@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from skiagraph import __version__
 from skiagraph.cli import prerequisites
+from skiagraph.core.driver import driver_version
 from skiagraph.core.folders import cache_folder
 
 _PROBE_SECONDS = 90
@@ -86,8 +87,6 @@ def probe(*arguments: str) -> dict[str, Any] | str:
 
 
 def _cuda() -> Iterator[Finding]:
-    from skiagraph.device.context import driver_version
-
     driver = driver_version()
     if not driver or not driver[0]:
         cure = "" if sys.platform == "darwin" else f"if this computer has an NVIDIA card, {_NEWER_DRIVER}"

@@ -6,6 +6,7 @@ from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import reading
 from skiagraph.terrain.formats.geography import parsed
 from skiagraph.terrain.formats.raster import Raster
+from skiagraph.volume.text import decode
 
 _MAX_BYTES = 2**24
 
@@ -39,7 +40,7 @@ def complete(raster: Raster) -> None:
 def _text(path: Path) -> str:
     if path.stat().st_size > _MAX_BYTES:
         raise FileError(f"{path.name} is over {_MAX_BYTES >> 20} MiB, too large to describe a raster.")
-    return path.read_bytes().decode("utf-8-sig", "replace").strip()
+    return decode(path.read_bytes()).strip()
 
 
 def _read_auxiliary(path: Path, raster: Raster) -> None:

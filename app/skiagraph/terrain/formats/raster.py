@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from skiagraph.core.errors import FileError
+from skiagraph.volume.limits import memory_bytes, size_text
 
 Transform = tuple[float, float, float, float, float, float]
 Encoding = Literal["terrain-rgb", "terrarium"]
@@ -67,6 +68,8 @@ def check_shape(name: str, rows: int, columns: int) -> None:
         raise FileError(
             f"{name} is {columns:,} x {rows:,} cells, over the limit of {MAX_CELLS:,}. Crop or resample it."
         )
+    if 4 * rows * columns > memory_bytes():
+        raise FileError(f"{name} needs {size_text(4 * rows * columns)}, more memory than this computer has.")
 
 
 def as_values(samples: np.ndarray, nodata: float | None = None) -> np.ndarray:

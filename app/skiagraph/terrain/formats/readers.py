@@ -7,6 +7,7 @@ from skiagraph.core.files import reading
 from skiagraph.terrain.formats import archives, arrays, esri, gdal, srtm, xyz
 from skiagraph.terrain.formats.raster import Hints, Raster, check_shape
 from skiagraph.terrain.formats.text import encoding_of
+from skiagraph.volume.source import regular_file
 
 # A folder's tiles are its files of the first of these groups that it has, since previews and notes lie about.
 _TILE_SUFFIXES = (
@@ -36,9 +37,7 @@ def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> list[Raster]:
 
 
 def _read(path: Path, hints: Hints, depth: int) -> list[Raster]:
-    if path.stat().st_size == 0 or not path.is_file():
-        raise FileError(f"{path.name} is {'empty' if path.is_file() else 'not a regular file'}.")
-    with path.open("rb") as file:
+    with regular_file(path).open("rb") as file:
         head = file.read(4096)
     suffix = path.suffix.lower()
     headerless = suffix == ".hgt" or suffix in arrays.RAW_TYPES
