@@ -1,4 +1,4 @@
-"""Flames on the CPU. Every method is the same here, and exact: hits are binned by band, and added in float64."""
+"""Flames on the CPU. All methods are one here, and exact: hits are binned by band and added in float64."""
 
 import time
 from collections.abc import Sequence
@@ -26,8 +26,9 @@ _MOST_CELLS = 2**25  # 2.5 GB with all that is made from them
 class HostHistogram(Histogram):
     backend: ClassVar[Backend] = "cpu"
 
-    def __init__(self) -> None:
-        self.stride = 4 * _ROUND * thread_count()
+    @property
+    def stride(self) -> float:
+        return 4 * _ROUND * thread_count()
 
     def prepare(self, structure: Structure, method: Method) -> None:
         for shape in (*structure.shapes, *structure.final_shapes):
@@ -141,12 +142,13 @@ def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
     structure = Structure.of([flame])
     tables = Tables.of(flame, structure)
     rules, _code = cpu_orbits.rules(flame, tables, structure)
-    pool = cpu_orbits.new_pool(256, len(flame.xforms), np.random.SeedSequence(seed))
+    size = min(count // 64 + 256, _POOL)
+    pool = cpu_orbits.new_pool(size, len(flame.xforms), np.random.SeedSequence(seed))
     visibility = np.append(tables.records[:-1, 3], np.float32(0))
     for _ in range(SETTLE):
         cpu_orbits.step(pool, rules, False)
     found = []
-    for _ in range(count // 256 + 1):
+    for _ in range(count // size + 1):
         cpu_orbits.step(pool, rules, True)
         used = np.concatenate([np.arange(start, end) for start, end in pool.counts[:2].T.tolist()])
         xforms = np.where(pool.marks[SHOWN, used] == HIDDEN, len(flame.xforms), pool.marks[SHOWN, used])

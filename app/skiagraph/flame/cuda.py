@@ -61,9 +61,12 @@ class DeviceHistogram(Histogram):
     backend: ClassVar[Backend] = "cuda"
 
     def __init__(self) -> None:
-        self.stride = 2**23 * card().multiprocessors
         self._buffers = Buffers()
         self._uploaded: dict[str, np.ndarray] = {}
+
+    @property
+    def stride(self) -> float:
+        return 2**23 * card().multiprocessors
 
     def prepare(self, structure: Structure, method: Method) -> None:
         iterator(structure, _PLOTTERS[method])

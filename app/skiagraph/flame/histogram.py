@@ -106,8 +106,11 @@ class Histogram(ABC):
     grid: Grid
     iterations: float = 0
     """Those counted since `clear`."""
-    stride: float
-    """Iterations that take some tens of milliseconds: enough to keep busy, and few enough to cancel."""
+
+    @property
+    @abstractmethod
+    def stride(self) -> float:
+        """Iterations that take some tens of milliseconds: enough to keep busy, and few enough to cancel."""
 
     @abstractmethod
     def prepare(self, structure: Structure, method: Method) -> None:

@@ -15,7 +15,7 @@ from skiagraph.flame.model import Flame
 from skiagraph.flame.tables import Structure, Tables
 
 KERNELS = Path(__file__).parent / "kernels"
-THREADS = 256
+THREADS = 512
 SLOT_BITS = 10
 MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
 

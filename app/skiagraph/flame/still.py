@@ -55,8 +55,8 @@ def render(
         raise ParameterError(f"{width} x {height} is too large: a picture can have {_MOST_PIXELS:,} pixels.")
     if iterations > _MOST_ITERATIONS:
         raise ParameterError(
-            f"This size, quality and zoom need {iterations:.1e} iterations, and {_MOST_ITERATIONS:.0e} is the "
-            "most. Lower the quality, or put the zoom into the scale."
+            f"This size, quality and zoom need {iterations:.1e} iterations, and {_MOST_ITERATIONS:.0e} "
+            "is the most. Lower the quality, or put the zoom into the scale."
         )
     chosen = choose_backend(backend)
     try:

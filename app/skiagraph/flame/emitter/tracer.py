@@ -1,4 +1,4 @@
-"""Runs a plain Python function on symbols. Both sides of a branch are run, and the test picks between them."""
+"""Runs a plain Python function on symbols. Both sides of a branch are run, and the test picks one."""
 
 import ast
 import builtins

@@ -3,7 +3,9 @@
 If SKIAGRAPH_TEST_DATA names a folder with `flames/electricsheep.*`, those are timed, and not our samples.
 """
 
+import copy
 import os
+import secrets
 import statistics
 import tempfile
 import time
@@ -102,9 +104,12 @@ def _tone_ms(flame: Flame, backend: Backend, quality: float) -> float:
 
 
 def _compile_ms(flame: Flame) -> float:
+    """Past our cache, and past NVRTC's own, which has never seen this kernel's name."""
+    program = copy.copy(orbits.program(Structure.of([flame]), "Atomic"))
+    program.options += (f"-Diterate=iterate_{secrets.token_hex(8)}",)
     with tempfile.TemporaryDirectory() as empty, patch.dict(os.environ, SKIAGRAPH_CACHE=empty):
         start = time.perf_counter()
-        orbits.program(Structure.of([flame]), "Atomic").cubin(card().capability)
+        program.cubin(card().capability)
         return (time.perf_counter() - start) * 1e3
 
 

@@ -1,0 +1,106 @@
+"""Whole pictures against flam3's."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+from oracles import flame as oracle
+from skiagraph.flame import load_flames, render
+from skiagraph.flame.formats import parse_flames
+from skiagraph.flame.variations import find
+
+pytestmark = pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")
+
+NOISE = {
+    "b33rheart_sierpinski-6": 0.0036,
+    "electricsheep.243.04616-0": 0.0151,
+    "electricsheep.244.00016-0": 0.0671,
+    "electricsheep.244.57686-0": 0.0126,
+    "electricsheep.247.19679-0": 0.0181,
+    "electricsheep.248.25703-0": 0.0489,
+    "fr0st_samples-2": 0.0151,
+    "tyrantwave_flippeddisc_normal-0": 0.0132,
+}
+
+
+@pytest.mark.parametrize("name", NOISE)
+def test_reference_pictures(data, backend, name):
+    folder = data / "flames" / "reference"
+    reference = oracle.read_picture(folder / f"{name}.png")
+    picture = render(load_flames(folder / f"{name}.flame")[0], backend=backend)
+    assert oracle.difference(reference, picture) <= oracle.limit(NOISE[name])
+
+
+@pytest.fixture
+def flam3():
+    if not shutil.which("flam3-render"):
+        pytest.skip("flam3 is not installed")
+
+
+def as_flam3_reads(xml):
+    """Without the variations and the spellings that flam3 does not know."""
+    (flame,) = parse_flames(re.sub(r' (linear3D|Spherical3D|Mobius)="[^"]*"', "", xml), "a test")
+
+    def known(xform):
+        kinds = [(used, find(used.name)) for used in xform.variations]
+        return xform.replace(
+            variations=tuple(used for used, kind in kinds if kind and kind.number is not None)
+        )
+
+    return flame.replace(xforms=tuple(map(known, flame.xforms)), final=flame.final and known(flame.final))
+
+
+def misses(flames, backend):
+    """Small pictures are quick, but their noise is itself noisy. So a miss is judged again, larger."""
+    doubtful, judged = misses_at_their_size(flames, backend)
+    larger = {name: next(oracle.shrunk(flames[name], 240, 180, 100)) for name in doubtful}
+    return misses_at_their_size(larger, backend)[0] if larger else [], judged
+
+
+def misses_at_their_size(flames, backend):
+    """The names of the flames that differ from flam3's, and how many were not too empty to judge by."""
+    missed, judged = [], 0
+    pictures = (oracle.flam3_render(flames.values(), seed) for seed in "ab")
+    for (name, xml), reference, other in zip(flames.items(), *pictures, strict=True):
+        flame = as_flam3_reads(xml)
+        background = np.minimum(256 * np.array(flame.background), 255)
+        noise = oracle.difference(reference, other, background)
+        if np.abs(reference[..., :3] - background).mean() >= 1 and noise <= 0.2:
+            judged += 1
+            # A few stray points can decide, so a miss gets a second seed.
+            ours = (render(flame, seed=seed, backend=backend) for seed in (0, 1))
+            if all(oracle.difference(reference, each, background) > oracle.limit(noise) for each in ours):
+                missed.append(name)
+    return missed, judged
+
+
+def test_sample_flames(flam3, data, backend):
+    flames = {
+        f"{path.name} {index}": xml
+        for path in sorted((data / "flames").glob("*.flam*"))
+        for index, xml in enumerate(oracle.shrunk(path.read_text("latin-1"), 96, 72, 50))
+    }
+    missed, judged = misses(flames, backend)
+    assert missed == []
+    assert judged >= 35
+
+
+def test_random_flames(flam3, backend):
+    missed, judged = misses(dict(enumerate(oracle.shrunk(oracle.flam3_genome(30), 88, 88, 30))), backend)
+    assert missed == []
+    assert judged >= 24
+
+
+@pytest.mark.parametrize("early_clip", [False, True])
+def test_transparent_pictures_have_straight_alpha(flam3, data, backend, early_clip):
+    text = (data / "flames" / "reference" / "electricsheep.247.19679-0.flame").read_text()
+    (xml,) = oracle.shrunk(text, 96, 56, 200)
+    reference, other = (
+        oracle.flam3_render([xml], s, transparency=1, earlyclip=int(early_clip))[0] for s in "ab"
+    )
+    picture = render(as_flam3_reads(xml), transparent=True, early_clip=early_clip, backend=backend)
+    for channels in ([0, 1, 2], [3, 3, 3]):
+        noise = oracle.difference(reference[..., channels], other[..., channels])
+        assert oracle.difference(reference[..., channels], picture[..., channels]) <= oracle.limit(noise)
