@@ -55,6 +55,8 @@ class Editor:
         self.user.settle()
 
     def key(self, key, modifiers=Qt.KeyboardModifier.NoModifier):
+        self.user.window.activateWindow()
+        QTest.qWaitForWindowActive(self.user.window)
         self.canvas.setFocus()
         QTest.keyClick(self.canvas, key, modifiers)
         self.user.settle()
@@ -71,10 +73,9 @@ class Editor:
 def editor(start, display, tmp_path):
     (tmp_path / "pack.flame").write_text(DISC + PAIR)
     user = start("flame", display, size=(900, 700))
-    user.open(tmp_path / "pack.flame")
+    user.window.documents.open([tmp_path / "pack.flame"])
+    user.settle()
     user.window.session.set(quality=3)
-    for notice in list(user.window.notices.shown):
-        assert "cam_pitch" in notice.text
     user.settle()
     return Editor(user)
 
@@ -117,7 +118,9 @@ def test_thumbnails_show_each_flame_and_edits_outlast_a_change_of_flame(editor, 
     editor.pick(1)
     assert (editor.flame.name, editor.flame.gamma) == ("<b>pair", 4)
     assert editor.panel.missing.isVisible() and "cam_pitch" in editor.panel.missing.text()
+    assert editor.panel.has_unsaved_work()
     editor.user.export("All flames", tmp_path / "saved.flame")
+    assert not editor.panel.has_unsaved_work()
     with pytest.warns(UserWarning, match="cam_pitch"):
         assert [flame.gamma for flame in load_flames(tmp_path / "saved.flame")] == [2, 4]
 
@@ -198,7 +201,7 @@ def test_an_export_leaves_the_view_alone_and_its_png_restores_the_flame(editor, 
     assert (editor.user.frames, editor.flame) == (frames, flame)
     assert Image.open(tmp_path / "out.png").size == (120, 60)
     assert load_flames(tmp_path / "out.png")[0].gamma == 2
-    editor.pick(1)
+    editor.user.command("Undo")
     editor.user.open(tmp_path / "out.png")
     assert (editor.flame.name, editor.flame.gamma) == ("disc", 2)
 

@@ -45,9 +45,10 @@ def random_flame(seed: int, size: tuple[int, int] = (1920, 1080)) -> Flame:
         name=f"Random {seed}", size=size, quality=1000, gamma=3, gamma_threshold=0.02, highlight_power=1,
         palette_mode="linear", estimator_radius=5, estimator_curve=0.6,
     )  # fmt: skip
+    family = _FAMILIES[random.integers(len(_FAMILIES))]  # once, or those that are rarely dull would prevail
     for _ in range(_ATTEMPTS):
         report()
-        xforms = _FAMILIES[random.integers(len(_FAMILIES))](random)
+        xforms = family(random)
         final = edits.PLAIN.replace(variations=(_variation(random),)) if random.random() < 0.25 else None
         flame = framed(blank.replace(xforms=_coloured(xforms, random), final=final))
         glimpse = Glimpse(flame)
@@ -135,7 +136,7 @@ def _rosette(random: Random) -> list[Xform]:
     return [heavy, *rings, Xform(weight=0.4, color_speed=0.9, variations=bead)]
 
 
-_FAMILIES = (_free, _free, _spiral, _spiral, _rosette)
+_FAMILIES = (_free, _free, _free, _spiral, _spiral, _spiral, _rosette)
 
 
 def _coloured(xforms: list[Xform] | tuple[Xform, ...], random: Random) -> tuple[Xform, ...]:

@@ -74,4 +74,4 @@ class Glimpse:
         if not self.counts.any():
             return self._flame.brightness
         density = np.quantile(self.counts[self.counts > 0], 0.93) * self._flame.pixels_per_unit**2 / _POINTS
-        return float(f"{min(1.0 / math.log1p(density), 1000):.3g}")
+        return float(f"{min(1.6 / math.log1p(density), 1000):.3g}")

@@ -55,11 +55,16 @@ class OutputDialog(QDialog):
 
 
 class Exporter:
-    """Remembers the settings of the last export."""
+    """Remembers the settings of the last export, and the flames that have been saved."""
 
     def __init__(self, parent: QWidget) -> None:
         self._parent = parent
         self._chosen: dict[str, Any] = {}
+        self.saved: list[Flame] = []
+
+    def _save(self, flames: list[Flame], path: Path) -> None:
+        save_flames(path, flames)
+        self.saved += flames
 
     def exports(self, pack: list[Flame], params: FlameParams, backend: Backend) -> list[Export]:
         flame = params.flame
@@ -91,7 +96,7 @@ class Exporter:
 
         found = [
             rendering("Picture", write_picture, [flame]),
-            Export("This flame", _FLAMES, lambda path: save_flames(path, flame)),
+            Export("This flame", _FLAMES, partial(self._save, [flame])),
             rendering("Frames of a loop", write_animation, [flame], loop=_FRAMES),
         ]
         if len(pack) > 1:
@@ -100,7 +105,7 @@ class Exporter:
                 rendering(
                     "Frames of a transition to the next flame", write_animation, pair, transition=_FRAMES
                 ),
-                Export("All flames", _FLAMES, lambda path: save_flames(path, pack)),
+                Export("All flames", _FLAMES, partial(self._save, pack)),
                 rendering("Pictures of all flames", write_stills, dict(enumerate(pack))),
             ]
         return found

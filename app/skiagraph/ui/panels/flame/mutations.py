@@ -20,7 +20,7 @@ from skiagraph.ui.worker import Job
 
 _CELL = QSize(192, 120)
 _PARENT = 4  # the middle of nine
-_STRENGTH = 0.3
+_STRENGTH = 0.5
 
 
 class MutationGrid(QDialog):
@@ -44,6 +44,7 @@ class MutationGrid(QDialog):
             )
             cell.clicked.connect(partial(self._pick, place))
             grid.addWidget(cell, *divmod(place, 3))
+        self.cells[_PARENT].setStyleSheet("QToolButton { border-color: palette(highlight); }")
         self.trend = Choice()
         self.trend.setAccessibleName("What to change")
         self.trend.addItems(f"Change {trend}" for trend in get_args(Trend))

@@ -19,6 +19,7 @@ from skiagraph.flame.pack import choosing, current_pack
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.undrawn import undrawn
 from skiagraph.jobs.warmup import wait_until_warm
+from skiagraph.ui.controls import Form
 from skiagraph.ui.panels.base import Export, Movie, Panel, Pointer
 from skiagraph.ui.panels.flame.colours import PaletteChooser
 from skiagraph.ui.panels.flame.exporting import Exporter
@@ -36,11 +37,17 @@ _WHEEL_STEP = 1.2
 _WHEEL_REST_MS = 250
 _CAMERA = ("center", "scale", "zoom", "rotate")
 _FLAME = ("flame",)
+_MAIN = ("brightness", "gamma")
+_UNUSED = ("quality", "time", "interpolation")  # they only pass through to a saved file
+
+
+def _seen_as(flame: Flame, other: Flame) -> Flame:
+    return flame.replace(**{name: getattr(other, name) for name in _CAMERA})
 
 
 class FlamePanel(Panel[list[Flame], FlameParams]):
     play_title = "Loop"
-    hint = "Drag to pan, scroll to zoom, right-drag to rotate, double-click to go back. T shows the xforms."
+    hint = "Drag to pan, scroll to zoom, right-drag to rotate, double-click to reset."
 
     def build(self) -> None:
         self._sketcher, self._exporter = Sketcher(), Exporter(self)
@@ -59,6 +66,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._lay_out()
         self.selection.changed.connect(self.host.redraw_overlay)
         self.session.data_changed.connect(self._homes.clear)
+        self.session.data_changed.connect(self._exporter.saved.clear)
         self.session.params_changed.connect(self._follow)
         self._follow()
 
@@ -69,7 +77,11 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
             "Mutate…", "Pick from a grid of mutations", self.mutations.show, key="G", symbol="flame"
         )
         self.show_triangles = make(
-            "Triangles", "Drag the xforms on the picture", self.host.redraw_overlay, key="T"
+            "Triangles",
+            "Drag the xforms on the picture",
+            self.host.redraw_overlay,
+            key="T",
+            symbol="triangle",
         )
         self.show_triangles.setCheckable(True)
         self.frame_all = make(
@@ -96,19 +108,28 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         )
         for widget in (self.strip, self.name, self.missing, buttons, self.palettes):
             self.column.addWidget(widget)
+        self.column.addWidget(Form(self.session, _MAIN, _FLAME))
         self.add_controls(["quality"])
         self.section("Xforms").addWidget(self.editor)
         self._sections["Xforms"].heading.toggled.connect(self._show_triangles)
-        self.section("Tone", unfolded=True)
-        self.add_controls(
-            [name for name in Flame.model_fields if name not in ("quality", "time", "interpolation")], _FLAME
-        )
+        self.section("Tone")
+        self.add_controls([name for name in Flame.model_fields if name not in (*_MAIN, *_UNUSED)], _FLAME)
         self.add_controls(["transparent", "seed"])
         self.section("Camera").addWidget(row(button(self.frame_all, worded=True)))
 
     def commands(self) -> Sequence[QAction]:
         main = [self.random, self.mutate, self.show_triangles, self.frame_all, self.copy, self.paste]
         return [*main, *self._others, *self.editor.commands, *self.palettes.commands]
+
+    def has_unsaved_work(self) -> bool:
+        """Whether a flame is in no file as it stands. A move of the camera alone is only a way of looking."""
+        originals = self.session.data or []
+
+        def is_stored(index: int, flame: Flame) -> bool:
+            stored = [*originals[index : index + 1], *self._exporter.saved]
+            return any(flame is other or _seen_as(flame, other) == other for other in stored)
+
+        return not all(is_stored(index, flame) for index, flame in enumerate(self.pack))
 
     def shut(self) -> None:
         self.mutations.close()
@@ -192,7 +213,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
     def fit(self) -> None:
         home = self._home.fitted(*self.flame.size) if self._home.size != self.flame.size else self._home
-        self.session.set(_FLAME, **{name: getattr(home, name) for name in _CAMERA})
+        self.session.set(flame=_seen_as(self.flame, home))
 
     def paint(self, painter: QPainter, pane: Pane) -> None:
         if self.show_triangles.isChecked():

@@ -84,6 +84,7 @@ class Strip(QListView):
     def __init__(self, session: Session, sketcher: Sketcher) -> None:
         super().__init__()
         self._session = session
+        self._following = True  # the current row moves, but not by the user's hand
         self.setAccessibleName("Flames in the file")
         self.setViewMode(QListView.ViewMode.IconMode)
         self.setMovement(QListView.Movement.Static)
@@ -96,7 +97,6 @@ class Strip(QListView):
         self.setGridSize(_THUMBNAIL + QSize(6, self.fontMetrics().height() + 8))
         self._pack = _Pack(sketcher, self)
         self.setModel(self._pack)
-        self._following = False
         self._settled = QTimer(self, singleShot=True, interval=_SETTLING_MS)  # type: ignore[call-overload]
         self._settled.timeout.connect(self._follow)
         session.data_changed.connect(self._reload)

@@ -11,7 +11,7 @@ from skiagraph.flame.model import Flame
 from skiagraph.jobs.warmup import wait_until_warm
 from skiagraph.ui.worker import Job, Worker
 
-_QUALITY = 16
+_QUALITY = 25
 
 
 def thumbnail(flame: Flame, width: int, height: int) -> QImage:

@@ -15,6 +15,7 @@ from skiagraph.view.pane import Pane
 
 _REACH = 9  # screen pixels within which a corner is grabbed
 _FAR = 1e6  # Qt draws nothing sensible beyond this
+_FEW = 12  # with more triangles, smooth and dark-edged lines would slow a drag
 _ORIGIN, _X, _Y = range(3)
 
 
@@ -47,6 +48,17 @@ class Projection:
         return [self.to_screen(origin + axis) for axis in (0, x_axis, y_axis)]
 
 
+def _outline(painter: QPainter, corners: list[QPointF], colour: QColor, width: int, *, edged: bool) -> None:
+    painter.setBrush(Qt.BrushStyle.NoBrush)
+    for pen in [QPen(marks.PLATE, width + 3)] * edged + [QPen(colour, width)]:
+        painter.setPen(pen)
+        painter.drawPolygon(QPolygonF(corners))
+    painter.setPen(marks.PLATE)
+    painter.setBrush(colour)
+    for corner in corners:
+        painter.drawEllipse(corner, 3.0 + width, 3.0 + width)
+
+
 class Triangles:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
@@ -61,29 +73,21 @@ class Triangles:
         return sorted(found, key=lambda item: item[0] != selected)
 
     def paint(self, painter: QPainter, pane: Pane) -> None:
-        flame, selected = self._selection.flame, self._selection.index
+        flame = self._selection.flame
         projection = Projection(flame, pane)
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setBrush(Qt.BrushStyle.NoBrush)
         painter.setPen(QColor(255, 255, 255, 50))
         painter.drawRect(projection.frame)
-        for index, corners in reversed(self._triangles(projection)):
-            colour, shape = QColor(xform_colour(flame, index)), QPolygonF(corners)
-            painter.setBrush(QColor(*colour.getRgb()[:3], 36) if index == selected else Qt.BrushStyle.NoBrush)  # type: ignore[call-overload]
-            if index == selected:
-                painter.setPen(QPen(marks.PLATE, 4))
-                painter.drawPolygon(shape)
-            painter.setPen(QPen(colour, 2 if index == selected else 1))
-            painter.drawPolygon(shape)
-            painter.setPen(marks.PLATE)
-            painter.setBrush(colour)
-            for corner in corners:
-                painter.drawEllipse(corner, *[5.0 if index == selected else 3.0] * 2)
-            if index == selected:
-                for corner, name in zip(corners, "OXY", strict=True):
-                    marks.label(painter, corner + QPointF(8, -6), name, (0, 1), colour)
-        painter.restore()
+        triangles = self._triangles(projection)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, len(triangles) <= _FEW)
+        for index, corners in reversed(triangles[1:]):
+            _outline(painter, corners, xform_colour(flame, index), 1, edged=len(triangles) <= _FEW)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        for index, corners in triangles[:1]:
+            colour = xform_colour(flame, index)
+            _outline(painter, corners, colour, 2, edged=True)
+            for corner, name in zip(corners, "OXY", strict=True):
+                marks.label(painter, corner + QPointF(8, -6), name, (0, 1), colour)
 
     def _hit(self, pointer: Pointer) -> tuple[int, int] | None:
         """The xform and corner under the pointer. Inside the selected triangle counts as its origin."""

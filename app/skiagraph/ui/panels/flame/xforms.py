@@ -7,6 +7,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QIcon, QPixmap
 from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
 
+from skiagraph.core.params import Slider
 from skiagraph.flame import edits
 from skiagraph.flame.model import Flame, Xform
 from skiagraph.ui.controls import Choice, Form, NumberField, Section
@@ -16,6 +17,7 @@ from skiagraph.ui.panels.flame.variations import VariationAdder, VariationList
 from skiagraph.ui.panels.flame.widgets import action, button, row
 
 _FRESH = edits.PLAIN.replace(weight=0.5, color=1, color_speed=0.5, animate=True, coefs=(0.5, 0, 0, 0.5, 0, 0))
+_WEIGHTS = Slider(0.01, 100, log=True)  # they are relative, and in real flames far apart
 
 
 class NumberGrid(QWidget):
@@ -53,7 +55,7 @@ class XformEditor(QWidget):
             action(self, "Duplicate the xform", "Duplicate this xform", self._duplicate, symbol="copy"),
             action(self, "Remove the xform", "Remove this xform", self._remove, symbol="remove"),
         ]
-        self.final = QCheckBox("Final xform")
+        self.final = QCheckBox("Use a final xform")
         self.final.setToolTip("<p>Applied to every point just before it is plotted, like a lens.</p>")
         self.final.clicked.connect(self._switch_final)
         self.post = QCheckBox("Edit the post transform")
@@ -75,7 +77,7 @@ class XformEditor(QWidget):
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         heading = row(self.choice, *map(button, self.commands), stretching=self.choice)
-        for widget in (heading, self.final, self.form, self.variations, self.adder):
+        for widget in (self.final, heading, self.form, self.variations, self.adder):
             self._column.addWidget(widget)
         self._column.addWidget(self._matrix_section)
         self._column.addWidget(self._xaos_section)
@@ -111,6 +113,8 @@ class XformEditor(QWidget):
         ordinary = bool(names) and not selection.is_final
         fields = ["weight"] * ordinary + ["color", "color_speed", "opacity"] + ["animate"] * ordinary
         self._swap("form", Form(self._session, fields, selection.route) if names else QWidget())
+        if ordinary and isinstance(self.form, Form):
+            self.form.controls["weight"].set_span(_WEIGHTS)
         self._swap("variations", VariationList(selection))
         followers = count if ordinary and self._xaos_section.heading.isChecked() else 0
         self._swap("xaos", NumberGrid([f"To {i + 1}" for i in range(followers)], 0, self._change_xaos))
