@@ -30,7 +30,7 @@ _RING_VOXELS = 1 << 16  # about half of a core's L2 cache
 _LARGEST_RING_VOXELS = 1 << 23
 
 
-def _voxels(array: np.ndarray) -> cpu_rows.Voxels:
+def as_voxels(array: np.ndarray) -> cpu_rows.Voxels:
     assert array.flags.c_contiguous
     return array.ctypes.data, VOXEL_TYPES.index(array.dtype)
 
@@ -61,7 +61,7 @@ class CpuOperations(Operations[np.ndarray]):
         (nz, ny, nx), axes = source.shape, self.folded(job, source.shape)
         sources = self._sources(source.shape, [(taps.before, taps.after) for taps in axes])
         packed = tuple((taps.coefficients.ctypes.data, taps.gain, taps.before, taps.after) for taps in axes)
-        other = _voxels(source if job.other is None else job.other)
+        other = as_voxels(source if job.other is None else job.other)
         choices = (get_args(Reduction).index(job.reduction), get_args(Blending).index(job.blending))
         wz, wy, wx = widths = [len(taps.weights) for taps in axes]
 
@@ -82,7 +82,15 @@ class CpuOperations(Operations[np.ndarray]):
             for part in boxes[start:stop]:
                 blend = (*choices, other, float(job.amount))
                 cpu_rows.separable(
-                    _voxels(source), _voxels(out), source.shape, part, packed, sources, blend, work, tables
+                    as_voxels(source),
+                    as_voxels(out),
+                    source.shape,
+                    part,
+                    packed,
+                    sources,
+                    blend,
+                    work,
+                    tables,
                 )
 
         with timed(self.label, traffic(source, out)):
@@ -93,7 +101,7 @@ class CpuOperations(Operations[np.ndarray]):
         depth = min(_MEDIAN_DEPTH, nz + nz % 2)
         sources = self._sources(source.shape, [(radius, radius + depth), (radius, radius), (radius, radius)])
         program, floats = _median_program(size, depth, nx + size - 1)
-        arguments = (_voxels(source), _voxels(out), source.shape, sources, size, depth, program)
+        arguments = (as_voxels(source), as_voxels(out), source.shape, sources, size, depth, program)
 
         def filter_rows(start: int, stop: int) -> None:
             memory, (address,) = _scratch([floats], np.float32)
@@ -134,8 +142,8 @@ class CpuOperations(Operations[np.ndarray]):
         sources = self._sources(source.shape, [(width // 2, width // 2) for width in window.shape])
         job = (float(gain), float(scale), float(sharpness))
         arguments = (
-            _voxels(source),
-            _voxels(out),
+            as_voxels(source),
+            as_voxels(out),
             source.shape,
             sources,
             np.ascontiguousarray(window, FLOAT),

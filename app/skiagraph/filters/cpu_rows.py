@@ -16,7 +16,7 @@ NONE, ADD, SUBTRACT, HYPOT, SHARPEN = range(5)
 WRITE = 3  # in a median's program, beside MINIMUM and MAXIMUM
 MEDIAN_SPAN = 128
 
-_kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 _f32 = np.float32
 
 
@@ -29,7 +29,7 @@ def _pointer(_: Any, address: Any, kind: Any) -> Any:
 
 
 @intrinsic
-def _floats(_: Any, address: Any) -> Any:
+def floats(_: Any, address: Any) -> Any:
     result = types.CPointer(types.float32)
     return result(address), lambda context, builder, _, args: builder.inttoptr(
         args[0], context.get_value_type(result)
@@ -37,7 +37,7 @@ def _floats(_: Any, address: Any) -> Any:
 
 
 @intrinsic
-def _address(_: Any, array: Any) -> Any:
+def address_of(_: Any, array: Any) -> Any:
     """Numba frees an array after its last mention, so the caller must own it."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -47,9 +47,9 @@ def _address(_: Any, array: Any) -> Any:
     return types.int64(array), generate
 
 
-@_kernel
-def _load(volume: Voxels, start: int, count: int, row: int) -> None:
-    (address, code), to = volume, _floats(row)
+@compiled
+def load(volume: Voxels, start: int, count: int, row: int) -> None:
+    (address, code), to = volume, floats(row)
     if code == 0:
         for i in range(count):
             to[i] = _pointer(address, np.uint8)[start + i]
@@ -61,57 +61,57 @@ def _load(volume: Voxels, start: int, count: int, row: int) -> None:
             to[i] = _pointer(address, np.int16)[start + i]
     else:
         for i in range(count):
-            to[i] = _floats(address)[start + i]
+            to[i] = floats(address)[start + i]
 
 
-@_kernel
+@compiled
 def _rounded(value: Any, low: int, high: int) -> Any:
     value = value if value > _f32(low) else _f32(low)
     return np.int32(np.rint(value if value < _f32(high) else _f32(high)))
 
 
-@_kernel
-def _store(row: int, count: int, volume: Voxels, start: int) -> None:
-    (address, code), values = volume, _floats(row)
+@compiled
+def store(row: int, count: int, volume: Voxels, start: int) -> None:
+    (address, code), values = volume, floats(row)
     if code == 0:
         for i in range(count):
             _pointer(address, np.uint8)[start + i] = _rounded(values[i], 0, 255)
     elif code == 3:
         for i in range(count):
-            _floats(address)[start + i] = values[i]
+            floats(address)[start + i] = values[i]
     else:
         low = 0 if code == 1 else -32768
         for i in range(count):
             _pointer(address, np.int16)[start + i] = _rounded(values[i], low, low + 65535)
 
 
-@_kernel
-def _fill(row: int, count: int, value: float) -> None:
+@compiled
+def fill(row: int, count: int, value: float) -> None:
     for i in range(count):
-        _floats(row)[i] = value
+        floats(row)[i] = value
 
 
-@_kernel
+@compiled
 def _load_padded(
     volume: Voxels, shape: Any, z: int, y: int, xs: int, before: int, after: int, row: int
 ) -> None:
     """A row with what lies beyond its ends. `xs` is the address of their source indices; -1 is a zero."""
     _, ny, nx = shape
     if z < 0 or y < 0:
-        _fill(row, before + nx + after, 0.0)
+        fill(row, before + nx + after, 0.0)
         return
-    _load(volume, (z * ny + y) * nx, nx, row + 4 * before)
-    to = _floats(row)
+    load(volume, (z * ny + y) * nx, nx, row + 4 * before)
+    to = floats(row)
     for i in range(before + after):
         at = i if i < before else nx + i
         x = _pointer(xs, np.int64)[at]
         to[at] = to[before + x] if x >= 0 else _f32(0)
 
 
-@_kernel
+@compiled
 def _extremes(reduction: int, first: int, second: int, out: int, count: int) -> None:
     """A NaN wins."""
-    a, b, to = _floats(first), _floats(second), _floats(out)
+    a, b, to = floats(first), floats(second), floats(out)
     if reduction == MINIMUM:
         for i in range(count):
             p, q = a[i], b[i]
@@ -122,13 +122,13 @@ def _extremes(reduction: int, first: int, second: int, out: int, count: int) -> 
             to[i] = p if (p > q) | (p != p) else q
 
 
-@_kernel
+@compiled
 def _filter_axis(
     reduction: int, taps: Any, base: int, offsets: int, count: int, out: int, spare: int
 ) -> None:
     """Reduce the rows at base + offsets[k]. Sums are by parts, as `Taps.coefficients` says."""
     address, gain, before, after = taps
-    c, rows, to, n = _floats(address), _pointer(offsets, np.int64), _floats(out), before + after
+    c, rows, to, n = floats(address), _pointer(offsets, np.int64), floats(out), before + after
     if reduction != SUM:
         # The results alternate between two rows, since a loop in place is not vectorised.
         latest = base + rows[0]
@@ -137,31 +137,31 @@ def _filter_axis(
             _extremes(reduction, latest, base + rows[k], into, count)
             latest = into
         return
-    centre, g = _floats(base + rows[before]), _f32(gain)
+    centre, g = floats(base + rows[before]), _f32(gain)
     if n == 2:
-        p, q, r = _floats(base + rows[0]), _floats(base + rows[1]), _floats(base + rows[2])
+        p, q, r = floats(base + rows[0]), floats(base + rows[1]), floats(base + rows[2])
         c0, c1 = c[0], c[1]
         for i in range(count):
             to[i] = g * centre[i] + (c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]))
         return
-    _fill(out, count, 0.0)
+    fill(out, count, 0.0)
     for k in range(0, n - 3, 4):
-        p, q, r = _floats(base + rows[k]), _floats(base + rows[k + 1]), _floats(base + rows[k + 2])
-        s, t = _floats(base + rows[k + 3]), _floats(base + rows[k + 4])
+        p, q, r = floats(base + rows[k]), floats(base + rows[k + 1]), floats(base + rows[k + 2])
+        s, t = floats(base + rows[k + 3]), floats(base + rows[k + 4])
         c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
         for i in range(count):
             to[i] += c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]) + c2 * (s[i] - r[i]) + c3 * (t[i] - s[i])
     for k in range(n - n % 4, n):
-        p, q, c0 = _floats(base + rows[k]), _floats(base + rows[k + 1]), c[k]
+        p, q, c0 = floats(base + rows[k]), floats(base + rows[k + 1]), c[k]
         for i in range(count):
             to[i] += c0 * (q[i] - p[i])
     for i in range(count):
         to[i] += g * centre[i]
 
 
-@_kernel
+@compiled
 def _blend(blending: int, amount: float, row: int, other_row: int, count: int) -> None:
-    own, other = _floats(row), _floats(other_row)
+    own, other = floats(row), floats(other_row)
     if blending == HYPOT:
         for i in range(count):
             own[i] = np.sqrt(np.float64(own[i]) * own[i] + np.float64(other[i]) * other[i])
@@ -174,7 +174,7 @@ def _blend(blending: int, amount: float, row: int, other_row: int, count: int) -
             own[i] = other[i] + sign * own[i]
 
 
-@_kernel
+@compiled
 def separable(
     source: Voxels,
     out: Voxels,
@@ -201,7 +201,7 @@ def separable(
     for plane in range(z1 - z0 + slots - 1):
         for row in range(y1 - y0 + halo):
             _load_padded(
-                source, shape, zs[z0 + plane], ys[y0 + row], _address(xs), along_x[2], along_x[3], line
+                source, shape, zs[z0 + plane], ys[y0 + row], address_of(xs), along_x[2], along_x[3], line
             )
             _filter_axis(reduction, along_x, line, by_x, nx, rows + 4 * row * nx, spare)
         for k in range(slots):
@@ -214,12 +214,12 @@ def separable(
                 index = ((z0 + plane - slots + 1) * ny + y0) * nx + start
                 _filter_axis(reduction, along_z, ring + 4 * start, by_z, count, result, spare)
                 if blending != NONE:
-                    _load(other, index, count, spare)
+                    load(other, index, count, spare)
                     _blend(blending, amount, result, spare, count)
-                _store(result, count, out, index)
+                store(result, count, out, index)
 
 
-@_kernel
+@compiled
 def median(
     start: int,
     stop: int,
@@ -238,13 +238,20 @@ def median(
     """
     (nz, ny, nx), (zs, ys, xs) = shape, sources
     pitch, planes = nx + size - 1, depth + size - 1
-    window = _address(work)
+    window = address_of(work)
     for task in range(start, stop):
         z, y = task // ny * depth, task % ny
         for row in range(planes * size):
             at = window + 4 * row * pitch
             _load_padded(
-                source, shape, zs[z + row // size], ys[y + row % size], _address(xs), size // 2, size // 2, at
+                source,
+                shape,
+                zs[z + row // size],
+                ys[y + row % size],
+                address_of(xs),
+                size // 2,
+                size // 2,
+                at,
             )
         slots = 4 * planes * size * pitch
         for x in range(0, nx, MEDIAN_SPAN):
@@ -255,10 +262,10 @@ def median(
                 if kind != WRITE:
                     _extremes(kind, a, b, window + result, count)
                 elif z + result < nz:
-                    _store(a, count, out, ((z + result) * ny + y) * nx + x)
+                    store(a, count, out, ((z + result) * ny + y) * nx + x)
 
 
-@_kernel
+@compiled
 def _power_of_two(exponent: Any) -> Any:
     """To float32's precision, for exponents up to 0. Unlike the library's, it vectorises."""
     clamped = exponent if exponent > _f32(-64) else _f32(-64)
@@ -270,7 +277,7 @@ def _power_of_two(exponent: Any) -> Any:
     return series * scale if exponent > _f32(-64) else _f32(0)
 
 
-@_kernel
+@compiled
 def neighbourhood(
     start: int,
     stop: int,
@@ -289,21 +296,21 @@ def neighbourhood(
     """
     (_, ny, nx), (zs, ys, xs), (gain, scale, sharpness) = shape, sources, job
     depth, height, width = window.shape
-    line, centres = _address(work) + 20 * nx, _address(work)
-    centre, total, weights = _floats(centres), _floats(centres + 4 * nx), _floats(centres + 8 * nx)
-    row_total, row_weights = _floats(centres + 12 * nx), _floats(centres + 16 * nx)
+    line, centres = address_of(work) + 20 * nx, address_of(work)
+    centre, total, weights = floats(centres), floats(centres + 4 * nx), floats(centres + 8 * nx)
+    row_total, row_weights = floats(centres + 12 * nx), floats(centres + 16 * nx)
     for task in range(start, stop):
         z, y = task // ny, task % ny
-        _load(source, task * nx, nx, centres)
-        _fill(centres + 4 * nx, 2 * nx, 0.0)
+        load(source, task * nx, nx, centres)
+        fill(centres + 4 * nx, 2 * nx, 0.0)
         for row in range(depth * height):
             dz, dy = row // height, row % height
             if window[dz, dy, width // 2] == -np.inf:
                 continue
-            _load_padded(source, shape, zs[z + dz], ys[y + dy], _address(xs), width // 2, width // 2, line)
-            _fill(centres + 12 * nx, 2 * nx, 0.0)  # summed by rows, which keeps rounding small
+            _load_padded(source, shape, zs[z + dz], ys[y + dy], address_of(xs), width // 2, width // 2, line)
+            fill(centres + 12 * nx, 2 * nx, 0.0)  # summed by rows, which keeps rounding small
             for dx in range(width):
-                entry, neighbour = window[dz, dy, dx], _floats(line + 4 * dx)
+                entry, neighbour = window[dz, dy, dx], floats(line + 4 * dx)
                 if sharpness == 0:
                     for i in range(nx):
                         row_total[i] += entry * (neighbour[i] - centre[i])
@@ -318,4 +325,4 @@ def neighbourhood(
                 total[i] += row_total[i]
         for i in range(nx):
             total[i] = _f32(gain) * centre[i] + total[i] * (_f32(scale) if scale else _f32(1) / weights[i])
-        _store(centres + 4 * nx, nx, out, task * nx)
+        store(centres + 4 * nx, nx, out, task * nx)

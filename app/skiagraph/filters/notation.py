@@ -61,7 +61,7 @@ def parse_step(text: str) -> Step:
             key, equals, value = (word.strip() for word in part.partition("="))
             key = key.replace("-", "_")
             if not equals or key not in options_of(name):
-                raise ParameterError(f"{name} takes {', '.join(f'{key}=...' for key in options_of(name))}")
+                raise ParameterError(f"{name} takes {', '.join(f'{key}=N' for key in options_of(name))}")
             if key in options:
                 raise ParameterError(f"{key} is given twice")
             if key == "sigma" and value.endswith("mm"):

@@ -1,13 +1,15 @@
 """Which choices each filter kernel is compiled for."""
 
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from skiagraph.device import Program, blocks, card
+from skiagraph.filters.geometry import OPACITY
+from skiagraph.filters.histogram import BINS
 from skiagraph.filters.network import cuda_source
 from skiagraph.filters.operations import FLOAT, Reduction, Separable
 from skiagraph.filters.tiling import MAX_RADIUS, STENCIL, Tiling, fused_tiling
@@ -15,6 +17,7 @@ from skiagraph.filters.tiling import MAX_RADIUS, STENCIL, Tiling, fused_tiling
 KERNELS = Path(__file__).parent / "kernels"
 MEDIAN_DEPTH = {3: 8, 5: 2}
 DIFFUSION_DEPTH = 4
+FILL_DEPTH = 8
 
 
 def typed(name: str, source: np.dtype, out: np.dtype, **defines: int | str) -> Program:
@@ -62,6 +65,10 @@ def edge_preserving(source: np.dtype, out: np.dtype) -> Program:
     return typed("edge_preserving", source, out, DEPTH=DIFFUSION_DEPTH)
 
 
+def view() -> Program:
+    return Program(KERNELS / "view.cu", {"BINS": BINS, "FILL_DEPTH": FILL_DEPTH, "OPACITY": f"{OPACITY}f"})
+
+
 def representative() -> Iterable[Program]:
     byte, short = np.dtype(np.uint8), np.dtype(np.int16)
     plain: Separable = Separable(())
@@ -78,6 +85,7 @@ def representative() -> Iterable[Program]:
     yield typed("stencil_baselines", short, short)
     yield median(FLOAT, 3, False)
     yield edge_preserving(byte, FLOAT)
+    yield view()
 
 
 _compiling: dict[Program, Future] = {}
@@ -98,4 +106,5 @@ def compiled_in_background(program: Program) -> bool:
         capability = card().capability
         _compiling.pop(program, None)
         future = _compiling[program] = _compiler().submit(lambda: bool(program.cubin(capability)))
+        wait([future], timeout=0.004)  # long enough to find it in the disk cache
     return future.done()

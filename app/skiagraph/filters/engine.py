@@ -1,0 +1,51 @@
+"""The Filters workspace, as the application sees it."""
+
+from skiagraph.core.display import Display
+from skiagraph.core.render import Backend, Engine, Picture, Renderer
+from skiagraph.filters.geometry import SLICES, SOLID
+from skiagraph.filters.params import FilterParams
+from skiagraph.volume.model import Volume
+
+
+def _renderer(volume: Volume, backend: Backend) -> Renderer[FilterParams]:
+    if backend == "cuda":
+        from skiagraph.filters.cuda_view import CudaRenderer
+
+        return CudaRenderer(volume)
+    from skiagraph.filters.cpu_view import CpuRenderer
+
+    return CpuRenderer(volume)
+
+
+def _sample() -> Volume:
+    from skiagraph.volume.phantom import head_phantom
+
+    return head_phantom()
+
+
+def _adapt(params: FilterParams, volume: Volume) -> FilterParams:
+    z, y, x = (length // 2 for length in volume.shape)
+    return params.replace(z=z, y=y, x=x, level=None, width=None, threshold=None)
+
+
+def _display(params: FilterParams, pane: str, picture: Picture) -> Display:
+    low, high = picture.scale
+    if pane == SOLID:
+        return Display(low, high, params.colormap)
+    if params.compare == "difference":
+        return Display(low, high, "signed")
+    level = (low + high) / 2 if params.level is None else params.level
+    width = params.width or high - low
+    return Display(level - width / 2, level + width / 2, params.colormap)
+
+
+ENGINE = Engine(
+    title="Filters",
+    kind="volume",
+    params=FilterParams,
+    renderer=_renderer,
+    sample=_sample,
+    adapt=_adapt,
+    display=_display,
+    panes=(*SLICES, SOLID),
+)

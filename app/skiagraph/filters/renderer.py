@@ -1,0 +1,233 @@
+"""The workspace's four panes. What differs between the back ends is in cuda_view.py and cpu_view.py."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, NamedTuple
+
+import numpy as np
+
+from skiagraph.core.errors import note
+from skiagraph.core.render import Box, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.filters import geometry
+from skiagraph.filters.geometry import SOLID, Camera, Cut
+from skiagraph.filters.histogram import Histogram, bin_layout
+from skiagraph.filters.operations import A, Operations
+from skiagraph.filters.params import FilterParams
+from skiagraph.filters.pipeline import Results, check_shape, working_type
+from skiagraph.filters.steps import Step
+from skiagraph.volume.model import Volume
+
+Range = tuple[float, float]
+
+SOFT_TISSUE_HU = (-160.0, 240.0)
+_BONE_HU = 250.0
+_LONGEST_SLICE = 8192  # any OpenGL 3 card can hold such a texture
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the panel shows beside the pictures."""
+
+    before: Histogram
+    after: Histogram
+    window: Range
+    """The automatic one."""
+    threshold: float
+
+
+class Mix(NamedTuple):
+    """A pixel is `before * original + offset` left of the wipe, and `filtered + minus * original` right of it."""
+
+    before: float
+    offset: float
+    minus: float
+
+
+class Shading(NamedTuple):
+    """The 3D view's block holds values from `low` to `low + span` as 0 to 1, which is also the threshold's unit."""
+
+    low: float
+    span: float
+    threshold: float
+
+
+@dataclass
+class Level(Generic[A]):
+    """Every `factor`-th voxel of the volume, and the pipeline's results on them."""
+
+    factor: int
+    results: Results[A]
+
+    def scaled(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
+        return steps if self.factor == 1 else tuple(step.coarsened(self.factor) for step in steps)
+
+
+class FilterRenderer(Renderer[FilterParams], Generic[A]):
+    follows_view = True
+    measures_drafts: ClassVar[bool]
+    """Whether statistics may be taken during a drag."""
+    longest_block: ClassVar[int]
+    """The 3D view draws a copy of the volume that is reduced to this many cells along each axis."""
+
+    def __init__(self, volume: Volume, ops: Operations[A]) -> None:
+        check_shape(volume.shape)
+        self.volume, self.ops, self.dtype = volume, ops, working_type(volume.dtype)
+        self.full = self._level = self._first_level()
+        self.before = self.after = self.full.results.source
+        self._planes = geometry.planes(volume)
+        self._original = self._histogram(self.before, None)
+        self._measured: dict[object, tuple[object, Histogram]] = {}
+        self._block_holds: object = None
+        self._solids: dict[object, Picture] = {}  # the last one, by what it shows
+        self._cuts: dict[str, Cut] = {}
+        if max(self.before.shape) > _LONGEST_SLICE:
+            note(
+                f"Slices are shown with at most {_LONGEST_SLICE} voxels a side. All voxels are filtered and saved."
+            )
+
+    def _reduced(self, factor: int) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.ascontiguousarray(self.volume.data[::factor, ::factor, ::factor], self.dtype)
+
+    def _level_of(self, source: A, factor: int) -> Level[A]:
+        return Level(factor, Results(self.ops, source, tuple(factor * step for step in self.volume.spacing)))
+
+    def update(self, request: Request[FilterParams]) -> Frame:
+        params = request.params
+        state = self._filter(request)
+        may_measure = self.measures_drafts or not request.draft
+        after = (
+            self._statistics(params.derivative, state, None, may_measure)
+            if params.active_steps
+            else self._original
+        )
+        plain = SOFT_TISSUE_HU if self.volume.hounsfield else self._original.bulk
+        window = shown = after.bulk if params.derivative else plain
+        gain = (window[1] - window[0]) / (plain[1] - plain[0])
+        self._mix = Mix(gain, window[0] - gain * plain[0], -1.0 if params.compare == "difference" else 0.0)
+        if params.compare == "difference":
+            reach = max(map(abs, self._statistics("difference", state, self.before, may_measure).bulk))
+            shown = (-reach, reach)
+
+        low, high = (after if params.derivative else self._original).bulk
+        bony = self.volume.hounsfield and not params.derivative and low < _BONE_HU < high
+        automatic = _BONE_HU if bony else low + 0.3 * (high - low)
+        threshold = automatic if params.threshold is None else params.threshold
+        pictures = {}
+        for pane, viewport in request.viewports.items():
+            if pane == SOLID:
+                # The block reaches far beyond the bulk, so that bright things keep their shape.
+                shading = Shading(low, 4 * (high - low), (threshold - low) / (4 * (high - low)))
+                pictures[pane] = self._solid(request, viewport, state, shading, (low, high))
+            else:
+                pictures[pane] = self._slice(pane, params, shown)
+        sizes = " × ".join(map(str, self.volume.shape[::-1]))
+        status = f"{sizes} {self.after.dtype}" + (
+            f", previewed at 1 in {self._level.factor}" * (self._level.factor > 1)
+        )
+        return Frame(pictures, status=status, facts=Facts(self._original, after, window, automatic))
+
+    def _filter(self, request: Request[FilterParams]) -> object:
+        """Bring `before` and `after` up to date. Returns something that is equal while they are."""
+        params = request.params
+        self.ops.mode, self.ops.method = params.mode, params.method
+        level = self._choose_level(request)
+        # If this is cancelled, the old result may be in use as scratch.
+        self._level, self.before, self.after = level, level.results.source, level.results.source
+        self.after = level.results.after(level.scaled(params.active_steps))
+        return (params.active_steps, params.mode, params.method, level.factor)
+
+    def _statistics(self, topic: object, state: object, minus: A | None, may_measure: bool) -> Histogram:
+        measured_at, histogram = self._measured.get(topic, (None, self._original))
+        if may_measure and measured_at != state:
+            histogram = self._histogram(self.after, minus)
+            self._measured[topic] = (state, histogram)
+        return histogram
+
+    def _histogram(self, voxels: A, minus: A | None) -> Histogram:
+        start, width = bin_layout(*self._extremes(voxels, minus), whole=voxels.dtype.kind != "f")
+        return Histogram(start, width, self._count(voxels, minus, start, width))
+
+    def _slice(self, pane: str, params: FilterParams, window: Range) -> Picture:
+        plane = self._planes[pane]
+        index = params.crosshair(self.volume.shape)[plane.normal] // self._level.factor
+        wipe = {"wipe": params.wipe, "before": 1}.get(params.compare, 0)
+        cut = self._cuts[pane] = geometry.cut(plane, self.after.shape, index, wipe, _LONGEST_SLICE)
+        return Picture(cut.rows, cut.columns, "scalar", plane.extent, scale=window)
+
+    def _solid(
+        self,
+        request: Request[FilterParams],
+        viewport: Viewport,
+        state: object,
+        shading: Shading,
+        scale: Range,
+    ) -> Picture:
+        params = request.params
+        scene = (state, shading, viewport, params.azimuth, params.elevation, params.rendering)
+        # A finished picture serves for a draft too.
+        for draft in (False, request.draft):
+            if picture := self._solids.get((scene, draft)):
+                return picture
+        self._solids = {}
+        factors = tuple(math.ceil(length / self.longest_block) for length in self.after.shape)
+        shape = tuple(
+            math.ceil(length / factor) for length, factor in zip(self.after.shape, factors, strict=True)
+        )
+        holds = (state, shading.low, shading.span)
+        if self._block_holds != holds:
+            self._block_holds = None
+            self._fill_block(shape, factors, shading)
+            self._block_holds = holds
+        camera = Camera(self.volume, params.azimuth, params.elevation)
+        side, pixel = camera.side, camera.side / min(viewport.width, viewport.height)
+        width, height = viewport.width * pixel, viewport.height * pixel
+        region = viewport.region or Box((side - width) / 2, (side - height) / 2, width, height)
+        rows, columns, stride = self._sampling(viewport, request.draft)
+        shaded = params.rendering == "shaded"
+        picture = Picture(rows, columns, "rgba" if shaded else "scalar", (side, side), region, scale)
+        self._prepare_rays(picture, camera.rays(shape, region, rows, columns, stride), shading)
+        self._solids = {(scene, request.draft): picture}
+        return picture
+
+    def values_at(self, index: tuple[int, ...]) -> tuple[float, float]:
+        """The original and the filtered value of a voxel of the last frame."""
+        flat = int(np.ravel_multi_index([i // self._level.factor for i in index], self.after.shape))
+        return self._voxel(self.before, flat), self._voxel(self.after, flat)
+
+    def result(self, params: FilterParams) -> Any:
+        """The filtered voxels, in an array that no later frame touches. None if only a preview fits."""
+        if self.full.factor > 1:
+            return None
+        self._filter(Request(params, {}))
+        return self._keepsake(self.after)
+
+    def _choose_level(self, request: Request[FilterParams]) -> Level[A]:
+        return self.full
+
+    @abstractmethod
+    def _first_level(self) -> Level[A]: ...
+
+    @abstractmethod
+    def _extremes(self, voxels: A, minus: A | None) -> Range: ...
+
+    @abstractmethod
+    def _count(self, voxels: A, minus: A | None, start: float, width: float) -> np.ndarray: ...
+
+    @abstractmethod
+    def _fill_block(self, shape: tuple[int, ...], factors: tuple[int, ...], shading: Shading) -> None:
+        """Each cell takes the greatest of its voxels, so that thin bright things survive."""
+
+    @abstractmethod
+    def _sampling(self, viewport: Viewport, draft: bool) -> tuple[int, int, float]:
+        """Rows, columns, and cells between a ray's samples."""
+
+    @abstractmethod
+    def _prepare_rays(self, picture: Picture, rays: np.ndarray, shading: Shading) -> None: ...
+
+    @abstractmethod
+    def _voxel(self, voxels: A, flat: int) -> float: ...
+
+    @abstractmethod
+    def _keepsake(self, voxels: A) -> A: ...

@@ -1,0 +1,3 @@
+from skiagraph.ui.panels.filters.panel import FiltersPanel
+
+PANEL = FiltersPanel
