@@ -48,7 +48,7 @@ class LayoutQuestion(Question):
     def __init__(self, path: Path, size: int, axes: int = 3, advice: str = "") -> None:
         self.path, self.size, self.axes = path, size, axes
         super().__init__(
-            f"{path.name} is {size:,} bytes with no header. Give its layout with "
+            f"{path.name} is {size} bytes with no header. Give its layout with "
             f"--raw-size {'XxYxZ' if axes == 3 else 'WxH'} and --raw-type, and if need be --byte-order "
             f"and --header-bytes. {advice}".rstrip()
         )

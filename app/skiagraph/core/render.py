@@ -9,6 +9,7 @@ import numpy as np
 
 from skiagraph.core.display import Display
 from skiagraph.core.params import Params
+from skiagraph.core.timing import Limit
 
 D = TypeVar("D")
 P = TypeVar("P", bound=Params)
@@ -108,6 +109,17 @@ class Renderer(ABC, Generic[P]):
         pixels = np.empty(picture.shape, picture.dtype)
         self.draw(pane, pixels)
         return pixels
+
+    def result(self, params: P) -> np.ndarray:
+        """The numbers behind the picture, computed afresh, by which methods are compared.
+
+        Only a workspace whose parameters have a `method` needs it.
+        """
+        raise NotImplementedError
+
+    def limit(self) -> Limit | None:
+        """The measured rate that bounds this workspace's kernels on this hardware."""
+        return None
 
     def close(self) -> None:
         """Free device memory."""

@@ -17,6 +17,14 @@ class Work:
 
 
 @dataclass(frozen=True)
+class Limit:
+    """The most work that the hardware does in a second, such as a copy's bytes."""
+
+    name: str
+    per_second: Work
+
+
+@dataclass(frozen=True)
 class Resources:
     """What a kernel takes of a multiprocessor."""
 

@@ -96,7 +96,7 @@ class SharedTexture(Shared):
 
 @contextmanager
 def mapped(objects: Sequence[Shared]) -> Iterator[None]:
-    """Lend the objects to the stream. GL's later commands wait on the GPU for the kernels; the host does not."""
+    """Lend the objects to the stream. GL's later commands wait for the kernels; the host does not."""
     lent = []
     try:
         with device_span("map/unmap"), _sharing():

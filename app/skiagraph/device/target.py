@@ -7,7 +7,9 @@ from typing import ClassVar, Self
 import numpy as np
 
 from skiagraph.core.render import Backend, P, Picture, Renderer
+from skiagraph.core.timing import Limit, Work
 from skiagraph.device.arrays import Buffers, DeviceArray
+from skiagraph.device.limits import copy_rate
 
 _LAYOUT = np.dtype([("surface", "u8"), ("pixels", "u8"), ("width", "i4"), ("height", "i4")], align=True)
 
@@ -43,6 +45,9 @@ class DeviceRenderer(Renderer[P]):
         pixels = self.buffers.get(f"picture {pane}", picture.shape, picture.dtype)
         self.draw(pane, Target.of(pixels))
         return pixels.download(into)
+
+    def limit(self) -> Limit | None:
+        return Limit("copy rate", Work(copy_rate(), "bytes"))
 
     def close(self) -> None:
         self.buffers.free()

@@ -35,7 +35,7 @@ class Texture:
     """A 2D, 3D or layered 2D texture. A kernel gets it as a `cudaTextureObject_t`.
 
     Coordinates are in texels, with texel i at i + 0.5. With `linear`, integers are read as floats scaled to
-    0..1 (or -1..1), and weights have 8 bits. Beyond the edge lies zero ("border") or the last texel ("clamp").
+    0..1 (or -1..1), and weights have 8 bits. Outside lies zero ("border") or the last texel ("clamp").
     """
 
     def __init__(

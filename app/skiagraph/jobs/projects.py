@@ -13,6 +13,7 @@ from skiagraph.core.errors import FileError
 from skiagraph.core.files import reading, replacing
 from skiagraph.core.params import Params, explain
 from skiagraph.core.pictures import add_png_text, png_text
+from skiagraph.flame.formats import holds_flames
 from skiagraph.jobs.workspaces import WORKSPACES, engine
 
 SUFFIX = ".skiagraph"
@@ -52,7 +53,9 @@ def save_project(path: Path, project: Project) -> None:
 
 
 def embed_project(png: Path, project: Project) -> None:
-    add_png_text(png, _PNG_KEY, _encode(project, png.parent))
+    """A picture that carries a flame is complete as it is, and may be passed on without our paths in it."""
+    if not holds_flames(png):
+        add_png_text(png, _PNG_KEY, _encode(project, png.parent))
 
 
 def holds_project(path: Path) -> bool:
@@ -140,8 +143,8 @@ def _read(path: Path, kind: str) -> dict[str, Any]:
         raise FileError(f"{path.name} is not a Skiagraph {kind}.")
     if document.get("version") != VERSION:
         raise FileError(
-            f"{path.name} has format version {document.get('version')}, and this Skiagraph reads version {VERSION}. "
-            "Update Skiagraph to open it."
+            f"{path.name} has format version {document.get('version')}, "
+            f"and this Skiagraph reads version {VERSION}. Update Skiagraph to open it."
         )
     return document
 

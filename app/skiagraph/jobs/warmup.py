@@ -25,6 +25,12 @@ def _stamp(key: str) -> Path:
     return cache_folder("warm", f"{key}-{hashlib.sha256(state.encode()).hexdigest()[:16]}")
 
 
+def child_environment() -> dict[str, str]:
+    """In which another Python finds this very package."""
+    search_path = filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")])
+    return os.environ | {"PYTHONPATH": os.pathsep.join(search_path)}
+
+
 def wait_until_warm(key: str) -> None:
     """Return when the workspace's first picture needs no compiling. The rest is compiled in the background.
 
@@ -34,10 +40,9 @@ def wait_until_warm(key: str) -> None:
     if stamp.exists() or not (_PACKAGE / key).is_dir():
         return
     if key not in _running:
-        search_path = os.pathsep.join(filter(None, [str(_PACKAGE.parent), os.environ.get("PYTHONPATH")]))
         _running[key] = subprocess.Popen(
             [sys.executable, "-m", __name__, key],
-            env=os.environ | {"PYTHONPATH": search_path},
+            env=child_environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

@@ -46,12 +46,20 @@ class Documents(QObject):
         folder = str(self._window.settings.folder)
         self.open(QFileDialog.getOpenFileNames(self._window, "Open", folder, ";;".join(filters))[0])
 
+    def choose_raw_file(self) -> None:
+        """For a raw file whose remembered layout was wrong."""
+        title, folder = "Open a raw file with another layout", str(self._window.settings.folder)
+        if name := QFileDialog.getOpenFileName(self._window, title, folder)[0]:
+            self.open([name], afresh=True)
+
     def choose_folder(self) -> None:
         title = "Open a folder of DICOM files or slices"
         if folder := QFileDialog.getExistingDirectory(self._window, title, str(self._window.settings.folder)):
             self.open([folder])
 
-    def open(self, names: Sequence[PathLike], options: Mapping[str, Any] | None = None) -> None:
+    def open(
+        self, names: Sequence[PathLike], options: Mapping[str, Any] | None = None, *, afresh: bool = False
+    ) -> None:
         """Load files into every workspace of their kind. Until that has worked, nothing changes."""
         paths, answers = tuple(Path(name).absolute() for name in names), dict(options or {})
         if not paths:
@@ -63,7 +71,7 @@ class Documents(QObject):
             if projects.holds_project(paths[0]):
                 return None
             try:
-                opened = open_file(paths, **answers)
+                opened = open_file(paths, afresh=afresh, **answers)
             except Question as question:
                 return question
             engines = {key: s.engine for key, s in self._sessions.items() if s.engine.kind == opened.kind}
@@ -76,7 +84,7 @@ class Documents(QObject):
                 from skiagraph.ui.questions import ask
 
                 if (more := ask(result, self._window)) is not None:
-                    self.open(paths, answers | more)
+                    self.open(paths, answers | more, afresh=afresh)
             else:
                 opened, params = result
                 source = Source(opened.name, paths, answers | {"kind": opened.kind})
@@ -105,9 +113,14 @@ class Documents(QObject):
         return self._requests
 
     def _show(self, request: int, loaded: Mapping[str, tuple[Any, Saved]], key: str | None = None) -> None:
-        """A slow file does not replace one that was asked for later."""
+        """A slow file does not replace one asked for later. A project gives the `key` to show, and has asked."""
         wanted = [name for name in loaded if self._latest.get(name, 0) < request]
         if not wanted:
+            return
+        at_risk = [
+            name for name, panel in self._window.panels.items() if name in wanted and panel.has_unsaved_work()
+        ]
+        if key is None and at_risk and not self.may_discard(lambda: self._show(request, loaded), at_risk):
             return
         self._window.notices.clear()
         for name in wanted:
@@ -207,9 +220,7 @@ class Documents(QObject):
             source, engine = saved.source, self._sessions[key].engine
             if not source.paths:
                 if not source.sample:
-                    note(
-                        f"{engine.title}: {source.name} was not found, so the settings are shown on the sample."
-                    )
+                    note(f"{engine.title}: {source.name} was not found, so the sample stands in.")
                 loaded[key] = (engine.sample(), Saved(saved.params, SAMPLE))
                 continue
             twin = next((data for data, other in loaded.values() if other.source == source), None)

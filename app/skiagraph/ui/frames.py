@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from PyQt6.QtCore import QObject, QTimer, pyqtSignal
+from PyQt6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, pyqtSignal
 
 from skiagraph.core.render import Backend, Frame, Renderer, Request
 from skiagraph.core.timing import Recording, Span, recording, timed
@@ -24,6 +24,7 @@ from skiagraph.view.paths import DisplayPath
 SLOW_S = 0.06
 """A renderer slower than this is asked for a draft first, and is cancelled when its frame is out of date."""
 _STUCK_MS = 500
+_ALMOST_MS = 16
 SWAP = "window swap"
 
 
@@ -65,6 +66,9 @@ class FrameLoop(QObject):
         self._patience = QTimer(self)
         self._patience.setSingleShot(True)
         self._patience.timeout.connect(self._give_up_on_frame)
+        self._put_off: QObject | None = None
+        self._repaint_timer = QTimer(self)
+        self._repaint_timer.timeout.connect(self._repaint)
         canvas.painter = self._paint
         canvas.native.frameSwapped.connect(self._swapped)
 
@@ -146,6 +150,7 @@ class FrameLoop(QObject):
         def finished(job: Job) -> None:
             self._job = None
             self._patience.stop()
+            self._repaint()
             for message in job.notes:
                 self.noted.emit(message)
             try:
@@ -225,6 +230,27 @@ class FrameLoop(QObject):
         self._made_for.pop(session, None)
         if renderer:
             renderer.close()
+
+    def put_off_repaint(self, window: QObject) -> bool:
+        """Hold a repaint back for a frame that is almost ready.
+
+        Any repaint swaps the whole window, so one for the slider and another for its picture would halve
+        the frame rate.
+        """
+        job = self._job
+        if job is None or self._flight is None or (time.perf_counter() - job.started) * 1e3 > _ALMOST_MS:
+            return False
+        self._put_off = window
+        self._repaint_timer.start(_ALMOST_MS)
+        return True
+
+    def _repaint(self) -> None:
+        window, self._put_off = self._put_off, None
+        self._repaint_timer.stop()
+        if window:
+            QCoreApplication.postEvent(
+                window, QEvent(QEvent.Type.UpdateRequest), Qt.EventPriority.LowEventPriority.value
+            )
 
     def _paint(self, draw_panes: Callable[[], None]) -> None:
         flight = self._flight

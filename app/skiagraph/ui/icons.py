@@ -10,7 +10,8 @@ from PyQt6.QtWidgets import QApplication
 from skiagraph.core.folders import resource
 
 _FRAME = (
-    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24"><path d="{path}" fill="none" stroke="{colour}" '
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 24 24">'
+    '<path d="{path}" fill="none" stroke="{colour}" '
     'stroke-width="1.8" stroke-linecap="round" stroke-linejoin="round"/></svg>'
 )
 

@@ -15,7 +15,7 @@ def label(
     align: tuple[float, float] = (0.5, 0.5),
     colour: QColor = INK,
 ) -> QRectF:
-    """One line of text on a dark plate. `align` is the point of the plate, in shares, that lies on `anchor`."""
+    """One line of text on a dark plate. `align` is its point, in shares, that lies on `anchor`."""
     metrics = painter.fontMetrics()
     width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 2
     plate = QRectF(round(anchor.x() - align[0] * width), round(anchor.y() - align[1] * height), width, height)

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 Key = QKeySequence.StandardKey
 _ABOUT = (
-    f"Skiagraph {__version__}\n\nRadiographs, 3D filters, terrain shadows and fractal flames, live on the GPU.\n\n"
+    f"Skiagraph {__version__}\n\n"
+    "Radiographs, 3D filters, terrain shadows and fractal flames, live on the GPU.\n\n"
     "Free software under the GNU General Public License, version 3. Not a medical device."
 )
 
@@ -100,6 +101,7 @@ class Menus(QObject):
         window, documents = self._window, self._window.documents
         self._add(menu, "Open…", documents.choose_files, Key.Open, "open")
         self._add(menu, "Open folder…", documents.choose_folder, "Ctrl+Shift+O")
+        self._add(menu, "Open raw with another layout…", documents.choose_raw_file)
         self._menu("Recent", menu, self._fill_recent)
         menu.addSeparator()
         self._add(menu, "Save project", documents.save, Key.Save, "save")

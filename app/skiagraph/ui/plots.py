@@ -13,7 +13,7 @@ def series_colour(index: int) -> QColor:
 
 
 class Plot(pg.PlotWidget):
-    """Keep pens one pixel wide and unsmoothed in a plot that repaints often: wider ones cost ten times more."""
+    """If it repaints often, keep pens one pixel wide and unsmoothed: wider ones cost ten times more."""
 
     def __init__(self, name: str, left: str = "", bottom: str = "") -> None:
         super().__init__(enableMenu=False)

@@ -209,6 +209,11 @@ class MainWindow(QMainWindow):
 
     # Events.
 
+    def event(self, event: QEvent | None) -> bool:
+        if event and event.type() == QEvent.Type.UpdateRequest and self.loop.put_off_repaint(self):
+            return True
+        return super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         self._hold_to_compare(event, True)
 

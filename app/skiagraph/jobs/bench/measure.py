@@ -50,7 +50,7 @@ _filler: list[DeviceArray] = []
 
 
 def _keep_busy() -> None:
-    """Queue other work, so that events time the kernel and not Python's way to it. It also empties the cache."""
+    """Queue other work, so that events time the kernel and not Python's way to it. It empties the cache."""
     if not _filler:
         _filler.append(DeviceArray(4 * card().l2_bytes, "uint8"))
     for _ in range(8):

@@ -11,6 +11,7 @@ from skiagraph.ui.icons import icon
 from skiagraph.ui.panels.base import Export, Panel
 from skiagraph.ui.plots import Plot, series_colour
 from skiagraph.ui.status import Line
+from skiagraph.ui.timing.comparison import Comparison
 from skiagraph.ui.timing.live import LiveTimes
 from skiagraph.ui.timing.log import write_csv, write_trace
 from skiagraph.ui.tools import Ruler
@@ -25,6 +26,8 @@ class TimingPanel(QTabWidget):
         self.rate.setFixedWidth(self.fontMetrics().horizontalAdvance("0000 frames/s") + 12)
         self.live = LiveTimes(copy_rate, self.rate.set_text)
         self.addTab(self.live, "Kernel times")
+        self.comparison = Comparison()
+        self.addTab(self.comparison, "Compare methods")
         self._profile = Plot("Line profile")
         self._curve = self._profile.plot(pen=series_colour(0))
         self.setTabVisible(self.addTab(self._profile, "Line profile"), False)
@@ -48,6 +51,7 @@ class TimingPanel(QTabWidget):
         return QSize(300, 90)
 
     def show_panel(self, panel: Panel | None) -> None:
+        self.comparison.show_panel(panel)
         if panel and panel not in self._own_pages:
             pages = panel.timing_tabs()
             self._own_pages[panel] = list(pages.values())

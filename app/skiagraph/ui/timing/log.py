@@ -96,7 +96,7 @@ def write_csv(path: Path, frames: Sequence[TimedFrame]) -> None:
 
 
 def write_trace(path: Path, frames: Sequence[TimedFrame]) -> None:
-    """Chrome's trace format, a track for each name. A frame's spans are laid end to end before its showing."""
+    """Chrome's trace format, a track a name. A frame's spans are laid end to end before its showing."""
     tracks = {name: index + 1 for index, name in enumerate(series(frames))}
     events: list[dict[str, object]] = [
         {"ph": "M", "pid": 1, "tid": track, "name": "thread_name", "args": {"name": name}}
