@@ -64,7 +64,8 @@ def _rate(spans: list[Span], limit: Limit | None) -> str:
         return ""
     if limit is None or limit.per_second.unit != span.work.unit:
         return throughput(span)
-    return f"{throughput(span)}, {span.work.amount / span.ms * 1e3 / limit.per_second.amount:.0%} of the {limit.name}"
+    reached = span.work.amount / span.ms * 1e3 / limit.per_second.amount
+    return f"{throughput(span)}, {reached:.0%} of the {limit.name}"
 
 
 def largest_difference(one: np.ndarray, other: np.ndarray) -> float:

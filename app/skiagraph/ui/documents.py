@@ -113,7 +113,7 @@ class Documents(QObject):
         return self._requests
 
     def _show(self, request: int, loaded: Mapping[str, tuple[Any, Saved]], key: str | None = None) -> None:
-        """A slow file does not replace one asked for later. A project gives the `key` to show, and has asked."""
+        """A slow file does not replace a later one. A project gives the `key` to show, and has asked."""
         wanted = [name for name in loaded if self._latest.get(name, 0) < request]
         if not wanted:
             return
