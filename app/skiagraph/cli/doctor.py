@@ -110,9 +110,8 @@ def _cuda() -> Iterator[Finding]:
         yield Finding("ok", "GPU", f"{card['name']}, {capability}, {card['memory_bytes'] / 2**30:.0f} GiB")
 
 
-def _version(*names: str) -> str | None:
-    """Of the first of these distributions that is installed."""
-    return next((found.version for name in names for found in metadata.distributions(name=name)), None)
+def _version(name: str) -> str | None:
+    return next((found.version for found in metadata.distributions(name=name)), None)
 
 
 def _packages(major: int) -> Finding:
@@ -161,9 +160,8 @@ def _window() -> Iterator[Finding]:
         yield Finding("problem", "Qt", text, prerequisites.cure(absent))
         return
     found = probe("-m", "skiagraph.ui.probe")
-    if isinstance(found, str) or not found["opengl"]:
-        reason = found if isinstance(found, str) else found["reason"]
-        yield Finding("problem", "OpenGL", f"did not start: {reason}", _cure_for_opengl(reason))
+    if isinstance(found, str):
+        yield Finding("problem", "OpenGL", f"did not start: {found}", _cure_for_opengl(found))
         return
     yield Finding("ok", "OpenGL", found["opengl"])
     text = _PATHS[found["path"]] + "".join(f" ({found[key]})" for key in ("route", "reason") if found[key])

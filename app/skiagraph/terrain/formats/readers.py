@@ -5,7 +5,7 @@ from pathlib import Path
 from skiagraph.core.errors import FileError
 from skiagraph.core.files import reading
 from skiagraph.terrain.formats import archives, arrays, esri, gdal, srtm, xyz
-from skiagraph.terrain.formats.raster import Hints, Raster, check_shape
+from skiagraph.terrain.formats.raster import MAX_CELLS, Hints, Raster
 from skiagraph.terrain.formats.text import encoding_of
 from skiagraph.volume.source import regular_file
 
@@ -31,8 +31,8 @@ def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> list[Raster]:
                 rasters += read_all(_tiles(path, path.name), hints, depth)
             else:
                 rasters += _read(path, hints, depth)
-        if len(paths) > 1:
-            check_shape("The mosaic", 1, sum(raster.values.size for raster in rasters))
+        if sum(raster.values.size for raster in rasters) > MAX_CELLS:
+            raise FileError(f"With {path.name}, the tiles pass the limit of {MAX_CELLS:,} cells. Open fewer.")
     return rasters
 
 

@@ -1,6 +1,7 @@
 """Long text files of numbers, read a piece at a time."""
 
 import codecs
+import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -21,14 +22,12 @@ def encoding_of(head: bytes) -> str:
 def pieces(path: Path) -> Iterator[str]:
     """The text in runs of whole lines. Only numbers matter, so letters that do not decode are replaced."""
     size = path.stat().st_size
-    with path.open("rb") as file:
-        encoding = encoding_of(file.read(2))
-    with path.open(encoding=encoding, errors="replace") as text:
+    with path.open("rb") as file, io.TextIOWrapper(file, encoding_of(file.peek()), "replace") as text:
         while piece := text.read(_PIECE):
             rest = text.readline(_MAX_LINE)
             if len(rest) == _MAX_LINE:
                 raise FileError(f"{path.name} has a line of over {_MAX_LINE >> 20} MiB.")
-            report(text.buffer.tell() / size)
+            report(file.tell() / size)
             # Editors put in typeset minus signs, and DOS ended a file with Ctrl-Z.
             yield (piece + rest).replace("−", "-").replace("\x1a", "")
 

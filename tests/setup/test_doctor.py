@@ -1,0 +1,67 @@
+import os
+import sys
+
+import pytest
+
+from skiagraph.cli import doctor, main, prerequisites
+
+CARD = {"name": "GeForce RTX 3060", "capability": [8, 6], "memory_bytes": 12 * 2**30}
+SCREEN = {"opengl": "4.6 NVIDIA", "path": "shared", "route": "surface", "reason": ""}
+INSTALLED = {"pycuda": "2026.1", "cuda-bindings": "13.0", "nvidia-cuda-nvrtc": "13.0"}
+
+
+@pytest.fixture
+def report(monkeypatch, capsys):
+    """The report on a sound computer, less what the options break."""
+
+    def run(driver=(13, 0), installed=INSTALLED, card=CARD, screen=SCREEN):
+        monkeypatch.setenv("DISPLAY", ":0")
+        monkeypatch.setattr(prerequisites, "missing", lambda needs: [])
+        monkeypatch.setattr(doctor, "driver_version", lambda: driver)
+        monkeypatch.setattr(doctor, "_version", installed.get)
+        monkeypatch.setattr(doctor, "probe", lambda kind, _: card if kind == "-c" else screen)
+        assert main(["doctor"]) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_sound_computer(report):
+    text = report()
+    assert "GeForce RTX 3060, compute capability 8.6, 12 GiB" in text
+    assert "shared" in text and "No problems" in text and "Cure" not in text
+
+
+@pytest.mark.parametrize(
+    ("broken", "told"),
+    [
+        ({"driver": (11, 4)}, "12 is needed"),
+        ({"driver": (12, 4)}, "too new for the driver"),
+        ({"installed": {}}, "PyCUDA is missing"),
+        ({"card": {"reason": "GTX 970 has compute capability 5.2, and 7.5 is needed"}}, "RTX 20"),
+        ({"card": "it crashed with status -11"}, "status -11"),
+        ({"screen": "could not connect to display :0"}, "did not start"),
+        ({"screen": {}}, "KeyError"),
+    ],
+)
+def test_each_problem_comes_with_a_cure(report, broken, told):
+    text = report(**broken)
+    assert told in text and "Cure: " in text and "1 problem found" in text
+
+
+def test_copied_path_gives_its_reason(report):
+    text = report(screen={**SCREEN, "path": "copied", "reason": "the screen is on another GPU"})
+    assert "another GPU" in text and "Cure: " in text
+
+
+def test_probe_survives_its_process():
+    assert doctor.probe("-c", "import os; os._exit(3)") == "it crashed with status 3"
+    assert doctor.probe("-c", "print('noise'); print('{\"a\": 1}')") == {"a": 1}
+
+
+@pytest.mark.window
+def test_real_opengl_is_found(capsys):
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        pytest.skip("needs a display")
+    main(["doctor"])
+    assert "ok      OpenGL" in capsys.readouterr().out

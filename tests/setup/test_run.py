@@ -1,0 +1,182 @@
+"""What run.py decides to do. Pip and the application are stand-ins, so nothing is downloaded."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from bootstrap import checks, console, cuda, display, main, pycuda_build, system
+from bootstrap.console import SetupError
+from bootstrap.environment import Environment
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    """`start(words)` runs run.py in a checkout of its own, and returns what pip was asked to install."""
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    state = SimpleNamespace(driver=None, broken=None, error=SetupError("It broke."), root=tmp_path)
+
+    def install(environment, title, *requirements):
+        words = " ".join(map(str, requirements)).replace(str(tmp_path), ".")
+        state.installed.append(words)
+        if state.broken and state.broken in words:
+            raise state.error
+
+    def start(*words):
+        state.installed, state.launched, state.needed = [], None, []
+        state.status = main.main(list(words), tmp_path)
+        return state.installed
+
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    monkeypatch.setattr(Environment, "answers", lambda *_: True)
+    monkeypatch.setattr(Environment, "install", install)
+    monkeypatch.setattr(pycuda_build, "install", lambda environment, name: install(environment, "", "pycuda"))
+    monkeypatch.setattr(cuda, "driver_version", lambda: state.driver)
+    monkeypatch.setattr(cuda, "has_wheels", lambda: True)
+    monkeypatch.setattr(system, "require", lambda needs, purpose, log: state.needed.append(purpose))
+    monkeypatch.setattr(display, "needs_xvfb", lambda: False)
+    monkeypatch.setattr(main, "_launch", lambda environment, words: setattr(state, "launched", words) or 7)
+    state.start = start
+    return state
+
+
+def test_installs_once_and_again_when_the_project_changes(machine, capsys):
+    assert machine.start("info", "a b.nrrd") == ["--editable ."]
+    assert (machine.launched, machine.status) == (["info", "a b.nrrd"], 7)
+    assert machine.start("info") == []
+    with (machine.root / "pyproject.toml").open("a") as project:
+        project.write("# changed\n")
+    assert machine.start("info") == ["--editable ."]
+    assert capsys.readouterr().out == ""
+
+
+@pytest.mark.parametrize(("error", "status"), [(SetupError("No network."), 2), (KeyboardInterrupt(), 130)])
+def test_interrupted_set_up_resumes(machine, error, status):
+    machine.broken, machine.error = "--editable", error
+    machine.start("info")
+    assert (machine.launched, machine.status) == (None, status)
+    machine.broken = None
+    assert machine.start("info") == ["--editable ."]
+
+
+@pytest.mark.parametrize(
+    ("driver", "nvrtc"), [((12, 4), "nvrtc-cu12"), ((13, 0), "nvrtc>=13"), ((14, 1), "nvrtc>=13")]
+)
+def test_a_driver_that_appears_gets_the_packages_that_fit_it(machine, driver, nvrtc):
+    machine.start("info")
+    machine.driver = driver
+    wheels, build = machine.start("info")
+    assert nvrtc in wheels and "pycuda" not in wheels and build == "pycuda"
+    assert machine.start("info") == []
+
+
+def test_too_old_a_driver_is_told_and_the_cpu_is_used(machine, capsys):
+    machine.driver = (11, 8)
+    assert machine.start("info") == ["--editable ."]
+    assert machine.launched and "12 is needed" in capsys.readouterr().err
+
+
+def test_failed_build_opens_on_the_cpu_and_is_retried_only_on_request(machine, capsys):
+    machine.driver, machine.broken = (13, 0), "pycuda"
+    assert "pycuda" in machine.start("info") and machine.launched
+    message = capsys.readouterr().err
+    assert "It broke." in message and "python run.py setup" in message
+    assert machine.start("info") == [] and machine.launched
+    assert "pycuda" in machine.start("setup") and machine.status == 1
+    machine.broken = None
+    assert "pycuda" in machine.start("setup") and machine.status == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
+@pytest.mark.parametrize(
+    ("words", "screen", "window"),
+    [
+        ([], ":0", True),
+        (["a.nrrd"], ":0", True),
+        ([], "", False),
+        (["drr"], ":0", False),
+        (["-h"], ":0", False),
+    ],
+)
+def test_qt_libraries_are_needed_only_for_a_window(machine, monkeypatch, words, screen, window):
+    monkeypatch.setenv("DISPLAY", screen)
+    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    machine.start(*words)
+    assert ("the window" in machine.needed) == window
+
+
+@pytest.mark.parametrize("failing", [None, "mypy", "pytest"])
+def test_every_check_runs_and_any_failure_fails_the_run(machine, monkeypatch, failing):
+    calls = []
+
+    def call(command, cwd, env):
+        calls.append((command, env))
+        return int(failing in command)
+
+    monkeypatch.delenv("SKIAGRAPH_REQUIRE_WINDOW", raising=False)
+    monkeypatch.delenv("SKIAGRAPH_REQUIRE_NVRTC", raising=False)
+    monkeypatch.setattr(checks.subprocess, "call", call)
+    development, wheels = machine.start("test", "-k", "flame")
+    assert development == "--editable .[dev]" and "nvrtc" in wheels
+    assert (len(calls), machine.status) == (5, 1 if failing else 0)
+    command, variables = calls[-1]
+    assert command[-2:] == ["-k", "flame"]
+    assert variables["SKIAGRAPH_REQUIRE_WINDOW"] == variables["SKIAGRAPH_REQUIRE_NVRTC"] == "1"
+
+
+def test_half_installed_package_is_installed_again(tmp_path, monkeypatch):
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    whole, half = (tmp_path / f".venv/lib/python3/site-packages/{name}.dist-info" for name in "ab")
+    whole.mkdir(parents=True)
+    half.mkdir()
+    (whole / "INSTALLER").touch()
+    monkeypatch.setattr(Environment, "pip", lambda *_: None)
+    Environment(tmp_path).install("Installing")
+    assert whole.exists() and not half.exists()
+
+
+def test_failed_step_names_its_first_real_error_and_keeps_stdout_clean(tmp_path, capfd):
+    output = "error: subprocess-exited-with-error\nx.cpp:1: fatal error: cuda.h: No such file\nerror: later"
+    with pytest.raises(SetupError, match=r"Building failed: x\.cpp:1: fatal error: cuda\.h: No such file\. "):
+        console.run("Building", [sys.executable, "-c", f"print({output!r}); exit(1)"], tmp_path / "log")
+    assert "error: later" in (tmp_path / "log").read_text()
+    assert capfd.readouterr().out == ""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the stand-in for .venv is a shell script")
+def test_run_py_needs_only_the_standard_library_and_passes_all_through(tmp_path):
+    checkout = tmp_path / "my é checkout"
+    shutil.copytree(ROOT / "bootstrap", checkout / "bootstrap")
+    (checkout / "app").symlink_to(ROOT / "app")
+    for name in ("run.py", "pyproject.toml"):
+        shutil.copy(ROOT / name, checkout)
+    environment = Environment(checkout.resolve())
+    environment.python.parent.mkdir(parents=True)
+    environment.python.write_text(
+        '#!/bin/sh\n[ "$1" = -P ] || exit 0\nshift 3; pwd; printf "%s|" "$@"; exit 5\n'
+    )
+    environment.python.chmod(0o755)
+    environment.record("python", "ready")
+    environment.record("application", environment.project_key)
+    environment.record("cuda", cuda._circumstances(environment, cuda.driver_major()))
+    command = [sys.executable, "-I", "-S", checkout / "run.py", "info", "a b.nrrd"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stderr, done.stdout, done.returncode) == ("", f"{tmp_path.resolve()}\ninfo|a b.nrrd|", 5)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not shutil.which("Xvfb"), reason="needs Xvfb")
+def test_xvfb_serves_until_the_tests_end(tmp_path):
+    def needs_one(name):
+        code = "import sys; from bootstrap import display; sys.exit(display.needs_xvfb())"
+        return subprocess.call([sys.executable, "-c", code], cwd=ROOT, env={**os.environ, "DISPLAY": name})
+
+    with display.xvfb(tmp_path / "log") as name:
+        assert not needs_one(name)
+    assert needs_one(name)
