@@ -168,7 +168,7 @@ def test_a_bare_ampersand_in_a_name_is_kept():
     ("bad", "cause"),
     [
         (flame_with('scale="NAN"'), "scale='NAN' is not a number"),
-        (flame_with('scale="1e999"'), "scale='1e999' is not a number"),
+        (flame_with('scale="1e999"'), "scale='1e999' is beyond"),
         (flame_with('size="0 0"'), "size"),
         (flame_with('quality="1e12"'), "quality is above"),
         (flame_with(body=XFORM + '<xform coefs="1 0 0"/>'), "xform 2, coefs='1 0 0' is not 6 numbers"),

@@ -76,9 +76,9 @@ def _library_mix(attributes: dict[str, str]) -> np.ndarray:
 
 def _library_entry(index: str, hue: str) -> np.ndarray | None:
     """In HSV, with its hue turned."""
-    places = [os.environ.get("flam3_palettes", ""), config_folder(_LIBRARY)]  # noqa: SIM112 (flam3's name)
+    places = [Path(os.environ.get("flam3_palettes", "")), config_folder(_LIBRARY)]  # noqa: SIM112
     places += [Path(folder, _LIBRARY) for folder in _LIBRARY_FOLDERS]
-    path = next((Path(place) for place in places if Path(place).is_file()), None)
+    path = next((place for place in places if place.is_file()), None)
     data = _library(path).get(int(number("palette", index))) if path else None
     if not data:
         return None

@@ -11,7 +11,7 @@ from skiagraph.flame.formats import colours
 from skiagraph.flame.formats.markup import find_flames
 from skiagraph.flame.formats.numbers import mend_decimal_commas, number, numbers, spell
 from skiagraph.flame.formats.xforms import MAX_XFORMS, read_xform, symmetry_xforms, write_xform
-from skiagraph.flame.model import Flame
+from skiagraph.flame.model import Flame, Xform
 from skiagraph.flame.palettes import default_palette
 
 MAX_QUALITY = 10**8
@@ -95,7 +95,8 @@ def _read_camera(attributes: dict[str, str], values: dict[str, Any], guesses: li
 
 def _children(element: Element, attributes: dict[str, str]) -> dict[str, Any]:
     trusts_symmetry = not attributes.get("version", "").upper().startswith("EMBER")
-    xforms, unknown = [], []
+    xforms: list[Xform] = []
+    unknown = []
     finals: dict[str, Any] = {}
     for child in element:
         try:

@@ -1,12 +1,12 @@
 """Numbers as flame files hold them."""
 
-import math
 import re
 from xml.etree.ElementTree import Element
 
 _NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d++)?", re.ASCII)
 _COMMA_NUMBERS = re.compile(r"(?:\s*+[+-]?\d++(?:,\d++)?(?:[eE][+-]?\d++)?(?!\S))++\s*", re.ASCII)
 _SURELY_DECIMAL = re.compile(r"(?<!\d)0,\d|,(?!\d{3}(?!\d))")  # no thousands are written so
+_LARGEST = 1e100  # so that no product of a few numbers overflows or vanishes
 _WORDS = ("name", "nick", "notes", "url", "version")
 
 
@@ -15,12 +15,13 @@ def is_number(text: str) -> bool:
 
 
 def numbers(name: str, text: str, count: int | None = None) -> tuple[float, ...]:
-    """The finite numbers in an attribute, which must be `count` if that is given."""
+    """The numbers in an attribute, which must be `count` if that is given."""
     words = text.split()
     if all(map(is_number, words)) and count in (None, len(words)):
         values = tuple(map(float, words))
-        if all(map(math.isfinite, values)):
-            return values
+        if any(abs(value) > _LARGEST for value in values):
+            raise ValueError(f"{name}={text!r:.60} is beyond {_LARGEST:g}")
+        return tuple(value if abs(value) > 1 / _LARGEST else 0.0 for value in values)
     wanted = {None: "a list of numbers", 1: "a number"}.get(count, f"{count} numbers")
     advice = " (write numbers with a decimal point and no other mark)" if "," in text else ""
     raise ValueError(f"{name}={text!r:.60} is not {wanted}{advice}")

@@ -27,6 +27,7 @@ from skiagraph.ui.application import application
 
 _SHADERS = Path(__file__).parent / "shaders"
 _DRAW = "draw"
+_REPEATS = 5
 
 
 @contextmanager
@@ -135,13 +136,12 @@ def _uploaded(flame: Flame, count: int, stack: ExitStack) -> tuple[PointCanvas, 
 def _atomic(flame: Flame, count: int, backend: Backend) -> tuple[float, float]:
     """The default method's milliseconds for as many iterations, and the share of them that it plots."""
     with histogram(backend) as sums:
-        sums.prepare(Structure.of([flame]))
-        sums.clear(
-            Grid(*flame.size, supersample=1, border=0), [flame], 0, np.inf if backend == "cuda" else count
-        )
+        sums.prepare(Structure.of([flame]), "atomic")
+        sums.clear(Grid(*flame.size, supersample=1, border=0), [flame], "atomic", 0, 1000 * count)
         sums.aim(flame)
-        ms = measure(lambda: sums.advance(count), backend, repeats=3).ms
-        return ms * 4 * count / sums.iterations, sums.read()[..., 3].sum() / sums.iterations
+        ms = measure(lambda: sums.advance(count), backend, _REPEATS).ms
+        each = sums.iterations / (_REPEATS + 1)  # with the call that warms up
+        return ms * count / each, sums.read()[..., 3].sum() / sums.iterations
 
 
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
@@ -153,7 +153,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
                 note(f"The benchmark points is left out: {reason}.")
                 return
             canvas, frame = (_shared if backend == "cuda" else _uploaded)(flame, count, stack)
-            measured = measure(frame, backend, repeats=5)
+            measured = measure(frame, backend, _REPEATS)
             plotted = canvas.sums()[..., 3].sum(dtype=float) / canvas.count
         atomic_ms, atomic_plotted = _atomic(flame, canvas.count, backend)
         figures: dict[str, float | str] = {f"{name} ms": span.ms for name, span in measured.spans.items()}

@@ -26,7 +26,7 @@ def _levels(palette: Palette) -> np.ndarray:
 
 def _swatch(palette: Palette) -> QIcon:
     image = QImage(_levels(palette).tobytes(), palettes.SIZE, 1, QImage.Format.Format_RGBX8888)
-    pixmap = QPixmap.fromImage(image.scaled(_SWATCH * 2))
+    pixmap: QPixmap = QPixmap.fromImage(image.scaled(_SWATCH * 2))
     swatch = QIcon(pixmap)
     swatch.addPixmap(pixmap, QIcon.Mode.Selected)
     return swatch

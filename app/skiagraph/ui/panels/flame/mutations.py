@@ -4,7 +4,7 @@ import secrets
 from functools import partial
 from typing import get_args
 
-from PyQt6.QtCore import QSize, QTimer
+from PyQt6.QtCore import QSize
 from PyQt6.QtGui import QHideEvent, QIcon, QImage, QShowEvent
 from PyQt6.QtWidgets import QDialog, QGridLayout, QToolButton, QVBoxLayout, QWidget
 
@@ -14,7 +14,7 @@ from skiagraph.flame.model import Flame
 from skiagraph.jobs.warmup import wait_until_warm
 from skiagraph.ui.controls import Choice
 from skiagraph.ui.panels.flame.thumbnails import Sketcher, as_pixmap, thumbnail
-from skiagraph.ui.panels.flame.widgets import action, button, number_control, row
+from skiagraph.ui.panels.flame.widgets import action, button, delay, number_control, row
 from skiagraph.ui.session import Session
 from skiagraph.ui.worker import Job
 
@@ -59,8 +59,7 @@ class MutationGrid(QDialog):
         layout.addLayout(grid)
         layout.addWidget(row(self.trend, button(again, worded=True), self._control, stretching=self._control))
         layout.setSizeConstraint(QVBoxLayout.SizeConstraint.SetFixedSize)
-        self._settled = QTimer(self, singleShot=True, interval=150)  # type: ignore[call-overload]
-        self._settled.timeout.connect(self._breed)
+        self._settled = delay(self, 150, self._breed)
         self._parent: Flame | None = None
         session.params_changed.connect(self._follow)
 

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QApplication, QLabel, QLineEdit
 
@@ -28,7 +28,7 @@ from skiagraph.ui.panels.flame.selection import Selection
 from skiagraph.ui.panels.flame.strip import Strip
 from skiagraph.ui.panels.flame.thumbnails import Sketcher
 from skiagraph.ui.panels.flame.triangles import Projection, Triangles
-from skiagraph.ui.panels.flame.widgets import action, button, row
+from skiagraph.ui.panels.flame.widgets import action, button, delay, row
 from skiagraph.ui.panels.flame.xforms import XformEditor
 from skiagraph.view.pane import Pane
 
@@ -56,8 +56,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._drag: Callable[[Pointer], None] | None = None
         self._loop: tuple[Flame, float, Flame] | None = None  # its start, its phase, and what that gave
         self._homes: dict[int, Flame] = {}  # each flame as it was when first on view
-        self._wheel_rest = QTimer(self, singleShot=True, interval=_WHEEL_REST_MS)  # type: ignore[call-overload]
-        self._wheel_rest.timeout.connect(lambda: self._drag or self.session.set_dragging(False))
+        self._wheel_rest = delay(self, _WHEEL_REST_MS, self._end_wheel)
         self.strip = Strip(self.session, self._sketcher)
         self.palettes = PaletteChooser(self.session, self.host)
         self.editor = XformEditor(self.selection)
@@ -207,7 +206,11 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
             wait_until_warm("flame")
             return framed(flame)
 
-        self.host.run("Framing", work, lambda found: self.flame is flame and self.session.set(flame=found))
+        def done(found: Flame) -> None:
+            if self.flame is flame:
+                self.session.set(flame=found)
+
+        self.host.run("Framing", work, done)
 
     # The picture
 
@@ -251,6 +254,10 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         about = Projection(self.flame, pointer.pane).to_plane(pointer.position)
         self.session.set(flame=edits.magnified(self.flame, _WHEEL_STEP**steps, about))
         return True
+
+    def _end_wheel(self) -> None:
+        if self._drag is None:
+            self.session.set_dragging(False)
 
     def hover(self, pointer: Pointer) -> None:
         point = Projection(self.flame, pointer.pane).to_plane(pointer.position)

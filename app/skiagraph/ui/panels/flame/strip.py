@@ -3,13 +3,14 @@
 import html
 from typing import Any
 
-from PyQt6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSize, Qt, QTimer
+from PyQt6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSize, Qt
 from PyQt6.QtGui import QIcon, QImage, QPixmap
 from PyQt6.QtWidgets import QListView
 
 from skiagraph.flame.model import Flame
 from skiagraph.flame.pack import choosing, current_pack
 from skiagraph.ui.panels.flame.thumbnails import Sketcher, as_pixmap, thumbnail
+from skiagraph.ui.panels.flame.widgets import delay
 from skiagraph.ui.session import Session
 
 _THUMBNAIL = QSize(80, 50)
@@ -97,8 +98,7 @@ class Strip(QListView):
         self.setGridSize(_THUMBNAIL + QSize(6, self.fontMetrics().height() + 8))
         self._pack = _Pack(sketcher, self)
         self.setModel(self._pack)
-        self._settled = QTimer(self, singleShot=True, interval=_SETTLING_MS)  # type: ignore[call-overload]
-        self._settled.timeout.connect(self._follow)
+        self._settled = delay(self, _SETTLING_MS, self._follow)
         session.data_changed.connect(self._reload)
         session.params_changed.connect(self._follow)
         self._reload()

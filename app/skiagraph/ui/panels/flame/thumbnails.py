@@ -27,7 +27,7 @@ def thumbnail(flame: Flame, width: int, height: int) -> QImage:
 
 
 def as_pixmap(image: QImage, pixel_ratio: float) -> QPixmap:
-    pixmap = QPixmap.fromImage(image)
+    pixmap: QPixmap = QPixmap.fromImage(image)
     pixmap.setDevicePixelRatio(pixel_ratio)
     return pixmap
 

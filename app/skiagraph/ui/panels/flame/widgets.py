@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QToolButton, QWidget
 
-from skiagraph.core.params import Slider, specs
+from skiagraph.core.params import Kind, Slider, specs
 from skiagraph.flame.model import Variation
 from skiagraph.ui.controls import Control
 from skiagraph.ui.icons import icon
@@ -35,6 +35,15 @@ def button(command: QAction, *, worded: bool = False) -> QToolButton:
     return made
 
 
+def delay(parent: QWidget, milliseconds: int, run: Callable[[], None]) -> QTimer:
+    """Calls `run` once, when it has not been started again for so long."""
+    timer = QTimer(parent)
+    timer.setSingleShot(True)
+    timer.setInterval(milliseconds)
+    timer.timeout.connect(run)
+    return timer
+
+
 def row(*widgets: QWidget, stretching: QWidget | None = None) -> QWidget:
     """Side by side. Spare room goes to one of them, or else to the right."""
     holder = QWidget()
@@ -52,7 +61,7 @@ def number_control(
     session: Session, label: str, tip: str, span: Slider, default: float, change: Callable[[Any], None]
 ) -> Control:
     """A labelled field with a slider and a reset, like those that are made from a model."""
-    kind = "int" if isinstance(default, int) else "float"
+    kind: Kind = "int" if isinstance(default, int) else "float"
     spec = replace(
         specs(Variation)["weight"], name=label, label=label, help=tip, slider=span, default=default, kind=kind
     )
