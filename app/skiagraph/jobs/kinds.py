@@ -64,6 +64,8 @@ def _of_file(path: Path) -> list[str]:
             if len(shape) == 3 and 1 in shape:
                 return ["volume"] if npy.header_path(path).exists() else ["terrain", "volume"]
             return ["terrain" if len(shape) < 3 else "volume"]
+        case "vienna" if _is_table(source):
+            return ["terrain"]
         case "raw":
             return _of_raw(source)
         case "slices" | None as key:
@@ -94,8 +96,16 @@ def _of_other(source: Source, *, picture: bool) -> list[str]:
     if re.search(r"<(flames?|pick|ifs|jwf-flame)[\s>]", start, re.I):
         return ["flames"]
     grid = re.search(r"^\s*n(cols|rows)\s", start, re.I | re.M)
-    numbers = sum(map(str.isdigit, start)) > len(start) / 3
-    return ["terrain"] if picture or grid or numbers else []
+    return ["terrain"] if picture or grid or _is_table(source) else []
+
+
+def _is_table(source: Source) -> bool:
+    start = text.decode(source.head(4096))
+    return (
+        "\0" not in start
+        and start.count("\n") + start.count("\r") > 1
+        and sum(map(str.isdigit, start)) > len(start) / 3
+    )
 
 
 def _of_many(whole: Path, paths: list[Path]) -> list[str]:

@@ -16,8 +16,8 @@ from skiagraph.volume.source import regular_file
 
 _PATTERNS = {
     "Volumes": " ".join(f"*{suffix}" for suffix in formats.SUFFIXES) + " *.gz *.bz2 *.zip DICOMDIR",
-    "Elevation models": "*.tif *.tiff *.hgt *.asc *.xyz *.csv *.txt *.png *.webp *.npy *.raw *.r8 *.r16 *.r32 "
-    "*.zip *.gz",
+    "Elevation models": "*.tif *.tiff *.hgt *.asc *.xyz *.csv *.txt *.png *.webp *.npy "
+    "*.raw *.r8 *.r16 *.r32 *.zip *.gz",
     "Flames": "*.flame *.flam3 *.png",
 }
 

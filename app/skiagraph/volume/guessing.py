@@ -6,8 +6,7 @@ is as rough as its lags together.
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,10 +14,13 @@ from skiagraph.core.progress import report
 from skiagraph.volume.layouts import Layout
 from skiagraph.volume.source import Source
 
-_PROBES = 4096
-_TYPES = ("uint8", "uint16", "int16", "float32", "int32", "float64")
-_HEADERS = (0, 4, 6, 8, 12, 16, 24, 28, 32, 62, 64, 128, 256, 348, 352, 512, 1024, 2048, 4096)
-_SIDES = range(4, 16385)
+_TYPES = ("u1", "<u2", ">u2", "<i2", ">i2", "<f4", ">f4", "<i4", ">i4", "<f8", ">f8")
+_TYPES_TRIED = 3
+_USUAL_HEADERS = (0, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 352, 512, 1024, 2048, 4096)
+_HEADER_PENALTY = 1.25
+_SIDES = np.arange(4, 16385)
+_SEARCHED_SIDES = range(8, 2050)
+_RUNS, _RUN_LENGTH = 256, 16
 
 
 def content(source: Source) -> np.ndarray:
@@ -28,79 +30,91 @@ def content(source: Source) -> np.ndarray:
 
 def propose(data: np.ndarray, axes: int = 3, count: int = 12) -> list[Layout]:
     """Layouts with `axes` axes that use every one of these bytes, the likeliest first."""
-    types = [Layout((), dtype, order, skip) for dtype, order, skip in _encodings(data.size)]
+    scores: dict[Layout, float] = {}
     with np.errstate(all="ignore"):
-        probes = {kind: _Probe(data, kind) for kind in types}
-        plausible = sorted(types, key=lambda kind: probes[kind].disorder)[:4]
-        scored = []
-        for kind in plausible:
-            probe, item = probes[kind], kind.stored_type.itemsize
-            for header in (
-                size for size in _HEADERS if size % item == kind.header_bytes and size < data.size
-            ):
-                report()
-                for shape in _shapes((data.size - header) // item, axes):
-                    score = _roughness(shape, probe.step) * probe.disorder * (1.25 if header else 1)
-                    scored.append((score, Layout(shape, kind.dtype, kind.byte_order, header)))
-    return [layout for _, layout in sorted(scored, key=lambda pair: pair[0])[:count]]
+        probes = [
+            _Probe(data, np.dtype(dtype)) for dtype in _TYPES if data.size >= 4 * np.dtype(dtype).itemsize
+        ]
+        for rank, probe in enumerate(sorted(probes, key=lambda probe: probe.disorder)[:_TYPES_TRIED]):
+            dtype = probe.dtype
+            rests = (divmod(data.size - header, dtype.itemsize) for header in _USUAL_HEADERS)
+            shapes = [shape for samples, rest in rests if not rest for shape in _exact_shapes(samples, axes)]
+            for shape in (*shapes, *(probe.searched_shapes(axes) if rank == 0 else ())):
+                header = data.size - math.prod(shape) * dtype.itemsize
+                layout = Layout(shape, dtype.name, "big" if dtype.str[0] == ">" else "little", header)
+                scores[layout] = probe.roughness(shape) * probe.disorder * (_HEADER_PENALTY if header else 1)
+    return sorted(scores, key=scores.__getitem__)[:count]
 
 
-def _encodings(size: int) -> Iterator[tuple[str, str, int]]:
-    """Each type and byte order, with the bytes before its first whole sample."""
-    for dtype in _TYPES:
-        item = np.dtype(dtype).itemsize
-        if size >= 16 * item and any(header % item == size % item for header in _HEADERS):
-            yield from (
-                (dtype, order, size % item) for order in (("little", "big") if item > 1 else ("little",))
-            )
-
-
-class _Probe:
-    """Differences between samples a lag apart, as a share of those between unrelated samples."""
-
-    def __init__(self, data: np.ndarray, kind: Layout) -> None:
-        self._values = np.asarray(data[kind.header_bytes :]).view(kind.stored_type)
-        rng = np.random.default_rng(0)
-        # Short runs rather than single samples, so that few pages of a mapped file are read.
-        self._at = (rng.integers(0, self._values.size, _PROBES // 16)[:, None] + np.arange(16)).ravel()
-        self._here = self._take(self._at)
-        self._unrelated = float(np.abs(self._here - rng.permutation(self._here)).mean())
-        self.step: Callable[[int], float] = cache(self._step)
-        self.disorder = self._disorder()
-
-    def _take(self, at: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(self._values[at % self._values.size].astype(float), posinf=0, neginf=0)
-
-    def _step(self, lag: int) -> float:
-        if not 0 < self._unrelated < math.inf:
-            return 1.0
-        return float(np.abs(self._take(self._at + lag) - self._here).mean()) / self._unrelated
-
-    def _disorder(self) -> float:
-        """How unlikely the type is. Bytes of the wrong type jump about, or span absurd magnitudes."""
-        sizes = np.abs(self._here[self._here != 0])
-        if self._values.dtype.kind == "f" and sizes.size and np.mean((sizes < 1e-20) | (sizes > 1e12)) > 0.02:
-            return 1e3
-        # Several small samples read as one are smooth too, but less so than they are themselves.
-        return (self._step(1) + 0.01) ** 2 * (1.01 if self._values.dtype.kind == "i" else 1)
-
-
-def _shapes(count: int, axes: int) -> Iterator[tuple[int, ...]]:
-    every = np.arange(_SIDES.start, _SIDES.stop)
-    sides = every[count % every == 0].tolist()
+def _exact_shapes(count: int, axes: int) -> Iterator[tuple[int, ...]]:
+    sides = _SIDES[count % _SIDES == 0].tolist() if count > 0 else []
     for width in sides:
-        if axes == 2:
-            if count // width in _SIDES and 1 / 16 <= width**2 / count <= 16:
-                yield count // width, width
-            continue
         for height in sides:
             depth, rest = divmod(count, width * height)
-            if not rest and 2 <= depth < _SIDES.stop and 1 / 8 <= width / height <= 8:
+            if rest or not 1 / 8 <= width / height <= 8:
+                continue
+            if axes == 2 and depth == 1:
+                yield height, width
+            elif axes == 3 and 2 <= depth <= _SIDES[-1]:
                 yield depth, height, width
 
 
-def _roughness(shape: tuple[int, ...], step: Callable[[int], float]) -> float:
-    lags = [math.prod(shape[axis:]) for axis in range(1, len(shape))]
-    # Between equally smooth shapes, people's volumes are nearer a cube and have square slices.
-    oddness = 0.01 * math.log(max(shape) / min(shape)) + (0.02 if shape[-1] != shape[-2] else 0)
-    return (math.prod(step(lag) + 0.01 for lag in lags)) * (1 + oddness)
+class _Probe:
+    """A file's samples as one type would read them."""
+
+    def __init__(self, data: np.ndarray, dtype: np.dtype) -> None:
+        self.dtype = dtype
+        self._values = np.asarray(data[data.size % dtype.itemsize :]).view(dtype)
+        rng = np.random.default_rng(0)
+        # Short runs rather than single samples, so that few pages of a mapped file are read.
+        self._at = (rng.integers(0, self._values.size, _RUNS)[:, None] + np.arange(_RUN_LENGTH)).ravel()
+        self._here = self._take(0)
+        self._unrelated = float(np.abs(self._here - rng.permutation(self._here)).mean())
+        self._steps: dict[int, float] = {}
+        self.disorder = self._disorder()
+
+    def _take(self, lag: int) -> np.ndarray:
+        values = self._values[(self._at + lag) % self._values.size].astype(float)
+        return np.where(np.isfinite(values), values, 0) if self.dtype.kind == "f" else values
+
+    def _step(self, lag: int) -> float:
+        """The difference between samples a lag apart, as a share of that between unrelated ones."""
+        if lag not in self._steps:
+            report()
+            share = np.abs(self._take(lag) - self._here).mean() / self._unrelated
+            self._steps[lag] = float(share if np.isfinite(share) else 1) + 0.01
+        return self._steps[lag]
+
+    def _disorder(self) -> float:
+        """How unlikely the type is."""
+        sizes = np.abs(self._here[self._here != 0])
+        low, high = (1e-20, 1e12) if self.dtype.kind == "f" else (0, 2**26)
+        absurd = sizes.size and np.mean((sizes < low) | (sizes > high)) > 0.02
+        # The parts of a wider sample resemble those of the next sample, not one another.
+        too_narrow = min(map(self._step, (2, 4, 8))) < 0.8 * self._step(1)
+        return (
+            self._step(1) ** 2
+            * (1e3 if absurd or too_narrow else 1)
+            * (1.01 if self.dtype.kind == "i" else 1)
+        )
+
+    def roughness(self, shape: tuple[int, ...]) -> float:
+        # Between equally smooth shapes, people's volumes are nearer a cube and have square slices.
+        oddness = 0.01 * math.log(max(shape) / min(shape)) + (0.02 if shape[-1] != shape[-2] else 0)
+        return math.prod(self._step(math.prod(shape[axis:])) for axis in range(1, len(shape))) * (1 + oddness)
+
+    def searched_shapes(self, axes: int) -> Iterator[tuple[int, ...]]:
+        """Shapes found from the lags alone, for a header of any length: it is what they leave over."""
+        count = self._values.size
+        for width in self._periods(1):
+            if axes == 2:
+                yield count // width, width
+            else:
+                yield from ((count // (width * height), height, width) for height in self._periods(width))
+
+    def _periods(self, unit: int) -> list[int]:
+        """The two multiples of `unit` at which the file is most like itself."""
+        sides = [side for side in _SEARCHED_SIDES if 2 * side * unit <= self._values.size]
+        steps = {side: self._step(side * unit) for side in sides}
+        dips = [side for side in sides[1:-1] if steps[side] < min(steps[side - 1], steps[side + 1])]
+        return sorted(dips, key=steps.__getitem__)[:2]

@@ -24,13 +24,21 @@ _ANY_WRAPPER = zlib.MAX_WBITS | 32
 _PAPERWORK = re.compile(r"(^|/)(\.|__macosx/|readme|licen[cs]e|thumbs\.db)|\.(txt|md|pdf|html?|url)$", re.I)
 
 
-def detect(head: bytes) -> str | None:
-    """ "deflate" (gzip), "bzip2" or "zip", from a file's first bytes."""
+def detect(path: Path, head: bytes) -> str | None:
+    """A file's packing: "deflate" (gzip), "bzip2" or "zip". Bare samples may start like one by chance."""
+    bare = path.suffix.lower() in (".raw", ".img", ".dat", ".r16")
     if head.startswith(_GZIP_MAGIC):
-        return "deflate"
-    if re.match(rb"BZh\d1AY&SY", head):
-        return "bzip2"
-    return "zip" if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) else None
+        return "deflate" if not bare or _inflates(head) else None
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return "zip" if not bare or zipfile.is_zipfile(path) else None
+    return "bzip2" if re.match(rb"BZh\d1AY&SY", head) else None
+
+
+def _inflates(head: bytes) -> bool:
+    try:
+        return bool(zlib.decompressobj(_ANY_WRAPPER).decompress(head, len(head)))
+    except zlib.error:
+        return False
 
 
 def unpacking(stream: IO[bytes], packing: str) -> IO[bytes]:

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from copy import copy
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Literal
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skiagraph.core.errors import FileError
+from skiagraph.core.errors import FileError, note
 from skiagraph.core.progress import report
 from skiagraph.volume import limits, packing
 
@@ -71,7 +71,10 @@ class Source:
         self._size: int | None = path.stat().st_size
         self._member: zipfile.ZipInfo | None = None
         self._layers: tuple[tuple[int, str], ...] = ()
-        found = packing.detect(self.head(10)) if unpack else None
+        head = self.head(4096)
+        if head.startswith(b"version https://git-lfs"):
+            raise FileError(f"{path.name} is a Git LFS pointer, not the data. Fetch it with `git lfs pull`.")
+        found = packing.detect(path, head) if unpack else None
         if found == "zip":
             members = packing.members(path)
             self._member = max(members, key=lambda member: member.file_size)
@@ -133,10 +136,6 @@ class Source:
         """A file object for a library that jumps about in it."""
         return io.BytesIO(self.head(self.size)) if self.packed else self.path.open("rb")
 
-    def bytes_after(self, end: int) -> int | None:
-        """How many bytes follow `end`, where that is known without unpacking."""
-        return None if self._size is None else self._size - end
-
     def array(
         self,
         shape: Sequence[int],
@@ -144,16 +143,19 @@ class Source:
         offset: int = 0,
         *,
         mmap: bool | None = False,
-        last: bool = False,
+        rest: Literal["ignore", "warn", "refuse"] = "ignore",
     ) -> np.ndarray:
-        """The samples from `offset` on, in native byte order. With `last`, no others may follow them.
+        """The samples from `offset` on, in native byte order. `rest` is for bytes that follow them.
 
         `mmap` maps the file where that is possible; None does so if it is over a quarter of the memory.
         """
         stored = np.dtype(dtype)
         count = limits.check_size(self.path.name, shape, stored, in_memory=False)
-        if offset < 0 or offset + count > self._most_bytes() or (last and self.bytes_after(offset + count)):
+        spare = None if self._size is None else self._size - offset - count
+        if offset < 0 or offset + count > self._most_bytes() or (rest == "refuse" and spare):
             raise self._mismatch(shape, stored, max(offset, 0), self._size)
+        if rest == "warn" and spare and spare > len(b"\r\n"):
+            note(f"{self.path.name} holds {spare:,} bytes more than {limits.describe(shape, stored)} needs.")
         if mmap is None:
             mmap = count > limits.memory_bytes() // 4
         if mmap and not self.packed and stored.isnative and offset % stored.itemsize == 0:
@@ -170,8 +172,10 @@ class Source:
                     chunk.view(stored).byteswap(inplace=True)
                 report((start + read) / count if count > _CHUNK else None)
             # Reading past the end is also what checks a stream's checksum.
-            if stream.read(1) and last:
-                raise self._mismatch(shape, stored, offset, self.size)
+            if stream.read(1) and spare is None and rest != "ignore":
+                if rest == "refuse":
+                    raise self._mismatch(shape, stored, offset, self.size)
+                note(f"{self.path.name} unpacks to more than {limits.describe(shape, stored)} needs.")
         return array
 
     def _most_bytes(self) -> int:

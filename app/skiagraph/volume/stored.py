@@ -37,6 +37,10 @@ class Options:
     frame: int | None = None
     mmap: bool | None = None
 
+    @property
+    def give_a_layout(self) -> bool:
+        return any(part is not None for part in (self.shape, self.dtype, self.byte_order, self.header_bytes))
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -123,13 +127,9 @@ def read_block(
     source: Source, shape: Sequence[int], dtype: DTypeLike, offset: int, options: Options
 ) -> np.ndarray:
     """The binary samples that a header describes. An `offset` of -1 means that they end the file."""
-    count = limits.check_size(source.path.name, shape, dtype, in_memory=False)
     if offset == -1:
-        offset = source.size - count
-    data = source.array(shape, dtype, offset, mmap=options.mmap)
-    if (rest := source.bytes_after(offset + count) or 0) > 2:  # more than a line ending
-        note(f"{source.path.name} holds {rest:,} bytes more than its header describes, which may be wrong.")
-    return data
+        offset = source.size - limits.check_size(source.path.name, shape, dtype, in_memory=False)
+    return source.array(shape, dtype, offset, mmap=options.mmap, rest="warn")
 
 
 def read_numbers(source: Source, shape: Sequence[int], dtype: DTypeLike, offset: int) -> np.ndarray:

@@ -149,7 +149,7 @@ class LayoutDialog(QuestionDialog):
         spare = (
             self._question.size - layout.header_bytes - math.prod(layout.shape) * layout.stored_type.itemsize
         )
-        self.open_button.setEnabled(spare == 0)
+        self.open_button.setEnabled(spare == 0 or (spare > 0 and self._volume))
         if self._content is None:
             self.status.setText("Looking for likely layouts…")
             return
@@ -157,8 +157,9 @@ class LayoutDialog(QuestionDialog):
         if spare < 0:
             self.status.setText(f"This layout needs {-spare:,} bytes more than the file has.")
         elif spare:
+            header = layout.header_bytes + spare
             self.status.setText(
-                f"This layout leaves {spare:,} bytes over. If they are a header, it is {layout.header_bytes + spare} bytes."
+                f"This layout leaves {spare:,} bytes over. A header of {header} would use them."
             )
         else:
             self.status.setText("This layout uses every byte of the file.")

@@ -4,6 +4,7 @@ import re
 import struct
 from pathlib import Path
 
+from skiagraph.core.errors import note
 from skiagraph.core.progress import report
 from skiagraph.volume import text
 from skiagraph.volume.source import Source
@@ -36,7 +37,7 @@ _WORDS = {
     "nrrd": r"\A\s*NRRD\d{4}",
     "vtk": r"\A\s*# vtk DataFile",
     "metaimage": r"^(NDims|DimSize)\s*=",
-    "dat": r"^(ObjectFileName|Resolution)\s*[:=]",
+    "dat": r"^(ObjectFileName|RawFile|SliceThickness)\s*[:=]",
 }
 # For files whose content did not tell. Most are broken, and their own reader says best how.
 _SUFFIXES = {
@@ -64,15 +65,20 @@ def identify(source: Source) -> str | None:
         if re.match(_MAGIC[key], head, re.S) and not (by_suffix == "raw" and key in ("tiff", "slices")):
             return key
     words = "\n".join(line for line, _ in text.lines(head))
-    return next(
-        (key for key, pattern in _WORDS.items() if re.search(pattern, words, re.I | re.M)), by_suffix
-    ) or ("dicom" if _bare_dicom(head) else None)
+    for key, pattern in _WORDS.items():
+        if re.search(pattern, words, re.I | re.M):
+            return key
+    return by_suffix or ("dicom" if _bare_dicom(head) else None)
 
 
 def is_dicom(path: Path) -> bool:
     report()
-    with path.open("rb") as file:
-        head = file.read(132)
+    try:
+        with path.open("rb") as file:
+            head = file.read(132)
+    except OSError as error:
+        note(f"{path.name} is left out: {error.strerror}.")
+        return False
     suffix = path.suffix.lower()
     return (
         head[128:] == b"DICM"

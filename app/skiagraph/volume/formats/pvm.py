@@ -21,7 +21,7 @@ def read(source: Source, options: Options) -> Stored:
     lines = text.lines(head if payload is None else payload[: limits.MAX_HEADER_BYTES].tobytes())
     version, start = next(lines)
     if version not in _LINES:
-        raise FileError(f"{name} does not hold a PVM header.")
+        raise FileError(f"{name} is truncated or damaged: it holds no PVM header.")
     fields, rows = text.Fields(name), (row for row in lines if not row[0].startswith("#"))
     for field, (line, start) in zip(_LINES[version], rows, strict=False):  # noqa: B007
         fields[field] = line

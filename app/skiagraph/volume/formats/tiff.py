@@ -46,6 +46,8 @@ def opened(source: Source) -> Iterator[Any]:
             if tiff.is_ome and "<!DOCTYPE" in tiff.pages.first.description:
                 raise FileError(f"{source.path.name} declares XML entities, which are not allowed.")
             yield tiff
+    except tifffile.TiffFileError as error:
+        raise FileError(f"{source.path.name} is truncated or damaged: {error}.") from error
     finally:
         logging.getLogger("tifffile").removeFilter(passes)
     if any(word in record.getMessage() for record in errors for word in ("page offset", "corrupted")):
@@ -100,7 +102,8 @@ def read(source: Source, options: Options) -> Stored:
         data = stored.single_channel(name, data, options)
     else:
         data = stored.single_frame(name, data, options)
-    return Stored(data, affine, hounsfield.marked(str(metadata.get("skiagraph"))))
+    units = hounsfield.marked(str(metadata.get("skiagraph")))
+    return Stored(data, hounsfield=units, spaced=False) if affine is None else Stored(data, affine, units)
 
 
 def samples(source: Source, tiff: Any, shape: tuple[int, ...], pages: Any, mmap: bool | None) -> np.ndarray:
@@ -126,7 +129,7 @@ def samples(source: Source, tiff: Any, shape: tuple[int, ...], pages: Any, mmap:
     return data
 
 
-def _affine(tiff: Any, name: str) -> np.ndarray:
+def _affine(tiff: Any, name: str) -> np.ndarray | None:
     if tiff.is_ome:
         pixels = ElementTree.fromstring(tiff.ome_metadata).find(".//{*}Pixels")
         said = {} if pixels is None else pixels.attrib
@@ -140,7 +143,7 @@ def _affine(tiff: Any, name: str) -> np.ndarray:
             )
     said = tiff.imagej_metadata or {}
     if "unit" not in said and "spacing" not in said:
-        return np.eye(4)  # a resolution alone is a printer's, and says nothing of the depth
+        return None  # a resolution alone is a printer's, and says nothing of the depth
     resolutions = [tiff.pages.first.tags.valueof(f"{axis}Resolution", (1, 1)) for axis in "XY"]
     steps = [*(np.divide(per, count) for count, per in resolutions), abs(_number(said.get("spacing", 1)))]
     units = [said.get(key, said.get("unit", "")) for key in ("unit", "yunit", "zunit")]

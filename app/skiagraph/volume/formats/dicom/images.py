@@ -12,7 +12,7 @@ from pydicom.dataelem import RawDataElement
 
 from skiagraph.core.errors import FileError
 from skiagraph.core.files import reading
-from skiagraph.volume import limits, text
+from skiagraph.volume import limits, packing, text
 from skiagraph.volume.source import Source
 
 _MAX_DEFLATED_BYTES = 2**30
@@ -64,14 +64,14 @@ def read_dataset(path: Path, *, pixels: bool) -> Any:
 def _refuse_a_bomb(source: Source) -> None:
     """pydicom inflates a deflated file in one go, however large it turns out."""
     if (
-        source.size * 1032 < _MAX_DEFLATED_BYTES
+        source.size * packing.DEFLATE_RATIO < _MAX_DEFLATED_BYTES
         or uid.DeflatedExplicitVRLittleEndian.encode() not in source.head(4096)
     ):
         return
     start = 144 + int.from_bytes(source.head(4, 140), "little")
     inflater, total = zlib.decompressobj(-zlib.MAX_WBITS), 0
     with source.open(start) as stream:
-        while not inflater.eof and (chunk := stream.read(2**14)):
+        while not inflater.eof and (chunk := stream.read(2**12)):
             total += len(inflater.decompress(chunk))
             if total > _MAX_DEFLATED_BYTES:
                 raise FileError(
@@ -80,7 +80,7 @@ def _refuse_a_bomb(source: Source) -> None:
 
 
 def images_in(path: Path) -> list[Image]:
-    """None for a report, a plan or an index."""
+    """One a frame. A report, a plan or an index has none."""
     with reading(path, "DICOM"):
         dataset = read_dataset(path, pixels=False)
         if "Rows" not in dataset or "Columns" not in dataset:

@@ -40,21 +40,17 @@ def _phases(images: list[Image]) -> list[list[Image]]:
     images = sorted(images, key=lambda image: image.order)
     if images[0].position is None:
         return [images]
-    normal = images[0].axes[2]
-    levels: list[list[Image]] = []
+    heights = {image: image.position @ images[0].axes[2] for image in images if image.position is not None}
+    distinct: list[dict[object, Image]] = []
     last = -np.inf
-    for height, image in sorted(
-        ((image.position @ normal, image) for image in images), key=lambda pair: pair[0]
-    ):
-        if height - last > _SAME_MM:
-            levels.append([])
-        last = height
-        if not any(
-            image.instance and (image.instance, image.frame) == (twin.instance, twin.frame)
-            for twin in levels[-1]
-        ):
-            levels[-1].append(image)
-    levels = [sorted(level, key=lambda image: image.order) for level in levels]
+    for image in sorted(heights, key=heights.__getitem__):
+        if heights[image] - last > _SAME_MM:
+            distinct.append({})
+        last = heights[image]
+        distinct[-1].setdefault(
+            (image.instance or image.path, image.frame), image
+        )  # a copy of a file adds nothing
+    levels = [sorted(level.values(), key=lambda image: image.order) for level in distinct]
     return [
         [level[phase] for level in levels if phase < len(level)] for phase in range(max(map(len, levels)))
     ]

@@ -1,0 +1,86 @@
+"""Damaged files either load or give one line. SKIAGRAPH_FUZZ sets the number of tries for each format."""
+
+import os
+import random
+import re
+
+import numpy as np
+import pytest
+
+from oracles.volumes import FILES, written
+from skiagraph import SkiagraphError
+from skiagraph.core.errors import collecting_notes
+from skiagraph.jobs.opening import open_file
+from skiagraph.volume import limits
+
+NUMBERS = [
+    b"0",
+    b"-1",
+    b"1",
+    b"2",
+    b"7",
+    b"nan",
+    b"1e308",
+    b"1e-320",
+    b"99999999999999999999",
+    b"",
+    b"1,5",
+    b"x",
+]
+# `reading` turns any exception into a sentence. These kinds mean that a parser of ours lacks a check.
+SLIPS = (
+    IndexError,
+    KeyError,
+    TypeError,
+    AttributeError,
+    ZeroDivisionError,
+    OverflowError,
+    StopIteration,
+    NameError,
+)
+
+
+def damaged(content, rng):
+    for _ in range(rng.choice([1, 1, 2, 4])):
+        at = rng.randrange(min(len(content), rng.choice([150, 400, 10**6])) + 1)
+        lines, numbers = content.split(b"\n"), list(re.finditer(rb"\d+", content[:300]))
+        match rng.randrange(6):
+            case 0:
+                content = content[:at]
+            case 1:
+                content = content[:at] + content[at + rng.randrange(1, 9) :]
+            case 2 if numbers:
+                number = rng.choice(numbers)
+                content = content[: number.start()] + rng.choice(NUMBERS) + content[number.end() :]
+            case 3:
+                line = lines.pop(rng.randrange(len(lines)))
+                if rng.random() < 0.5:
+                    lines.insert(rng.randrange(len(lines) + 1), line)
+                content = b"\n".join(lines)
+            case _:
+                content = (
+                    content[:at] + bytes([rng.choice([0, 127, 255, rng.randrange(256)])]) + content[at + 1 :]
+                )
+    return content
+
+
+@pytest.mark.filterwarnings("ignore:::pydicom", "ignore:::numpy", "error:::skiagraph")
+@pytest.mark.parametrize("name", FILES)
+def test_damage_gives_a_sound_volume_or_one_line(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(limits, "memory_bytes", lambda: 2**26)
+    path, rng = written(tmp_path, name), random.Random(name)
+    sound, refused = path.read_bytes(), 0
+    ours = not name.endswith((".tif", ".dcm", ".npy"))
+    for _ in range(int(os.environ.get("SKIAGRAPH_FUZZ", "60"))):
+        path.write_bytes(content := damaged(sound, rng))
+        try:
+            with collecting_notes():
+                volume = open_file(path, "volume").data
+        except SkiagraphError as error:
+            refused += 1
+            assert len(str(error).splitlines()) == 1, content
+            assert not (ours and isinstance(error.__cause__, (*SLIPS, Warning))), (error, content)
+        else:
+            assert volume.data.size < 2**26, content
+            assert np.isfinite(volume.affine).all(), content
+    assert refused
