@@ -2,11 +2,12 @@ import datetime as dt
 
 import numpy as np
 import pytest
-from oracles.terrain import rough_ground
 
+from oracles.terrain import rough_ground
 from skiagraph import terrain as api
-from skiagraph.terrain import Terrain
+from skiagraph.terrain import Terrain, export
 from skiagraph.terrain.export import layer_values
+from skiagraph.terrain.layers import recipe_for
 from skiagraph.terrain.params import TerrainParams
 
 
@@ -98,3 +99,17 @@ def test_soft_edges_are_as_wide_as_the_suns_disc(backend):
     whole, none = 100 / np.tan(np.radians([5.267, 4.733]))
     assert whole <= between[0] < between[-1] <= none
     assert len(between) > 0.75 * (none - whole)
+
+
+def test_a_year_in_small_steps_does_not_drift_in_float32():
+    weights = recipe_for(placed(np.zeros((1, 1)), 0), TerrainParams(layer="sun_hours", days=365)).weights
+    assert np.cumsum(weights, dtype=np.float32)[-1] == weights.sum()
+    # The sun is up for half the time on the equator, and refraction adds 4.8 minutes a day.
+    assert weights.sum() == pytest.approx(365 * (12 + 4.8 / 60), abs=1)
+
+
+def test_a_picture_drawn_in_bands_has_no_seams(backend, monkeypatch):
+    terrain = Terrain(rough_ground((50, 31)), (7.3, 11.1))
+    whole = api.relief(terrain, 200, 20, backend=backend)
+    monkeypatch.setattr(export, "_BAND_PIXELS", 31 * 7)
+    assert np.abs(api.relief(terrain, 200, 20, backend=backend).astype(int) - whole).max() <= 1

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from oracles.terrain import rough_ground
 
+from oracles.terrain import rough_ground
 from skiagraph.core.progress import Cancelled, Progress, watching
 from skiagraph.core.render import MAIN, Box, Request, Viewport
 from skiagraph.terrain import Terrain, relief, sun_hours

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from oracles.terrain import marched, rough_ground
 from scipy.ndimage import label
 
 import skiagraph as sg
+from oracles.terrain import marched, rough_ground
 from skiagraph.terrain import Terrain, shadow_height
 
 AZIMUTHS = [0, 7, 33, 45, 58, 90, 117, 160, 180, 200.5, 225, 252, 270, 289, 315, 344]

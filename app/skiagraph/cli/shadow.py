@@ -25,9 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     one.add_argument("--azimuth", type=float, metavar="DEG", help="clockwise from the grid's north")
     one.add_argument("--elevation", type=float, metavar="DEG", help="above the horizon")
     one.add_argument("--time", metavar="ISO8601", help="instead of the angles: 2025-12-21T14:30+01:00")
-    period = parser.add_argument_group("a period, for sun_hours and irradiation")
-    period.add_argument("--date", metavar="YYYY-MM-DD", help="the first day")
-    add_params(period, TerrainParams, ["days", "step_minutes", "time_zone"])
+    parser.add_argument("--date", metavar="YYYY-MM-DD", help="the first day of sun_hours or irradiation")
+    add_params(parser, TerrainParams, ["days", "step_minutes", "time_zone"])
     earth = ["latitude", "longitude", "curvature", "refraction", "radius_km"]
     add_params(parser, TerrainParams, ["above", "soft", "scale_top", "method", *earth])
     add_backend(parser)

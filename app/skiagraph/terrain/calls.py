@@ -1,7 +1,7 @@
 """The public calls. Each takes a `Terrain`, and returns an array on its grid with NaN where it has no data.
 
-`curvature` lets the ground fall away as the Earth's does, less the 13% that refraction gives back. `method` is
-"scan", "ray" or "exact". `above` is metres above the ground.
+`curvature` lets the ground fall away as the Earth's does, less the 13% that refraction gives back.
+`method` is "scan", "ray" or "exact". `above` is metres above the ground.
 """
 
 import datetime as dt

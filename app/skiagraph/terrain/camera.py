@@ -1,7 +1,7 @@
 """The camera of the 3D view.
 
-Its perspective depends on a point's place on the map, not on its height. Verticals therefore stay upright, and each
-column of the picture shows one straight line on the map, which can be drawn from front to back.
+Its perspective depends on a point's place on the map, not on its height. Verticals therefore stay upright,
+and each column of the picture shows one straight line on the map, which can be drawn from front to back.
 """
 
 import itertools

@@ -48,7 +48,7 @@ def light_rows(
             level = f32(1) / np.sqrt(f32(1) + p * p + q * q)
             lit = value if limit != limit else f32(1) if value <= limit else f32(0)
             direct = sun * lit * higher(f32(0), up - p * east - q * south)
-            diffuse = sky * higher(f32(0.3), f32(1) - f32(0.45) * (p * east + q * south))
+            diffuse = sky * higher(f32(0.3), f32(1) - f32(0.7) * (p * east + q * south))
             light = (direct + diffuse) * level + (own - own)
             out[row, x] = out[row, x] + light if adding else light
 
@@ -128,7 +128,7 @@ def _clamp(value: float, most: float) -> float:
 
 
 @inline
-def _scaled(colour: int, red: float, green: float, blue: float) -> int:
+def _scaled(colour: int, red: float, green: float, blue: float) -> np.uint32:
     r = np.int32(_clamp(f32(np.int32(colour & 255)) * red + f32(0.5), 255))
     g = np.int32(_clamp(f32(np.int32(colour >> 8 & 255)) * green + f32(0.5), 255))
     b = np.int32(_clamp(f32(np.int32(colour >> 16 & 255)) * blue + f32(0.5), 255))
@@ -156,9 +156,9 @@ def paint_rows(
             colour = colours[x]
             if lighted:
                 green = np.sqrt(light[y, x])
-                warmth = f32(0.3) * (_clamp(green, 1) - f32(0.8))
+                warmth = f32(0.36) * (_clamp(green, 1) - f32(0.91))
                 colour = _scaled(
-                    colour, green * (f32(1) + warmth), green, green * (f32(1) - f32(1.8) * warmth)
+                    colour, green * (f32(1) + warmth), green, green * (f32(1) - f32(2.4) * warmth)
                 )
             out[y, x] = colour if values[y, x] == values[y, x] else np.uint32(0)
 

@@ -126,7 +126,7 @@ def _store(
 def scan_bands(
     start: int, stop: int, heights: np.ndarray, values: np.ndarray, frame: tuple, drift: float, sink: float
 ) -> None:
-    """Bands count back from the last lane. Each keeps the cells between its lines, so none waits for another."""
+    """Bands count back from the last lane. Each has the cells between its lines, and waits for no other."""
     steps, lanes = frame[3:]
     tile, shadows = np.empty((_STEPS + NEAR_STEPS) * _PITCH, f32), np.empty(_STEPS * _PITCH, f32)
     tops, spans = np.empty(2 * _PITCH, f32), np.empty((_STEPS, 2), np.int64)

@@ -26,7 +26,8 @@ from skiagraph.terrain.sweep import (
 
 _KERNELS = Path(__file__).parent / "kernels"
 _TILE_STEPS, _TILE_LANES, _TILE_THREADS = 32, 128, 256
-_BLOCKS = 4
+_BATCH = 8
+_RESIDENT = 4
 _CELL_BLOCK = (32, 8)
 _STRIP = 4  # rows that a thread illuminates
 _PAINT = Program(_KERNELS / "paint.cu", {"STRIP": _STRIP})
@@ -43,7 +44,8 @@ def _program(method: Method, lanes_are_columns: bool, output: int) -> Program:
         "LINES": LINES_PER_LANE,
         "LANES": _TILE_LANES,
         "THREADS": _TILE_THREADS,
-        "BLOCKS": _BLOCKS,
+        "BATCH": _BATCH,
+        "RESIDENT": _RESIDENT,
     }
     return Program(
         _KERNELS / f"{method}.cu", defines | {"LANES_ARE_COLUMNS": lanes_are_columns, "OUTPUT": output}
@@ -84,10 +86,12 @@ class CudaGround(Ground):
         self._buffers.free()
 
     def _room(self, name: str, *shape: int) -> DeviceArray:
-        """Four-byte elements in a buffer that only grows, so that zooming does not allocate at every frame."""
+        """Four-byte elements in a buffer that only grows, so that zooming seldom allocates."""
         size = math.prod(shape)
         if size > self._sizes.get(name, 0):
-            self._sizes[name] = size if name == _SCRATCH else size * 5 // 4
+            self._sizes.pop(name, None)  # if memory runs out, the old buffer is gone too
+            room = self._buffers.get(name, size if name == _SCRATCH else size * 5 // 4, np.float32)
+            self._sizes[name] = room.size
         return self._buffers.get(name, self._sizes[name], np.float32).view(shape)
 
     @property
@@ -140,7 +144,7 @@ class CudaGround(Ground):
         lines = sweep.lanes + math.ceil(sweep.steps * sweep.drift) + 1
         work = self._passes(2)
         kernel(program, "walk_rays")(
-            (blocks(lines, 64), LINES_PER_LANE), 64, frame, self.heights, tops, work=work
+            (blocks(lines, 32), LINES_PER_LANE), 32, frame, self.heights, tops, work=work
         )
         arguments = frame, _near_ray(sweep.drift), self.heights, tops, result
         kernel(program, "shade_cells")(*_over(*self.shape), *arguments, work=work)

@@ -1,46 +1,46 @@
 """Mountains in balance with their rivers.
 
-Where uplift equals erosion, a stream's slope falls with the root of the area that it drains, and no hillside is
-steeper than rock can stand. So route the water, rebuild the heights upstream from that law, and repeat. Each
-doubling of the grid adds noise, from which the next order of valleys grows.
+Where uplift equals erosion, a stream's slope falls with the root of the area that it drains, and no hillside
+is steeper than its rock can stand. So route the water, rebuild the heights upstream from that law, and
+repeat. Each doubling of the grid bends the valleys and adds noise, from which the next order of them grows.
 """
 
 import numba
 import numpy as np
 
-_SHAPE = (24, 40)
+_SHAPE = (26, 42)
 _CELL_M = 512.0
-_ROUNDS = (30, 16, 10, 6, 4, 2)
+_ROUNDS = (12, 10, 8, 6, 4, 2)
+_SEED = 3
 
 
 def eroded() -> np.ndarray:
-    random = np.random.default_rng(11)
+    """768 x 1280 heights, for cells of 16 m."""
+    random = np.random.default_rng(_SEED)
     rows, columns = _SHAPE
-    south = np.linspace(0, 1, rows)[:, None]
-    heights = 300 * (1 - south) + 200 * _noise(random, _SHAPE, 2.0)
-    whole = 2 ** (len(_ROUNDS) - 1)
-    uplift = np.exp(0.22 * _noise(random, (rows * whole, columns * whole), 2.2))
-    rock = np.exp(0.17 * _noise(random, uplift.shape, 1.15))
+    south, east = np.indices(_SHAPE)
+    # A trough for the main river to find.
+    heights = (
+        30 * np.abs(south - rows * (0.3 + 0.5 * east / columns))
+        - 8 * east
+        + 130 * _noise(random, _SHAPE, 1.6)
+    )
     for level, rounds in enumerate(_ROUNDS):
-        cell, stride = _CELL_M / 2**level, whole // 2**level
+        cell = _CELL_M / 2**level
         if level:
-            heights = _doubled(heights)
-            heights += 0.09 * cell * _noise(random, heights.shape, 0.5)
-        steepness, limit = (np.ascontiguousarray(a[::stride, ::stride]) for a in (uplift, rock))
+            heights = _doubled(heights, random)
+            heights += 0.1 * cell * random.standard_normal(heights.shape)
+        rock = 0.8 * np.exp(0.24 * _noise(random, heights.shape, 1.0))
         for _ in range(rounds):
-            order = np.argsort(heights, axis=None)
-            balanced = _balance(
-                heights, order, random.random(heights.shape), 95 * steepness, 0.72 * limit, cell
-            )
-            heights += 0.5 * (balanced - heights)
-    return (600 + _smoothed(heights)).astype(np.float32)
+            heights += 0.5 * (_balanced(heights, rock, cell, random) - heights)
+    heights = np.maximum(heights, np.linspace(620, 330, heights.shape[1]))  # gravel fills the deepest valleys
+    margin = 2 ** (len(_ROUNDS) - 1)
+    return (700 + _smoothed(heights)[margin:-margin, margin:-margin]).astype(np.float32)
 
 
 def _noise(random: np.random.Generator, shape: tuple[int, ...], falloff: float) -> np.ndarray:
     """With a deviation of 1, and amplitudes that fall as a power of the frequency."""
-    down, across = np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1])
-    frequency = np.hypot(down, across)
-    frequency[0, 0] = np.inf
+    frequency = np.hypot(np.fft.fftfreq(shape[0])[:, None], np.fft.rfftfreq(shape[1])).clip(1 / 40)
     field = np.fft.irfft2(np.fft.rfft2(random.standard_normal(shape)) / frequency**falloff, shape)
     return field / field.std()
 
@@ -51,57 +51,82 @@ def _smoothed(heights: np.ndarray) -> np.ndarray:
     return (padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]) / 4
 
 
-def _doubled(heights: np.ndarray) -> np.ndarray:
-    return _smoothed(heights.repeat(2, 0).repeat(2, 1))
+def _doubled(heights: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    shape = 2 * heights.shape[0], 2 * heights.shape[1]
+    source = (
+        ((index + 1.3 * _noise(random, shape, 2.5)) / 2 + 0.25).astype(int).clip(0, count - 1)
+        for index, count in zip(np.indices(shape), heights.shape, strict=True)
+    )
+    return _smoothed(heights[tuple(source)])
+
+
+def _balanced(heights: np.ndarray, rock: np.ndarray, cell: float, random: np.random.Generator) -> np.ndarray:
+    """The heights that the rivers of these would give. They leave at the lowest point of the eastern edge."""
+    walled = np.pad(heights, 1, constant_values=np.inf)
+    width = walled.shape[1]
+    around = np.array([-1, 1, -width, width, -width - 1, -width + 1, width - 1, width + 1])
+    order = np.argsort(walled, axis=None)[: heights.size]
+    queue, turns = np.empty_like(order), np.full(walled.size, walled.size)
+    _flood(order, around, (walled[:, -2].argmin() + 1) * width - 2, queue, turns, np.zeros_like(turns))
+    area, balanced = np.full(walled.size, cell**2), np.zeros(walled.size)
+    luck, limit = random.random(walled.size), np.pad(rock, 1).ravel()
+    _rebuild(walled.ravel(), around, queue, turns, luck, limit, cell, area, balanced)
+    return balanced.reshape(walled.shape)[1:-1, 1:-1]
 
 
 @numba.njit(nogil=True, cache=True)
-def _balance(
-    heights: np.ndarray,
+def _flood(
     order: np.ndarray,
-    luck: np.ndarray,
-    steepness: np.ndarray,
-    limit: np.ndarray,
-    cell: float,
-) -> np.ndarray:
-    """The heights that the rivers of these would give. They leave by the southern edge."""
-    rows, columns = heights.shape
-    # Flood the land from its outlets, lowest cell first. A pit's cells follow its lip, and so drain over it.
-    turn = np.full((rows, columns), -1)
-    seen, waiting = np.zeros((rows, columns), np.bool_), np.zeros((rows, columns), np.bool_)
-    queue = np.empty(heights.size, np.int64)
+    around: np.ndarray,
+    outlet: int,
+    queue: np.ndarray,
+    turns: np.ndarray,
+    state: np.ndarray,
+) -> None:
+    """Queue the cells as rising water reaches them. A pit's cells follow its lip, and so drain over it."""
+    shore, pit, wet = 1, 2, 3
+    state[outlet] = shore
     head = tail = 0
-    for index in order:
-        y, x = divmod(index, columns)
-        waiting[y, x] = True
-        if not seen[y, x] and y < rows - 1:
+    for cell in order:
+        if state[cell] != shore:
+            state[cell] = pit
             continue
-        queue[tail], turn[y, x], tail = index, tail, tail + 1
+        queue[tail], state[cell], tail = cell, wet, tail + 1
         while head < tail:
-            y, x = divmod(queue[head], columns)
+            turns[queue[head]] = head
+            for step in around:
+                other = queue[head] + step
+                if state[other] == pit:
+                    queue[tail], state[other], tail = other, wet, tail + 1
+                elif state[other] != wet:
+                    state[other] = shore
             head += 1
-            for j in range(max(y - 1, 0), min(y + 2, rows)):
-                for i in range(max(x - 1, 0), min(x + 2, columns)):
-                    seen[j, i] = True
-                    if waiting[j, i] and turn[j, i] < 0:
-                        queue[tail], turn[j, i], tail = j * columns + i, tail, tail + 1
-    # Water takes a steep way down, with some luck in the choice, or it would run along the grid.
-    area = np.full((rows, columns), cell * cell)
-    receivers = np.empty(heights.size, np.int64)
-    for n in range(heights.size - 1, -1, -1):
-        y, x = divmod(queue[n], columns)
-        best, receivers[n] = -np.inf, -1
-        for j in range(max(y - 1, 0), min(y + 2, rows)):
-            for i in range(max(x - 1, 0), min(x + 2, columns)):
-                slope = (heights[y, x] - heights[j, i]) / (2 - luck[y, x] if i != x and j != y else 1)
-                if turn[j, i] < n and slope > best and y < rows - 1:
-                    best, receivers[n] = slope, j * columns + i
-        if receivers[n] >= 0:
-            area[receivers[n] // columns, receivers[n] % columns] += area[y, x]
-    balanced = np.zeros((rows, columns))
-    for n in range(heights.size):
-        if receivers[n] >= 0:
-            (y, x), (j, i) = divmod(queue[n], columns), divmod(receivers[n], columns)
-            slope = 1 / (np.sqrt(area[y, x]) / (steepness[y, x] * 5) + 1 / limit[y, x])
-            balanced[y, x] = balanced[j, i] + slope * cell * (1.414 if i != x and j != y else 1)
-    return balanced
+
+
+@numba.njit(nogil=True, cache=True, error_model="numpy")
+def _rebuild(
+    heights: np.ndarray,
+    around: np.ndarray,
+    queue: np.ndarray,
+    turns: np.ndarray,
+    luck: np.ndarray,
+    rock: np.ndarray,
+    cell_m: float,
+    area: np.ndarray,
+    balanced: np.ndarray,
+) -> None:
+    """Gather the water downstream, then raise the land upstream. A cell's turn gives way to its way down."""
+    for turn in range(len(queue) - 1, 0, -1):
+        cell, steepest, way = queue[turn], -np.inf, 0
+        for n in range(8):
+            # Without some luck in the choice, water would run along the grid.
+            slope = (heights[cell] - heights[cell + around[n]]) / (2 - luck[cell] if n >= 4 else 1.0)
+            if turns[cell + around[n]] < turn and slope > steepest:
+                steepest, way = slope, n
+        turns[cell] = len(heights) + way
+        area[cell + around[way]] += area[cell]
+    for turn in range(1, len(queue)):
+        cell = queue[turn]
+        way = turns[cell] - len(heights)
+        slope = 1 / (area[cell] ** 0.5 / 420 + 1 / rock[cell])
+        balanced[cell] = balanced[cell + around[way]] + slope * cell_m * (1.414 if way >= 4 else 1.0)

@@ -16,10 +16,11 @@ from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
 
 FORMATS = {".tif": "GeoTIFF", ".tiff": "GeoTIFF", ".npy": "NumPy array", ".png": "PNG picture"}
+_BAND_PIXELS = 2**21  # drawn at a time, so that a picture takes no more device memory than a window
 
 
 def layer_values(terrain: Terrain, params: TerrainParams, backend: Backend) -> np.ndarray:
-    """float32 on the terrain's grid, NaN where it has no data. Relief has no values, so it gives RGBA bytes."""
+    """float32 on the terrain's grid, NaN where it has no data. Relief gives RGBA bytes."""
     if params.layer == "relief":
         return layer_picture(terrain, params, backend)
     recipe = recipe_for(terrain, params)
@@ -31,8 +32,13 @@ def layer_values(terrain: Terrain, params: TerrainParams, backend: Backend) -> n
 def layer_picture(terrain: Terrain, params: TerrainParams, backend: Backend) -> np.ndarray:
     """RGBA bytes, a pixel to a cell."""
     rows, columns = terrain.heights.shape
+    picture, band = np.empty((rows, columns, 4), np.uint8), max(_BAND_PIXELS // columns, 1)
     with renderer(terrain, backend) as drawer:
-        return drawer.still(params, {MAIN: Viewport(columns, rows, Box(0, 0, *drawer.extent))}, MAIN)
+        for top in range(0, rows, band):
+            count, dy = min(band, rows - top), terrain.cell_size_m[0]
+            viewport = Viewport(columns, count, Box(0, top * dy, drawer.extent[0], count * dy))
+            picture[top : top + count] = drawer.still(params, {MAIN: viewport}, MAIN)
+    return picture
 
 
 def save_layer(path: Path, terrain: Terrain, params: TerrainParams, backend: Backend) -> None:

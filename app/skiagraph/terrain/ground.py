@@ -104,7 +104,7 @@ class Ground(ABC):
 
     @abstractmethod
     def drape(self, paint: Any, heights: Any, camera: Camera) -> Any:
-        """A function like `painter`'s, for the block of land with these heights and that painter's colours."""
+        """A function like `painter`'s, for a block of land with these heights and `paint`'s colours."""
 
     def axes(self, source: Source, window: Window) -> tuple[Axis, Axis]:
         """Down, then across."""

@@ -64,9 +64,13 @@ class Spot:
         distances = np.interp(np.arange(2 * len(lines) - 1) / 2, np.arange(len(lines)), lines)
         at = np.round(start[:, None] + pace[:, None] * distances, 7).clip(0, last[:, None])
         (top, left), (bottom, right), (v, u) = at.astype(int), np.ceil(at).astype(int), at % 1
-        ground = (1 - v) * ((1 - u) * heights[top, left] + u * heights[top, right])
-        ground += v * ((1 - u) * heights[bottom, left] + u * heights[bottom, right])
-        ground -= self.fall_per_m2 * (((at - last[:, None] / 2) * sizes[:, None]) ** 2).sum(axis=0)
+
+        def corner(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+            away_m = (rows - last[0] / 2) * sizes[0], (columns - last[1] / 2) * sizes[1]
+            return heights[rows, columns] - self.fall_per_m2 * (away_m[0] ** 2 + away_m[1] ** 2)
+
+        ground = (1 - v) * ((1 - u) * corner(top, left) + u * corner(top, right))
+        ground += v * ((1 - u) * corner(bottom, left) + u * corner(bottom, right))
         return distances, ground - ground[0]
 
 

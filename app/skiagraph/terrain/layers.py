@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Recipe:
     above: float = 0.0
     on_slope: bool = False
 
-    @property
+    @cached_property
     def most(self) -> float:
         """About the largest sum that a cell can reach."""
         assert self.weights is not None
@@ -65,7 +66,7 @@ def _days(terrain: Terrain, params: TerrainParams) -> Recipe:
     azimuths, elevations = site.track(times)
     suns, weights = np.column_stack([azimuths, np.maximum(elevations, 0)]), lengths / 3600
     if params.layer == "sun_hours":
-        return Recipe(suns, params.method, weights, params.above)
+        return Recipe(suns, params.method, _summable(weights), params.above)
     some = terrain.heights[:: 1 + len(terrain.heights) // 64, :: 1 + terrain.heights.shape[1] // 64]
     mean_height = np.nansum(some, dtype=float) / max(np.count_nonzero(some == some), 1)
     weights *= direct_beam(times, elevations, mean_height)
@@ -79,7 +80,13 @@ def _sunflower(count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _even(count: int) -> np.ndarray:
-    return np.full(count, 1 / count)
+    return _summable(np.full(count, 1 / count))
+
+
+def _summable(weights: np.ndarray) -> np.ndarray:
+    """Rounded, without drift, so that float32 adds them exactly. Else a year's sum would be hours off."""
+    quantum = 2.0 ** (math.frexp(weights.sum())[1] - 24)
+    return np.diff(np.round(np.cumsum(weights) / quantum), prepend=0) * quantum
 
 
 def _shuffled(items: np.ndarray, stride: float) -> np.ndarray:

@@ -13,9 +13,9 @@ from skiagraph.terrain.params import Layer, TerrainParams
 from skiagraph.terrain.sweep import Sun
 
 # Meadow, forest edge, dry grass, rock and snow.
-_HYPSOMETRIC = "6f9a62 8fae6c b9bf80 d5c592 cdb08c c4b4a6 e4e0dc ffffff"
+_HYPSOMETRIC = "7ba377 94b47e b5c38e d0cba2 cdbda0 c6bcb2 e6e4e2 ffffff"
 _SHADE_AND_SUN = "26304d ffd977"
-_SKY_LIGHT = 0.2
+_SKY_LIGHT = 0.22
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ def _table(stops: str) -> np.ndarray:
 
 @cache
 def _depths() -> np.ndarray:
-    """Darker for deeper shadow. The square root gives shallow ones a colour too, and the lit ground its own."""
+    """Darker for deeper shadow. The square root tells shallow ones apart; lit ground has its own colour."""
     table = colour_table("ice")[np.rint(225 - 215 * np.linspace(0, 1, 256) ** 0.5).astype(int)]
     table[0] = 255, 246, 220, 255
     return table
@@ -61,5 +61,5 @@ def legend_for(params: TerrainParams, recipe: Recipe, heights_m: tuple[float, fl
 
 def lamp_for(sun: Sun) -> Lamp:
     """Exposed as a camera would be, so that a low sun is not a dark picture. Dusk dims the sky."""
-    exposure = 0.8 / (0.25 + 0.7 * math.sin(math.radians(max(sun.elevation, 0))))
+    exposure = 0.8 / (0.55 + 0.5 * math.sin(math.radians(max(sun.elevation, 0))))
     return Lamp(sun.vector(), exposure, _SKY_LIGHT * min(max(1 + sun.elevation / 12, 0.4), 1))

@@ -27,9 +27,9 @@ class TerrainParams(Params):
     """What the map shows."""
     sun_from: Annotated[Literal["angles", "time"], Only(lambda p: p.has_one_sun)] = "angles"
     """Set the sun by its angles, or by date and time."""
-    azimuth: Annotated[float, Slider(0, 360), Unit("°"), _BY_ANGLES] = 290
+    azimuth: Annotated[float, Slider(0, 360), Unit("°"), _BY_ANGLES] = 315
     """Where the sun is, clockwise from the grid's north."""
-    elevation: Annotated[float, Field(ge=-90, le=90), Slider(-5, 90), Unit("°"), _BY_ANGLES] = 20
+    elevation: Annotated[float, Field(ge=-90, le=90), Slider(-5, 90), Unit("°"), _BY_ANGLES] = 24
     """The sun's height above the horizon."""
     date: Annotated[dt.date, Custom()] = dt.date(2025, 12, 21)
     """The day, or the first day of a range."""
@@ -37,10 +37,10 @@ class TerrainParams(Params):
     """The clock's time, in hours."""
     time_zone: Annotated[str, Custom()] = ""
     """A name such as Europe/Zurich or an offset such as +01:00. If empty, the hours nearest to solar time."""
-    days: Annotated[int, Field(ge=1, le=3660), Slider(1, 366), _OVER_DAYS] = 1
+    days: Annotated[int, Field(ge=1, le=1461), Slider(1, 366), _OVER_DAYS] = 1
     """How many days are summed."""
     step_minutes: Annotated[
-        float, Field(ge=0.5, le=120, title="Time step"), Slider(1, 60), Unit("min"), _OVER_DAYS
+        float, Field(ge=1, le=120, title="Time step"), Slider(1, 60), Unit("min"), _OVER_DAYS
     ] = 5
     """The time between two positions of the sun."""
     above: Annotated[

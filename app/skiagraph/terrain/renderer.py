@@ -94,7 +94,8 @@ class Stage:
 
 
 def _key_of(params: TerrainParams) -> object:
-    return [value for name, value in params.__dict__.items() if name not in _VIEW_FIELDS]
+    ignored = _VIEW_FIELDS if params.layer == "relief" else _VIEW_FIELDS | {"soft"}
+    return [value for name, value in params.__dict__.items() if name not in ignored]
 
 
 class TerrainRenderer(Renderer[TerrainParams]):
@@ -263,7 +264,7 @@ class CudaTerrainRenderer(TerrainRenderer, DeviceRenderer[TerrainParams]):
         suns = (
             card().multiprocessors * 3_000_000 // self.terrain.heights.size if params.method == "scan" else 1
         )
-        return min(max(suns, 1), 4 if draft else 64), math.inf
+        return min(max(suns, 1), 16 if draft else 64), math.inf
 
     def _size(self, rows: int, columns: int, draft: bool) -> tuple[int, int]:
         return rows, columns

@@ -9,7 +9,7 @@ from skiagraph.core.folders import cache_folder
 from skiagraph.core.pictures import write_npy
 from skiagraph.terrain.model import Terrain
 
-_CACHED = "landscape-1.npy"
+_CACHED = "landscape-3.npy"
 
 
 def landscape() -> Terrain:

@@ -83,7 +83,7 @@ def _anomaly(days: np.ndarray) -> np.ndarray:
 
 
 def _refraction(elevation: np.ndarray) -> np.ndarray:
-    """Saemundsson's formula at 1010 hPa and 10 °C, faded out below the horizon so that the path has no jump."""
+    """Saemundsson's formula at 1010 hPa and 10 °C, faded out below the horizon to avoid a jump."""
     held = np.maximum(elevation, -1.0)
     lift = 1.02 / 60 / np.tan(np.radians(held + 10.3 / (held + 5.11)))
     return np.maximum(lift, 0) * held.clip(max=-1) / np.minimum(elevation, -1.0)

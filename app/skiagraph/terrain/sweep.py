@@ -1,7 +1,7 @@
 """The sun's rays in the grid's own terms, as both back ends walk them.
 
-The map is flipped and transposed, by strides alone, so that light advances one *step* at a time along one axis
-and drifts by 0 to 1 *lanes* along the other.
+The map is flipped and transposed, by strides alone, so that light advances one *step* at a time along one
+axis and drifts by 0 to 1 *lanes* along the other.
 """
 
 import math

@@ -63,9 +63,9 @@ def _methods(ground: Ground, azimuths: range) -> Iterator[Row]:
     yield Row(f"{size} scan", float(scan.max()), {name: float(value) for name, value in figures.items()})
     if ground.backend == "cuda":
         ray = times("ray", azimuths)
-        yield Row(
-            f"{size} ray", float(ray.max()), {"best ms": ray.min(), "least times scan": (ray / scan).min()}
-        )
+        walk = measure(partial(ground.cast, Sun(45, _ELEVATION), "ray"), "cuda").spans["walk rays"].ms
+        against = {"least times scan": float((ray / scan).min()), "walk alone at 45° ms": walk}
+        yield Row(f"{size} ray", float(ray.max()), {"best ms": float(ray.min()), **against})
     if ground.shape[0] <= (4096 if ground.backend == "cuda" else 1024):
         yield Row(f"{size} exact", float(times("exact", range(30, 360, 90)).max()))
 

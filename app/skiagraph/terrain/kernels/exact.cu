@@ -17,7 +17,6 @@ extern "C" __global__ void march_cells(Sweep sweep, const float* __restrict__ he
     if (!sweep.holds(step, lane)) return;
     const float* cell = heights + sweep.index(step, lane);
     const float own = *cell, drift = (float)sweep.drift, per_drift = 1 / drift;
-    constexpr unsigned ONE = 1u << 30;
     const unsigned pace = (unsigned)(sweep.drift * ONE);
     unsigned part = 0;
     int left = lane;  // lanes between `cell` and the map's edge

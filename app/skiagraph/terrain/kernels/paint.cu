@@ -37,7 +37,7 @@ extern "C" __global__ void illuminate(const float* __restrict__ heights, const f
         float q = rise(z[n], own, z[n + 2]) * per_row;
         float away = p * east + q * south, lit = isnan(lit_below) ? value[n] : value[n] <= lit_below;
         // The sky is brightest near the sun, which keeps the land's form inside shadows.
-        float sum = sun * lit * fmaxf(0.0f, up - away) + sky * fmaxf(0.3f, 1 - 0.45f * away);
+        float sum = sun * lit * fmaxf(0.0f, up - away) + sky * fmaxf(0.3f, 1 - 0.7f * away);
         if (x < columns && y < rows) light[(size_t)y * columns + x] = sum * rsqrtf(1 + p * p + q * q) + (own - own);
     }
 }
@@ -85,8 +85,8 @@ extern "C" __global__ void paint(const float* __restrict__ values, const float* 
     uchar4 colour = table[to_byte((value - low) * gain)];
     if (light) {
         // The root stands in for the screen's gamma. Dim light is the sky's, and bluer.
-        float green = sqrtf(light[pixel]), warmth = 0.3f * (__saturatef(green) - 0.8f);
-        colour = scaled(colour, green * (1 + warmth), green, green * (1 - 1.8f * warmth));
+        float green = sqrtf(light[pixel]), warmth = 0.36f * (__saturatef(green) - 0.91f);
+        colour = scaled(colour, green * (1 + warmth), green, green * (1 - 2.4f * warmth));
     }
     target.put(x, y, isnan(value) ? make_uchar4(0, 0, 0, 0) : colour);
 }

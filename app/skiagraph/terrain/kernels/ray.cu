@@ -3,6 +3,10 @@
 // for memory at every step: bound by latency.
 #include "sweep.cuh"
 
+#ifndef BATCH
+#define BATCH 8
+#endif
+
 // tops[step][family][lane] belongs to the line that is in that lane at that step.
 __device__ inline size_t slot(const Sweep& sweep, int step, int family, int lane) {
     return (size_t)(step * LINES + family) * sweep.lanes + lane;
@@ -10,20 +14,36 @@ __device__ inline size_t slot(const Sweep& sweep, int step, int family, int lane
 
 extern "C" __global__ void walk_rays(Sweep sweep, const float* __restrict__ heights, float* __restrict__ tops) {
     const int family = blockIdx.y, line = sweep.lanes - 1 - (blockIdx.x * blockDim.x + threadIdx.x);
-    float top = EMPTY, behind = NO_DATA;
-    int since = 0;  // steps from the top's ground: counting them rounds less than sinking the top every step
-#pragma unroll 4
-    for (int step = 0; step < sweep.steps; step++) {
-        Arrival at = arrival(sweep.offset(step, family), (float)sweep.drift);
-        int lane = line + at.shift;
-        float here = sweep.at(heights, step, lane);
-        float next = sweep.at(heights, step, lane + 1 < sweep.lanes ? lane + 1 : lane - 1);
-        if (lane + 1 >= sweep.lanes) next = past_the_edge(here, next);
-        float ground = crest(at, here, next, behind, sweep.sink);
-        behind = next;
-        since++;
-        if (ground > top - since * sweep.sink) top = ground, since = 0;
-        if (sweep.holds(step, lane)) tops[slot(sweep, step, family, lane)] = top - since * sweep.sink;
+    const float drift = (float)sweep.drift, per_drift = 1 / drift;
+    const long long pace = (long long)(sweep.drift * ONE);
+    long long place = (long long)line * ONE + family * (ONE / LINES);
+    float peak = EMPTY, behind = NO_DATA;
+    int since = 0;  // steps from the peak: counting them rounds less than sinking the top all the way
+    for (int first = 0; first < sweep.steps; first += BATCH) {
+        // A few steps' loads are issued together, and always from inside the map, so that none needs a branch.
+        float here[BATCH], next[BATCH];
+#pragma unroll
+        for (int n = 0; n < BATCH; n++) {
+            int lane = min(max((int)((place + n * pace) >> 30), 0), sweep.lanes - 1);
+            const float* cell = heights + sweep.index(min(first + n, sweep.steps - 1), lane);
+            here[n] = cell[0];
+            next[n] = cell[lane + 1 < sweep.lanes ? sweep.lane_stride : lane ? -sweep.lane_stride : 0];
+        }
+        const float carried = fmaf(-since, sweep.sink, peak);
+        float top = carried;
+#pragma unroll
+        for (int n = 0; n < BATCH; n++, place += pace) {
+            const int lane = (int)(place >> 30);
+            const float share = (int)(place & (ONE - 1)) * (1.0f / ONE);
+            const Arrival at = {lane, share, share < drift ? share * per_drift : NO_DATA};
+            const float beside = lane + 1 < sweep.lanes ? next[n] : past_the_edge(here[n], next[n]);
+            const float ground = crest(at, lane >= 0 ? here[n] : NO_DATA, beside, behind, sweep.sink);
+            behind = lane >= 0 ? beside : here[n];
+            top = fmaxf(top, fmaf(n + 1, sweep.sink, ground));
+            if (sweep.holds(first + n, lane)) tops[slot(sweep, first + n, family, lane)] = fmaf(-n - 1, sweep.sink, top);
+        }
+        if (top > carried) peak = top, since = 0;
+        since += BATCH;
     }
 }
 

@@ -131,7 +131,7 @@ __device__ inline size_t slot(const Sweep& sweep, int run, int family, int lane)
     return (size_t)(run * LINES + family) * sweep.lanes + lane;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     reduce_tiles(Sweep sweep, const float* __restrict__ heights, float* __restrict__ tops) {
     __shared__ Tile tile;
     const Corner c = corner();
@@ -174,7 +174,7 @@ extern "C" __global__ void __launch_bounds__(1024) carry_tops(Sweep sweep, float
     }
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+extern "C" __global__ void __launch_bounds__(THREADS, 4)
     shade_tiles(Sweep sweep, NearRay ray, const float* __restrict__ heights, const float* __restrict__ tops,
                 Result result) {
     __shared__ Tile tile;

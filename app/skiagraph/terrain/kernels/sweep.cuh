@@ -3,6 +3,7 @@
 #include "slope.cuh"
 
 constexpr float EMPTY = -1e30f;
+constexpr int ONE = 1 << 30;  // a lane, in the units of which the drift is a whole number
 
 struct Sweep {
     long long origin;

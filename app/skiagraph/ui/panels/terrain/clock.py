@@ -42,7 +42,7 @@ class Clock(QWidget):
         self.time.setButtonSymbols(QAbstractSpinBox.ButtonSymbols.NoButtons)
         self.time.setAlignment(Qt.AlignmentFlag.AlignRight)
         self.plays.addItems(["A day", "A year"])
-        self.zone.installEventFilter(self)
+        QObject.installEventFilter(self.zone, self)
 
         self._grid = QGridLayout(self)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -108,7 +108,8 @@ class Clock(QWidget):
             self.time.setTime(QTime(*divmod(minutes, 60)))
         self.day_slider.show_value(params.date.timetuple().tm_yday)
         self.time_slider.show_value(params.hour)
-        self.zone.setText(params.time_zone)
+        if not self.zone.isModified():  # the user may be typing while the sun plays
+            self.zone.setText(params.time_zone)
         self.zone.setPlaceholderText(
             utc_offset(params.clock(terrain, 12)) if params.is_placed(terrain) else ""
         )

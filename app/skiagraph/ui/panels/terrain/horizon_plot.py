@@ -1,6 +1,7 @@
 """A point's horizon against the sun's path, with its real sunrise and sunset."""
 
 import datetime as dt
+import itertools
 
 import numpy as np
 from PyQt6.QtCore import Qt
@@ -41,6 +42,7 @@ class HorizonPlot(QWidget):
             pen=None, symbol="o", symbolSize=9, symbolPen=None, symbolBrush=marks.ACCENT
         )
         self._left = 0.0
+        self._shown: tuple[np.ndarray | None, SunPath | None] = None, None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         for widget in (self.plot, self.text, self.forget):
@@ -55,6 +57,9 @@ class HorizonPlot(QWidget):
         return np.mod(azimuths - self._left, 360) + self._left
 
     def show_horizon(self, horizon: np.ndarray | None, path: SunPath | None) -> None:
+        if horizon is not None and horizon is self._shown[0] and path is self._shown[1]:
+            return
+        self._shown = horizon, path
         self.plot.setVisible(horizon is not None)
         self.forget.setVisible(horizon is not None)
         self.summary = ""
@@ -91,7 +96,7 @@ class HorizonPlot(QWidget):
             self.summary = "Sun all day" if minutes >= len(path.seconds) - 1 else f"Sun {rise} to {end}"
             lines.append(f"{self.summary}: {minutes // 60} h {minutes % 60:02} min in all.")
         if len(spells) > 1:
-            gaps = (f"{_hhmm(a[1])} to {_hhmm(b[0])}" for a, b in zip(spells, spells[1:], strict=False))
+            gaps = (f"{_hhmm(a[1])} to {_hhmm(b[0])}" for a, b in itertools.pairwise(spells))
             lines.append(f"Hidden {', '.join(gaps)}.")
         if len(level) == 1 and level[0][0] > path.midnight:
             lines.append(f"On a plain: {_hhmm(level[0][0])} to {_hhmm(level[0][1])}.")
