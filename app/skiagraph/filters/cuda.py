@@ -72,7 +72,7 @@ class CudaOperations(Operations[DeviceArray]):
         if not possible or max(radii) > reach:
             return False
         itemsize, aligned = source.dtype.itemsize, _aligned(source, out, job.other)
-        tiling = fused_tiling(radii, itemsize, aligned, card().shared_bytes_per_block)
+        tiling = fused_tiling(radii, itemsize, aligned and job.other is None, card().shared_bytes_per_block)
         program = variants.fused(source.dtype, out.dtype, job, radii, tiling, aligned)
         if not (self.patient or variants.compiled_in_background(program)):
             return False
@@ -135,7 +135,10 @@ class CudaOperations(Operations[DeviceArray]):
         aligned = columns % 4 == 0 and all(a is None or a.pointer % 16 == 0 for a in (source, out, job.other))
         launch = kernel(variants.across_rows(source.dtype, out.dtype, job, aligned), "across_rows")
         lanes = columns // 4 if aligned else columns
-        across = min(1 << (lanes - 1).bit_length(), max(32, 256 >> (blocks(length, 8) - 1).bit_length()))
+        across = min(
+            1 << (lanes - 1).bit_length(),
+            max(32, 256 >> (blocks(length, variants.COLUMN_RUN) - 1).bit_length()),
+        )
         down = 256 // across
         for first, last, work in _launches(source, out, int(taps["before"] + taps["after"]) + 16):
             if axis == 0:
@@ -144,7 +147,7 @@ class CudaOperations(Operations[DeviceArray]):
                 arrays, start, stop = (source[first:last], out[first:last]), 0, length
                 sheets = arrays[0].size // (length * columns)
             launch(
-                sheets * blocks(lanes, across) * blocks(stop - start, 8 * down),
+                sheets * blocks(lanes, across) * blocks(stop - start, variants.COLUMN_RUN * down),
                 (across, down),
                 *(*arrays, length, columns, start, stop, MODES.index(self.mode), taps, _blend(job)),
                 label=f"{self.label}, {'zyx'[axis]} pass",
@@ -185,12 +188,12 @@ class CudaOperations(Operations[DeviceArray]):
     ) -> None:
         radii = np.array([gaussian_radius(sigma) for sigma in sigmas[::-1]], np.int32)
         falloffs = np.array([falloff(sigma) for sigma in sigmas[::-1]], np.float32)
-        launch = kernel(variants.edge_preserving(source.dtype, out.dtype), "bilateral")
+        launch = kernel(variants.edge_preserving("bilateral", source.dtype, out.dtype), "bilateral")
         cost = 10 * math.prod((2 * radii + 1).tolist())
         self._cover(launch, source, out, (32, 8), 1, cost, radii, falloffs, sharpness(range_sigma * 2**0.5))
 
     def diffuse(self, source: DeviceArray, out: DeviceArray, kappa: float, rate: float) -> None:
-        launch = kernel(variants.edge_preserving(source.dtype, out.dtype), "diffuse")
+        launch = kernel(variants.edge_preserving("diffuse", source.dtype, out.dtype), "diffuse")
         self._cover(launch, source, out, (32, 8), variants.DIFFUSION_DEPTH, 60, sharpness(kappa), float(rate))
 
     def _grid(self, source: DeviceArray, first: int, last: int) -> np.ndarray:
@@ -229,7 +232,7 @@ class CudaOperations(Operations[DeviceArray]):
         tiles = blocks(source.shape[2], tiling.width) * blocks(source.shape[1], tiling.height)
         resident = launch.resident_blocks(tiling.threads, shared_bytes)
         for first, last, work in _launches(source, out, 20 + 10 * z_radius):
-            depth = stream_depth(last - first, tiles, resident, 2 * z_radius + tiling.stages)
+            depth = stream_depth(last - first, tiles, resident, 2 * z_radius + tiling.stages, tiling.depth)
             launch(
                 tiles * blocks(last - first, depth),
                 tiling.threads,

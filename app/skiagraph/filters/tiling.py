@@ -21,6 +21,8 @@ class Tiling:
     stages: int
     blocks: int
     """How many should fit on a multiprocessor, which caps their registers."""
+    depth: int = 1 << 30
+    """The most planes for one block. Over a long run neighbours drift apart, and their halos miss the cache."""
 
     @property
     def threads(self) -> int:
@@ -28,7 +30,8 @@ class Tiling:
 
     @property
     def defines(self) -> dict[str, int]:
-        return {name.upper(): value for name, value in vars(self).items()} | {"THREADS": self.threads}
+        names = ("width", "height", "columns", "lines", "run", "stages", "blocks", "threads")
+        return {name.upper(): getattr(self, name) for name in names}
 
     def ring_bytes(self, itemsize: int, ry: int, rx: int) -> int:
         """At least the size of `Planes::Shared`."""
@@ -39,32 +42,46 @@ class Tiling:
         return self.ring_bytes(itemsize, ry, rx) + 2 * (self.height + 2 * ry) * (self.width + 4) * 4
 
 
-STENCIL = Tiling(128, 16, 4, 2, 4, 4, 2)
+STENCIL = Tiling(128, 16, 4, 2, 4, 3, 2, depth=32)
 
-# By the largest radius that each serves.
+# By the largest radius that each serves. They were the fastest of some dozens on an H100.
 _FLOATS = {
-    1: Tiling(128, 16, 4, 2, 4, 4, 2),
-    4: Tiling(64, 32, 2, 4, 8, 3, 2),
+    1: Tiling(128, 16, 4, 2, 8, 3, 3, depth=16),
+    2: Tiling(128, 16, 4, 2, 8, 3, 2, depth=48),
+    4: Tiling(128, 32, 2, 4, 8, 3, 1, depth=128),
     8: Tiling(64, 32, 1, 4, 8, 3, 1),
+    MAX_RADIUS: Tiling(64, 24, 1, 4, 8, 3, 1),
+}
+_INTEGERS = _FLOATS | {
+    1: Tiling(128, 32, 4, 4, 16, 4, 3, depth=64),
+    4: Tiling(128, 32, 2, 4, 16, 4, 1),
+}
+_ROOMY = {
+    2: Tiling(128, 16, 2, 4, 8, 3, 2, depth=48),
+    4: Tiling(64, 32, 1, 4, 8, 3, 1),
+    8: Tiling(64, 24, 1, 4, 8, 3, 1),
     MAX_RADIUS: Tiling(32, 32, 1, 4, 8, 3, 1),
 }
-_INTEGERS = _FLOATS | {1: Tiling(128, 32, 4, 4, 16, 3, 2)}
 
 
 @lru_cache(maxsize=256)
-def fused_tiling(radii: tuple[int, ...], itemsize: int, aligned: bool, shared_limit: int) -> Tiling:
-    table = _FLOATS if itemsize == 4 else _INTEGERS
+def fused_tiling(radii: tuple[int, ...], itemsize: int, lean: bool, shared_limit: int) -> Tiling:
+    """Unless the kernel is `lean` (aligned rows and no blending), it gets more registers for each thread."""
+    table = _ROOMY if not lean else _FLOATS if itemsize == 4 else _INTEGERS
     tiling = next(tiling for reach, tiling in table.items() if max(radii) <= reach)
     while tiling.fused_bytes(itemsize, *radii[1:]) > shared_limit:
-        tiling = replace(tiling, height=tiling.height // 2)
+        tiling = replace(tiling, height=tiling.height // 8 * 4)
     return tiling
 
 
 @lru_cache(maxsize=256)
-def stream_depth(planes: int, tiles: int, resident: int, lead_in: int) -> int:
+def stream_depth(planes: int, tiles: int, resident: int, lead_in: int, most: int) -> int:
     """How many planes a block takes: short runs fill the card evenly, but each begins with `lead_in` spare."""
 
     def duration(depth: int) -> int:
         return blocks(tiles * blocks(planes, depth), resident) * (depth + lead_in)
 
-    return min((blocks(planes, runs) for runs in range(1, min(planes, resident) + 1)), key=duration)
+    fewest = blocks(planes, most)
+    return min(
+        (blocks(planes, runs) for runs in range(fewest, min(fewest + resident, planes) + 1)), key=duration
+    )

@@ -18,6 +18,7 @@ KERNELS = Path(__file__).parent / "kernels"
 MEDIAN_DEPTH = {3: 8, 5: 2}
 DIFFUSION_DEPTH = 4
 FILL_DEPTH = 8
+COLUMN_RUN = 7  # with 8, registers spill
 
 
 def typed(name: str, source: np.dtype, out: np.dtype, **defines: int | str) -> Program:
@@ -48,7 +49,7 @@ def along_rows(source: np.dtype, out: np.dtype, reduction: Reduction, run: int) 
 
 
 def across_rows(source: np.dtype, out: np.dtype, job: Separable, aligned: bool) -> Program:
-    return _separable("passes", source, out, job, ACROSS_ROWS=True, ALIGNED=aligned)
+    return _separable("passes", source, out, job, ACROSS_ROWS=True, COLUMN_RUN=COLUMN_RUN, ALIGNED=aligned)
 
 
 def stencil(source: np.dtype, out: np.dtype, aligned: bool) -> Program:
@@ -61,8 +62,8 @@ def median(dtype: np.dtype, size: int, zero_edge: bool) -> Program:
     return Program(KERNELS / "median.cu", defines, generated={"network.cuh": cuda_source(size, depth)})
 
 
-def edge_preserving(source: np.dtype, out: np.dtype) -> Program:
-    return typed("edge_preserving", source, out, DEPTH=DIFFUSION_DEPTH)
+def edge_preserving(name: str, source: np.dtype, out: np.dtype) -> Program:
+    return typed("edge_preserving", source, out, DEPTH=DIFFUSION_DEPTH, BILATERAL=name == "bilateral")
 
 
 def view() -> Program:
@@ -84,7 +85,8 @@ def representative() -> Iterable[Program]:
     yield stencil(byte, FLOAT, True)
     yield typed("stencil_baselines", short, short)
     yield median(FLOAT, 3, False)
-    yield edge_preserving(byte, FLOAT)
+    yield edge_preserving("diffuse", byte, FLOAT)
+    yield edge_preserving("bilateral", short, short)
     yield view()
 
 

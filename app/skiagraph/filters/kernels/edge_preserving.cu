@@ -15,43 +15,61 @@ __device__ inline float power_of_two(float exponent) {
 }
 
 // `falloff` is the exponent at a distance of one voxel along each axis. Bound by one exponential a neighbour.
+// Rows are unrolled for each radius RX up to 8, all in one kernel, so that dragging sigma compiles nothing.
+template <int RX>
+__device__ __forceinline__ float bilateral_mean(
+    const IN* __restrict__ in, const Grid& grid, int3 at, int3 radius, float3 falloff, float sharpness) {
+    constexpr bool ANY_RADIUS = RX > 8;
+    if constexpr (!ANY_RADIUS) {
+        if (radius.x != RX) return bilateral_mean<RX + 1>(in, grid, at, radius, falloff, sharpness);
+    }
+    int columns[2 * RX + 1];
+#pragma unroll
+    for (int dx = -RX; dx <= RX; ++dx) columns[dx + RX] = source_index(at.x + dx, grid.nx, grid.edge);
+    const float centre = in[grid.at(at.z, at.y, at.x)];
+    float shift = 0, weights = 0;
+#pragma unroll 1
+    for (int dz = -radius.z; dz <= radius.z; ++dz) {
+        const int z = source_index(at.z + dz, grid.nz, grid.edge);
+#pragma unroll 1
+        for (int dy = -radius.y; dy <= radius.y; ++dy) {
+            const int y = source_index(at.y + dy, grid.ny, grid.edge);
+            const IN* row = in + grid.at(max(z, 0), max(y, 0), 0);
+            // Summed by rows, which keeps rounding small over thousands of neighbours.
+            float row_shift = 0, row_weights = 0;
+            const auto add = [&](int dx, IN value) {
+                const float difference = value - centre, scaled = difference * sharpness;
+                const float weight = power_of_two(fmaf(-scaled, scaled, falloff.x * (dx * dx)));
+                row_shift = fmaf(weight, difference, row_shift), row_weights += weight;
+            };
+            if (ANY_RADIUS || (z | y | columns[0] | columns[2 * RX]) < 0) {
+#pragma unroll 1
+                for (int dx = -radius.x; dx <= radius.x; ++dx) {
+                    const int x = source_index(at.x + dx, grid.nx, grid.edge);
+                    add(dx, (z | y | x) < 0 ? IN(0) : row[x]);
+                }
+            } else {
+#pragma unroll
+                for (int dx = -RX; dx <= RX; ++dx) add(dx, row[columns[dx + RX]]);
+            }
+            const float weight = power_of_two(fmaf(falloff.z, dz * dz, falloff.y * (dy * dy)));
+            shift = fmaf(weight, row_shift, shift), weights = fmaf(weight, row_weights, weights);
+        }
+    }
+    return centre + shift / weights;
+}
+
+#if BILATERAL
+
 extern "C" __global__ void bilateral(
     const IN* __restrict__ in, OUT* out, Grid grid, int3 radius, float3 falloff, float sharpness) {
     const int3 corner = block_corner(grid, WIDTH, HEIGHT, 1);
-    const int x = corner.x + threadIdx.x, y = corner.y + threadIdx.y, z = corner.z;
-    if (x >= grid.nx || y >= grid.ny) return;
-    const bool inside = corner.x >= radius.x && corner.x + WIDTH + radius.x <= grid.nx;
-    const float centre = in[grid.at(z, y, x)];
-    float shift = 0, weights = 0;
-    for (int dz = -radius.z; dz <= radius.z; ++dz) {
-        const int from_z = source_index(z + dz, grid.nz, grid.edge);
-        for (int dy = -radius.y; dy <= radius.y; ++dy) {
-            const int from_y = source_index(y + dy, grid.ny, grid.edge);
-            const bool zeros = (from_z | from_y) < 0;
-            const IN* row = in + (zeros ? 0 : grid.at(from_z, from_y, 0));
-            const float row_exponent = falloff.z * (dz * dz) + falloff.y * (dy * dy);
-            // Summed by rows, which keeps rounding small over thousands of neighbours.
-            float row_shift = 0, row_weights = 0, distance = -radius.x;
-            const auto add = [&](float value) {
-                const float difference = value - centre, scaled = difference * sharpness;
-                const float spatial = fmaf(falloff.x * distance, distance, row_exponent);
-                const float weight = power_of_two(fmaf(-scaled, scaled, spatial));
-                row_shift = fmaf(weight, difference, row_shift), row_weights += weight, distance += 1;
-            };
-            if (inside && !zeros) {
-#pragma unroll 4
-                for (int dx = -radius.x; dx <= radius.x; ++dx) add(row[x + dx]);
-            } else {
-                for (int dx = -radius.x; dx <= radius.x; ++dx) {
-                    const int from_x = source_index(x + dx, grid.nx, grid.edge);
-                    add(zeros || from_x < 0 ? IN(0) : row[from_x]);
-                }
-            }
-            shift += row_shift, weights += row_weights;
-        }
-    }
-    out[grid.at(z, y, x)] = rounded<OUT>(centre + shift / weights);
+    const int3 at = make_int3(corner.x + threadIdx.x, corner.y + threadIdx.y, corner.z);
+    if (at.x >= grid.nx || at.y >= grid.ny) return;
+    out[grid.at(at.z, at.y, at.x)] = rounded<OUT>(bilateral_mean<0>(in, grid, at, radius, falloff, sharpness));
 }
+
+#else
 
 // A thread walks DEPTH planes, so that the flow through each face along z is found once. Bound by memory.
 extern "C" __global__ void diffuse(const IN* __restrict__ in, OUT* out, Grid grid, float sharpness, float rate) {
@@ -83,3 +101,5 @@ extern "C" __global__ void diffuse(const IN* __restrict__ in, OUT* out, Grid gri
         if (corner.z + k < grid.last) out[grid.at(corner.z + k, y, x)] = rounded<OUT>(fmaf(rate, total, centre));
     }
 }
+
+#endif

@@ -78,7 +78,7 @@ __device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& 
 // Writes positions first to last - 1 of `length`, in each of `sheets` sheets of `columns` columns.
 extern "C" __global__ void __launch_bounds__(THREADS, 2) across_rows(
     const IN* __restrict__ in, OUT* out, int length, int columns, int first, int last, int edge, Taps taps, Blend blend) {
-    constexpr int RUN = 8, N = ALIGNED ? 4 : 1;
+    constexpr int RUN = COLUMN_RUN, N = ALIGNED ? 4 : 1;
     const int runs = ceil_div(last - first, RUN * blockDim.y), across = ceil_div(columns, N * blockDim.x);
     const int position = first + (blockIdx.x % runs * blockDim.y + threadIdx.y) * RUN;
     const int column = (blockIdx.x / runs % across * blockDim.x + threadIdx.x) * N;
@@ -86,7 +86,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) across_rows(
     const size_t origin = (size_t)(blockIdx.x / runs / across) * length * columns + column;
 
     float totals[RUN][N];
-    const auto inside = [&](int at, float* values) { read_floats<N>(in + origin + (long long)at * columns, values); };
+    in += origin;
+    const auto inside = [&](int at, float* values) { read_floats<N>(in + (size_t)(unsigned)at * (unsigned)columns, values); };
     const auto anywhere = [&](int at, float* values) {
         at = source_index(at, length, edge);
 #pragma unroll

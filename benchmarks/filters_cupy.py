@@ -1,0 +1,77 @@
+"""Each filter against cupyx.scipy.ndimage, on the same 512^3 volume in the same GPU memory.
+
+python benchmarks/filters_cupy.py
+"""
+
+import statistics
+
+import cupy
+from cupyx.scipy import ndimage
+
+from skiagraph.device import card, synchronize
+from skiagraph.jobs.bench.filters import noise, time_step
+
+ROW = cupy.array([0.25, 0.5, 0.25], "float32")
+KERNEL = cupy.linspace(0.01, 0.06, 27, dtype="float32").reshape(3, 3, 3)
+
+
+def binomial(volume):
+    for axis in range(3):
+        volume = ndimage.correlate1d(volume, ROW, axis)
+    return volume
+
+
+def smooth(volume, sigma):
+    return ndimage.gaussian_filter(volume, sigma, output="float32")
+
+
+# CuPy has no bilateral filter and no diffusion.
+PEERS = {
+    "box:size=3": lambda v: ndimage.uniform_filter(v, 3),
+    "gaussian:sigma=1": lambda v: ndimage.gaussian_filter(v, 1),
+    "gaussian:sigma=2": lambda v: ndimage.gaussian_filter(v, 2),
+    "gaussian:sigma=8": lambda v: ndimage.gaussian_filter(v, 8),
+    "median:size=3": lambda v: ndimage.median_filter(v, 3),
+    "binomial:size=3": binomial,
+    "box:size=25": lambda v: ndimage.uniform_filter(v, 25),
+    "convolve:weights=" + ",".join(map(str, KERNEL.get().flat)): lambda v: ndimage.convolve(v, KERNEL),
+    "gradient_magnitude": lambda v: ndimage.gaussian_gradient_magnitude(v, 1, output="float32"),
+    "laplacian_of_gaussian": lambda v: ndimage.gaussian_laplace(v, 1, output="float32"),
+    "difference_of_gaussians": lambda v: smooth(v, 1) - smooth(v, 1.6),
+    "unsharp_mask": lambda v: v + (v - smooth(v, 1)),
+    "erode": lambda v: ndimage.grey_erosion(v, 3),
+    "dilate": lambda v: ndimage.grey_dilation(v, 3),
+    "open": lambda v: ndimage.grey_opening(v, 3),
+    "close": lambda v: ndimage.grey_closing(v, 3),
+    "median:size=5": lambda v: ndimage.median_filter(v, 5),
+}
+
+
+def time_peer(job, volume):
+    """The median of three runs, after one that compiles."""
+    times = []
+    for _ in range(4):
+        start, end = cupy.cuda.Event(), cupy.cuda.Event()
+        start.record()
+        job(volume)
+        end.record()
+        end.synchronize()
+        times.append(cupy.cuda.get_elapsed_time(start, end))
+    return statistics.median(times[1:])
+
+
+def main():
+    print(f"{card().name}, CuPy {cupy.__version__}\n{'':36}{'ours, ms':>10}{'CuPy, ms':>10}{'ratio':>8}")
+    for dtype in ("float32", "uint8"):
+        ours = noise(512, dtype, "cuda")
+        synchronize()
+        memory = cupy.cuda.UnownedMemory(ours.pointer, ours.nbytes, ours)
+        theirs = cupy.ndarray(ours.shape, dtype, cupy.cuda.MemoryPointer(memory, 0))
+        for text, job in PEERS.items():
+            ms, peer_ms = time_step(ours, text, "cuda").ms, time_peer(job, theirs)
+            name = text.partition(":weights")[0]
+            print(f"{dtype:8}{name:28}{ms:10.3f}{peer_ms:10.2f}{peer_ms / ms:8.1f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
