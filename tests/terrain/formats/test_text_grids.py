@@ -72,6 +72,8 @@ def test_every_way_of_saving_gives_the_same_grid(saved, name):
         (ASC.replace("nrows 2", "nrows 1e15"), "over the limit"),
         (XYZ + "1005 2030 9\n", "two different heights"),
         (XYZ + "1005 2030\n", "not in the line '1005 2030'"),
+        ("y,x,z\n#DIV/0!,0,1\n0,1,2\n1,0,3\n1,1,4\n", "no valid x and y"),
+        ('0,0,"1,001"\n0,1,999.5\n1,0,3\n1,1,4\n', "mixes points and commas, as in '1,001'"),
         ("0 0 1\n0 1 2\n", "on one line"),
         (
             "\n".join(f"{x} {y} 1" for x, y in np.random.default_rng(0).random((50, 2))),

@@ -55,9 +55,7 @@ def read_raw(path: Path, hints: Hints) -> Raster:
     if not (hints.shape and len(layouts) == 1):
         order = "big" if samples.dtype.str[0] == ">" else "little"
         rows, columns = samples.shape
-        note(
-            f"{path.name} is read as {columns} x {rows} {samples.dtype.name}, {order}-endian, north first."
-        )
+        note(f"{path.name} is read as {columns} x {rows} {samples.dtype.name}, {order}-endian, north first.")
     raster = Raster(path, as_values(samples))
     if samples.dtype.kind == "u":
         raster.white = np.iinfo(samples.dtype).max

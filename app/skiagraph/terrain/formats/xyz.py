@@ -1,5 +1,6 @@
 """Text with one point a line: x, y and height. The points lie on a regular grid, in any order."""
 
+import csv
 import itertools
 import re
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from skiagraph.terrain.formats.text import numbers, pieces
 
 _NUMBER = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 _POINT = re.compile(rf"{_NUMBER}[\s;,|]+{_NUMBER}[\s;,|]")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?,;])")  # a spreadsheet's #N/A or #DIV/0! is none
 _TITLES = (
     re.compile(r"(?:point_)?x(?![a-z])|x_?coord|lon|lng|east|rechts|e$"),
     re.compile(r"(?:point_)?y(?![a-z])|y_?coord|lat|north|hoch|n$"),
@@ -55,7 +57,10 @@ def _points(path: Path) -> np.ndarray:
         raise FileError(f"{path.name} is neither an Esri ASCII grid nor lines of x, y and height.")
     separator = _separator(lines[start])
     width = len(_fields(lines[start], separator))
-    order = _order(_fields(lines[start - 1], separator) if start else [], width)
+    titles = _fields(lines[start - 1], separator) if start else []
+    if len(titles) == width and sum(bool(re.fullmatch(_NUMBER, title.strip())) for title in titles) > 1:
+        raise FileError(f"{path.name} has no valid x and y in the line {lines[start - 1][:60]!r}.")
+    order = _order(titles, width)
     if width < 3:
         raise FileError(f"{path.name} has {width} columns, but needs x, y and height.")
     if order is None and width > 3:
@@ -67,8 +72,8 @@ def _points(path: Path) -> np.ndarray:
             (line for line, fields in zip(batch, records, strict=True) if len(fields) != width), None
         ):
             raise FileError(f"{path.name} has {width} columns, but not in the line {odd[:60]!r}.")
-        words = [fields[column].replace(",", ".") for fields in records for column in order or (0, 1, 2)]
-        parts.append(numbers(path, words).reshape(-1, 3))
+        words = [fields[column] for fields in records for column in order or (0, 1, 2)]
+        parts.append(numbers(path, _with_decimal_points(path, words)).reshape(-1, 3))
     return np.concatenate(parts)
 
 
@@ -76,7 +81,7 @@ def _batches(path: Path) -> Iterator[list[str]]:
     """Lists of lines, less comments, blank lines and a spreadsheet's empty rows."""
     for piece in pieces(path):
         lines = (line.strip(" ") for line in piece.split("\n"))
-        yield [line for line in lines if line.strip('\t ,;"') and line[0] != "#"]
+        yield [line for line in lines if line.strip('\t ,;"') and not _COMMENT.match(line)]
 
 
 def _separator(line: str) -> str | None:
@@ -89,9 +94,21 @@ def _separator(line: str) -> str | None:
 
 
 def _fields(line: str, separator: str | None) -> list[str]:
-    if '"' in line:  # a quoted number may hold a decimal comma
-        line = re.sub(r'"([^"]*)"', lambda quoted: quoted[1].replace(",", "."), line)
-    return line.split(separator)
+    if '"' not in line:
+        return line.split(separator)
+    return next(csv.reader([line.replace("\t", " ")], delimiter=separator or " ", skipinitialspace=True))
+
+
+def _with_decimal_points(path: Path, words: list[str]) -> list[str]:
+    """Commas are decimal marks, unless the file gives reason to think that they group thousands."""
+    commas = [word for word in words if "," in word]
+    if not commas:
+        return words
+    if any("." in word for word in words):
+        raise FileError(f"{path.name} mixes points and commas, as in {commas[0][:40]!r}. Save it ungrouped.")
+    if all(re.fullmatch(r"\s*-?[1-9]\d{0,2},\d{3}\s*", word) for word in commas):
+        note(f"The commas in {path.name} are taken as decimal marks, not as marks of thousands.")
+    return [word.replace(",", ".") for word in words]
 
 
 def _order(titles: list[str], width: int) -> list[int] | None:
