@@ -248,6 +248,6 @@ def test_the_timing_panel_records_every_frame_and_exports_them(start, display, t
 
     user.click(timing.pause)
     user.type("phase", 1)
-    user.move(timing.live.chart, (0.987, 0.5))
+    user.move(timing.live.chart, (0.92, 0.5))
     number = int(table.headerItem().text(0).removeprefix("Frame "))
     assert rows["ripples"].text(1) == f"{times[number - 1]:.3f}"

@@ -71,8 +71,9 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         self.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-        self._pages.setMinimumWidth(max(310, 22 * self.fontMetrics().height() - 20))
+        self._pages.setMinimumWidth(max(330, 22 * self.fontMetrics().height()))
         self.controls_dock = self._dock("Controls", self._pages, Qt.DockWidgetArea.RightDockWidgetArea)
+        self.resizeDocks([self.controls_dock], [self._pages.minimumWidth()], Qt.Orientation.Horizontal)
         self.timing_dock = self._dock("Timing", self.timing, Qt.DockWidgetArea.BottomDockWidgetArea)
         self.timing_dock.setFeatures(
             self.timing_dock.features() | QDockWidget.DockWidgetFeature.DockWidgetVerticalTitleBar

@@ -45,7 +45,7 @@ class TimingPanel(QTabWidget):
         self.setCornerWidget(corner)
 
     def sizeHint(self) -> QSize:
-        return QSize(600, 165)
+        return QSize(600, 180)
 
     def minimumSizeHint(self) -> QSize:
         return QSize(300, 90)

@@ -17,7 +17,7 @@ from skiagraph.ui.plots import Plot, series_colour
 from skiagraph.ui.timing.log import KEPT, TimedFrame, TimingLog, frame_rate, series, summarise
 
 _REPAINT_MS = 330
-_COLUMNS = ("Name", "Median ms", "95% ms", "Throughput", "Registers, shared, occupancy")
+_COLUMNS = ("Name", "Median ms", "95% ms", "Throughput", "Kernel")
 
 
 class Stopwatch:
@@ -38,8 +38,8 @@ class _Chart(Plot):
         super().__init__("Time per frame", left="ms")
         self._stopwatch = stopwatch
         self.hideAxis("bottom")
-        self.setXRange(0, KEPT - 1, padding=0.01)
-        self.setYRange(0, 1, padding=0)
+        self.getPlotItem().setContentsMargins(0, 6, 4, 8)
+        self.setRange(xRange=(0, KEPT), yRange=(0, 1), padding=0)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with self._stopwatch.running():
@@ -52,6 +52,7 @@ class _Table(QTreeWidget):
         self._stopwatch = stopwatch
         self.setAccessibleName("Times")
         self.setHeaderLabels(_COLUMNS)
+        self.setToolTip("Tick a series to plot it. Kernel: registers, shared memory a block, and occupancy.")
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
         self.setFrameShape(QTreeWidget.Shape.NoFrame)
@@ -60,7 +61,7 @@ class _Table(QTreeWidget):
         assert header
         header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
         for column, sample in enumerate(
-            ("density estimation MMM", "Median msM", "This frameM", "0000 GB/s (100% of copy)M")
+            ("density estimation MMM", "Median msM", "000.000MM", "0000 GB/s (100% of copy)M")
         ):
             header.resizeSection(column, self.fontMetrics().horizontalAdvance(sample))
 
@@ -77,7 +78,7 @@ class LiveTimes(QSplitter):
         self.chart, self.table = _Chart(self.stopwatch), _Table(self.stopwatch)
         self.addWidget(self.chart)
         self.addWidget(self.table)
-        self.setSizes([400, 620])
+        self.setSizes([400, 660])
         self.logs: dict[str, TimingLog] = {}
         self.log = TimingLog()
         self.frames: list[TimedFrame] = []
@@ -153,6 +154,7 @@ class LiveTimes(QSplitter):
         if highest and not 1.1 * highest < self._top < 2.5 * highest:  # a steady axis is easier to read
             self._top = 1.5 * highest
             self.chart.setYRange(0, self._top, padding=0)
+        self.chart.setXRange(KEPT - max(len(self.frames), 30), KEPT - 1, padding=0.02)
         rate = frame_rate(self.frames)
         self._show_rate(f"{rate:.0f} frames/s" if rate else "")
 
@@ -175,7 +177,9 @@ class LiveTimes(QSplitter):
         if span:
             used = span.resources
             resources = (
-                f"{used.registers}, {used.shared_bytes / 1024:.3g} KiB, {used.occupancy:.0%}" if used else ""
+                f"{used.registers} regs, {used.shared_bytes / 1024:.0f} KiB, {used.occupancy:.0%}"
+                if used
+                else ""
             )
             texts = [f"{span.ms:.3f}", p95, throughput(span, self._copy_rate() if used else None), resources]
         for column, text in enumerate(texts, 1):
