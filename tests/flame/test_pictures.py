@@ -53,9 +53,9 @@ def as_flam3_reads(xml):
 
 
 def misses(flames, backend):
-    """Small pictures are quick, but their noise is itself noisy. So a miss is judged again, larger."""
+    """Small pictures are quick, but their noise is itself noisy. So a miss is judged again at full size."""
     doubtful, judged = misses_at_their_size(flames, backend)
-    larger = {name: next(oracle.shrunk(flames[name], 240, 180, 100)) for name in doubtful}
+    larger = {name: next(oracle.shrunk(flames[name], 320, 240, 200)) for name in doubtful}
     return misses_at_their_size(larger, backend)[0] if larger else [], judged
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from skiagraph.core.parallel import spread, thread_count
+from skiagraph.core.progress import Progress, report, watching
 from skiagraph.core.render import Backend
 from skiagraph.core.timing import Span, Work, current_recording, timed
 from skiagraph.flame import cpu_orbits, cpu_tone, tone
@@ -49,9 +50,11 @@ class HostHistogram(Histogram):
             cpu_orbits.new_pool(size, xforms, s) for s in np.random.SeedSequence(seed).spawn(pools)
         ]
         bands, room = 1 << (2 * pools - 1).bit_length(), len(self._pools[0].spare)
-        self._lists = np.empty((pools, bands, _ROUND // bands + 2 * room + 24), np.uint64)
+        self._lists = np.empty((pools, bands, _ROUND // bands + 2 * room + cpu_orbits.AHEAD + 8), np.uint64)
         self._lengths = np.zeros((pools, bands + 32), np.uint32)  # apart, so that no cache line is shared
-        self._sums = np.zeros((grid.rows, grid.columns, 4))
+        memory = np.zeros(4 * grid.cells + 4)
+        first = -memory.ctypes.data % 32 // 8  # so that no cell lies across two cache lines
+        self._sums = memory[first : first + 4 * grid.cells].reshape(grid.rows, grid.columns, 4)
 
     def aim(self, flame: Flame) -> None:
         self._tables = Tables.of(flame, self._structure)
@@ -70,17 +73,21 @@ class HostHistogram(Histogram):
     def advance(self, iterations: float) -> None:
         goal, pools = self.iterations + max(iterations, 1), len(self._pools)
         while self.iterations < goal:
-            wanted, before = int(min((goal - self.iterations) / pools + 1, _ROUND)), self._total(COUNTED)
-            start = time.perf_counter()
-            spread(self._iterate, pools, wanted)
-            done = self._total(COUNTED) - before  # known only now, which is too late for `timed`
-            if recording := current_recording():
-                recording.add(Span("iterate", (time.perf_counter() - start) * 1e3, Work(done, "iterations")))
-            with timed("add bands"):
-                lists = self._lists, self._lengths, self._tables.records, self._tables.palette
-                spread(cpu_orbits.add_hits, self._lists.shape[1], *lists, self._sums.reshape(-1))
-            self.iterations += done
-            self._unseen = 0
+            report()
+            with watching(Progress()):  # cancelled midway, a round would leave some bands brighter
+                self._round(int(min((goal - self.iterations) / pools + 1, _ROUND)))
+
+    def _round(self, wanted: int) -> None:
+        start, before = time.perf_counter(), self._total(COUNTED)
+        spread(self._iterate, len(self._pools), wanted)
+        done = self._total(COUNTED) - before  # known only now, which is too late for `timed`
+        if recording := current_recording():
+            recording.add(Span("iterate", (time.perf_counter() - start) * 1e3, Work(done, "iterations")))
+        with timed("add bands"):
+            lists = self._lists, self._lengths, self._tables.records, self._tables.palette
+            spread(cpu_orbits.add_hits, self._lists.shape[1], *lists, self._sums.reshape(-1))
+        self.iterations += done
+        self._unseen = 0
 
     def develop(self, flame: Flame, *, estimate: bool = True, clip: np.ndarray | None = None) -> None:
         grid, table = self.grid, tone.estimator_levels(flame) if estimate else None
@@ -99,9 +106,10 @@ class HostHistogram(Histogram):
             if clip is not None:
                 spread(cpu_tone.expose, grid.rows, values, clip[()], values)
             taps, self._clipped = tone.filter_taps(flame), clip is not None
-            self._light = np.empty((grid.height, grid.width, 4), np.float32)
+            light = np.empty((grid.height, grid.width, 4), np.float32)
             layout = taps, grid.first_tap(len(taps)), grid.supersample
-            spread(cpu_tone.spatial_filter, grid.height, values.reshape(grid.rows, -1), *layout, self._light)
+            spread(cpu_tone.spatial_filter, grid.height, values.reshape(grid.rows, -1), *layout, light)
+        self._light = light
 
     def draw(self, gamma: np.ndarray, target: Any) -> None:
         most = np.iinfo(target.dtype).max

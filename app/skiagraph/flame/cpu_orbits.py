@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic
 
 from skiagraph.flame.emitter.to_llvm import LANES, compiled
@@ -25,6 +26,7 @@ HIDDEN = 0xFFFF  # in place of the xform, where a point is not to be plotted
 RANDOM, COUNTED, ESCAPED, ABANDONED = range(4)
 # A state is the steps until the orbit starts again, then its bad values in a row, then its row of `choices`.
 _ROW, _TRY, _STEP = 0xFFF, 1 << 12, 1 << 16
+AHEAD = 32  # hits: how early a cell is asked for. A list has that much room at its end.
 _BAND_BITS = 9  # bands take turns every 512 cells
 
 
@@ -76,6 +78,19 @@ def _transform(_: Any, code: Any, numbers: Any, x: Any, y: Any, count: Any, key:
         builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*pointers, *arguments[4:]])
 
     return numba.void(*[numba.intp] * 4, numba.uint32, numba.uint32), build
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    """Ask for memory that is about to be written."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, word = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer] + [word] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.inttoptr(arguments[0], pointer), word(1), word(3), word(1)])
+
+    return numba.void(numba.uintp), build
 
 
 @_inline
@@ -207,13 +222,14 @@ def iterate(
     shown, cells, last_band = pool.marks[SHOWN], pool.spare, u32(len(lists) - 1)
     goal = pool.totals[COUNTED] + u64(wanted)
     lengths[:] = 0
-    while pool.totals[COUNTED] < goal and lengths.max() + len(xs) < lists.shape[1]:
+    while pool.totals[COUNTED] < goal and lengths.max() + len(xs) + AHEAD < lists.shape[1]:
         step(pool, rules, unseen <= 0)
         unseen -= 1
         if unseen >= 0:
             continue
         for i in range(len(xs)):
-            dx, dy = xs[i] - centre_x, ys[i] - centre_y
+            # In float64, so that a point just short of a cell's edge does not stray over it.
+            dx, dy = np.float64(xs[i]) - centre_x, np.float64(ys[i]) - centre_y
             x, y = dx * cos - dy * sin + middle_x, dx * sin + dy * cos + middle_y
             lands = (x >= left) & (x < right) & (y >= upper) & (y < lower)
             row, column = np.int32(y if lands else upper), np.int32(x if lands else left)
@@ -241,7 +257,10 @@ def add_hits(
     """For some bands, from the lists of all pools."""
     for band in range(start, stop):
         for pool in range(len(lists)):
-            for hit in lists[pool, band, : lengths[pool, band]]:
+            hits = lists[pool, band]
+            for i in range(u64(lengths[pool, band])):
+                _prefetch(sums.ctypes.data + (hits[i + u64(AHEAD)] >> u64(32)) * u64(32))
+                hit = hits[i]
                 cell, entry = hit >> u64(32), hit >> u64(24) & u64(255)
                 between = (f32(np.int32(hit >> u64(16) & u64(255))) + f32(0.5)) * f32(1 / 256)
                 visibility = records[hit & u64(HIDDEN), 3]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-# Every operation that takes operands, as the host does it. The last three are a ? b : c in one step.
+# The operations that the host may have to do. The last three are a ? b : c in one step.
 OPERATIONS: dict[str, Callable[..., Any]] = {
     "add": operator.add,
     "subtract": operator.sub,

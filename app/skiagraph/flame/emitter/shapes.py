@@ -11,7 +11,7 @@ import numpy as np
 
 from skiagraph.flame.emitter import functions
 from skiagraph.flame.emitter.functions import Complex
-from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Step
+from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Step, apply
 from skiagraph.flame.emitter.tracer import COEFFICIENTS, Test, trace
 from skiagraph.flame.model import Variation, Xform
 from skiagraph.flame.variations import Kind, find
@@ -34,12 +34,24 @@ def _affine(matrix: list[Any], point: Complex) -> Complex:
     return Complex(xx * point.real + (yx * point.imag + ox), xy * point.real + (yy * point.imag + oy))
 
 
+def _careful_affine(matrix: list[Any], point: Complex) -> Complex:
+    """Rounded to odd: a result that is not exact gets a last bit of 1.
+
+    A gasket's points come closer to its edges than float32 can tell. Rounded to nearest they would land on
+    the edge itself, and where that is also a cell's edge, show as a haze on the wrong side of it.
+    """
+    near = _affine(matrix, point)
+    rest = _affine([*matrix[:4], matrix[4] - near.real, matrix[5] - near.imag], point)
+    pairs = (near.real, rest.real), (near.imag, rest.imag)
+    return Complex(*(apply("to_odd", value, value * error) for value, error in pairs))
+
+
 def _trace_xform(graph: Graph, kinds: list[Kind]) -> Complex:
     def number(*key: Any) -> Any:
         return graph.leaf("number", key)
 
     coefs = [number("coefs", i) for i in range(6)]
-    point = _affine(coefs, Complex(graph.leaf("x"), graph.leaf("y")))
+    point = _careful_affine(coefs, Complex(graph.leaf("x"), graph.leaf("y")))
     stages = {kind.stage for kind in kinds}
     only_pre = "sum" not in stages and any(kind.stage == "pre" and kind.number is None for kind in kinds)
     for stage in ("pre", "sum", "post"):

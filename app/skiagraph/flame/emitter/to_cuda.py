@@ -27,6 +27,7 @@ _EXPRESSIONS = {
     "exp2": "exp2f({})",
     "log2": "log2f({})",
     "atan2": "angle_of({}, {})",
+    "to_odd": "to_odd({}, {})",
     "if_less": "{} < {} ? {} : {}",
     "if_at_most": "{} <= {} ? {} : {}",
     "if_equal": "{} == {} ? {} : {}",

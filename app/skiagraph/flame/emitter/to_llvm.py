@@ -93,6 +93,14 @@ class _Block:
                 return self.random(step.value)
             case "negate":
                 return self.put(f"fneg {typed[0]}")
+            case "to_odd":
+                inward, inexact = (
+                    self.put(f"fcmp {how} {typed[1]}, {_literal(0)}") for how in ("olt", "one")
+                )
+                less, odd = (
+                    self.put(f"zext <{LANES} x i1> {test} to {_WORDS}") for test in (inward, inexact)
+                )
+                return self.as_reals(self.bits("or", self.bits("sub", self.as_bits(operands[0]), less), odd))
             case "power_of_two":
                 return self.as_reals(self.bits("shl", self.as_bits(operands[0]), 23))
         shifted = self.bits("sub", self.as_bits(operands[0]), _ROOT_HALF)

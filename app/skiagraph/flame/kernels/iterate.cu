@@ -108,9 +108,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
                     if (!is_good(point)) point = random.point();
                 }
             }
-            const float dx = point.x - camera.centre[0], dy = point.y - camera.centre[1];
-            const float x = fmaf(dx, camera.turn[0], fmaf(-dy, camera.turn[1], camera.middle[0]));
-            const float y = fmaf(dx, camera.turn[1], fmaf(dy, camera.turn[0], camera.middle[1]));
+            // Rounded down, so that a point just short of a cell's edge does not stray over it.
+            const float dx = __fadd_rd(point.x, -camera.centre[0]), dy = __fadd_rd(point.y, -camera.centre[1]);
+            const float x = __fmaf_rd(dx, camera.turn[0], __fmaf_rd(-dy, camera.turn[1], camera.middle[0]));
+            const float y = __fmaf_rd(dx, camera.turn[1], __fmaf_rd(dy, camera.turn[0], camera.middle[1]));
 #if POINTS
             plotter.plot(step, true, make_float4(x, y, colour, seen ? visibility : 0));
 #else

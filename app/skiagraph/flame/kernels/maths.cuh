@@ -35,6 +35,13 @@ __device__ inline float near_zero(float angle) {
     return 2 * PI * fmaf(angle, 0.5f / PI, -whole);
 }
 
+// Of the two floats around the true value, the odd one. That is farther from 0 than `value` if `outward` is
+// positive, nearer if it is negative, and `value` itself otherwise.
+__device__ inline float to_odd(float value, float outward) {
+    const unsigned bits = __float_as_uint(value) - (outward < 0);
+    return __uint_as_float(fabsf(outward) > 0 ? bits | 1 : bits);
+}
+
 // atan2 without branches, to 3e-7.
 __device__ inline float angle_of(float y, float x) {
     const float t = fminf(fabsf(x), fabsf(y)) / fmaxf(fmaxf(fabsf(x), fabsf(y)), 1e-37f), u = t * t;
