@@ -1,0 +1,121 @@
+"""Radiographs on the CPU."""
+
+import numpy as np
+
+from skiagraph.core.parallel import spread, thread_count
+from skiagraph.core.timing import Work, timed
+from skiagraph.drr import cpu_kernels
+from skiagraph.drr.attenuation import Material
+from skiagraph.drr.cpu_kernels import PAD
+from skiagraph.drr.params import DrrParams
+from skiagraph.drr.rays import BRICK, FARTHEST
+from skiagraph.drr.renderer import DrrRenderer, Shot, note_gaps
+from skiagraph.volume.model import Volume
+
+_DRAFT_SAMPLES_PER_THREAD = 8e6
+_NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
+
+
+class CpuRenderer(DrrRenderer):
+    def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
+        super().__init__(volume, labels)
+        if volume.dtype.kind == "f":
+            note_gaps(sum(int(np.count_nonzero(~np.isfinite(layer))) for layer in volume.data))
+        self._voxels = np.zeros([count + 2 * PAD for count in volume.shape], np.float32)
+
+    def _load(self, material: Material, mask: np.ndarray | None) -> None:
+        bricks = [-(-count // BRICK) for count in self.volume.shape]
+        occupied = np.zeros(bricks, bool)
+        with timed("convert", Work(self.volume.data.nbytes + self._voxels.nbytes, "bytes")):
+            ranges = np.array(spread(self._convert, bricks[0], material, mask, occupied))
+        self._range = ranges.min(), ranges.max()
+        self._crop = np.array(material.crop, float).T.copy()
+        with timed("map empty space"):
+            self._clearance = _clearance(occupied)
+
+    def _convert(
+        self, first: int, stop: int, material: Material, mask: np.ndarray | None, occupied: np.ndarray
+    ) -> tuple[float, float]:
+        """Fill some layers of bricks. Returns the lowest and the highest density, 0 included."""
+        inner = self._voxels[PAD:-PAD, PAD:-PAD, PAD:-PAD]
+        x, y, z = (slice(*ends) for ends in material.crop)
+        filled = np.zeros([count * BRICK for count in occupied.shape[1:]], bool)
+        low = high = 0.0
+        for layer in range(first, stop):
+            slab = inner[layer * BRICK : (layer + 1) * BRICK]
+            slab[...] = 0
+            run = slice(max(layer * BRICK, z.start), min((layer + 1) * BRICK, z.stop))
+            density = material.density(self.volume.data[run, y, x])
+            inner[run, y, x] = density if mask is None else density * mask[run, y, x]
+            low, high = min(low, density.min(initial=0)), max(high, density.max(initial=0))
+            filled[: slab.shape[1], : slab.shape[2]] = (slab != 0).any(axis=0)
+            occupied[layer] = (
+                filled.reshape(-1, BRICK, filled.shape[1])
+                .any(axis=1)
+                .reshape(occupied.shape[1], -1, BRICK)
+                .any(axis=2)
+            )
+        return low, high
+
+    def _draft_pixels(self, params: DrrParams) -> float:
+        cost = 1 if params.method in ("joseph", "linear") else 2
+        return _DRAFT_SAMPLES_PER_THREAD * thread_count() / (cost * max(np.mean(self.volume.shape), 100))
+
+    def _aim(self, shot: Shot) -> None:
+        rays = shot.rays
+        pixels = np.empty((rays.rows, rays.columns), np.float32)
+        fringe = 0.5 if shot.method in ("joseph", "march") else 0.0
+        with timed(shot.method, Work(rays.steps(shot.method)[0], "samples")):
+            spread(
+                cpu_kernels.trace_rows,
+                rays.rows,
+                pixels,
+                self._voxels.reshape(-1),
+                np.array(self._voxels.strides[::-1]) // self._voxels.itemsize,
+                self._clearance if shot.skip_empty else _NO_SKIPPING,
+                np.array([rays.origin, rays.heading, rays.heading_mm]),
+                rays.near,
+                rays.far,
+                np.array([np.full(3, -fringe), rays.counts + fringe]),
+                self._crop,
+                getattr(cpu_kernels, shot.method.upper()),
+                getattr(cpu_kernels, shot.projection.upper()),
+                chunks_per_thread=16,
+            )
+        if shot.projection == "mean":
+            pixels = pixels.clip(*self._range)
+        self._pixels = _detect(pixels, shot)
+
+    def draw(self, pane: str, target: np.ndarray) -> None:
+        target[...] = self._pixels
+
+
+def _clearance(occupied: np.ndarray) -> np.ndarray:
+    """The chessboard distance from each brick to the nearest occupied one."""
+    clearance = np.zeros(occupied.shape, np.uint8)
+    reached = occupied.copy()
+    for _ in range(FARTHEST):
+        clearance += ~reached
+        for axis in range(3):
+            lined_up = np.moveaxis(reached, axis, 0)
+            lined_up[1:] |= lined_up[:-1]
+            lined_up[:-1] |= lined_up[1:]
+    return clearance
+
+
+def _detect(results: np.ndarray, shot: Shot) -> np.ndarray:
+    values = results * shot.gain + shot.offset
+    if not shot.intensity and not shot.photons:
+        return values
+    share = np.exp(np.minimum(-shot.absorption * values, 10))
+    if not shot.photons:
+        return share
+    counts = np.random.default_rng(shot.seed).poisson(shot.photons * share.astype(float))
+    if shot.intensity:
+        return counts / shot.photons
+    return np.log(shot.photons / np.maximum(counts, 0.5)) / shot.absorption
+
+
+def warm_up() -> None:
+    """One kernel serves every method and type."""
+    CpuRenderer(Volume(np.ones((2, 2, 2)))).project(DrrParams(size=(2, 2)))

@@ -1,0 +1,48 @@
+"""The DRR workspace, as the application sees it."""
+
+from skiagraph.core.display import Display
+from skiagraph.core.render import Backend, Engine, Picture
+from skiagraph.drr.params import DrrParams
+from skiagraph.drr.renderer import DrrRenderer
+from skiagraph.volume.model import Volume
+from skiagraph.volume.phantom import head_phantom
+
+# What is not about one volume's place or values.
+_KEPT = (
+    "angle",
+    "projection",
+    "quantity",
+    "colormap",
+    "beam",
+    "size",
+    "energy",
+    "bone_gain",
+    "photons",
+    "seed",
+    "method",
+    "skip_empty",
+)
+
+
+def renderer(volume: Volume, backend: Backend, labels: Volume | None = None) -> DrrRenderer:
+    if backend == "cuda":
+        from skiagraph.drr.cuda import CudaRenderer
+
+        return CudaRenderer(volume, labels)
+    from skiagraph.drr.cpu import CpuRenderer
+
+    return CpuRenderer(volume, labels)
+
+
+def _adapt(params: DrrParams, volume: Volume) -> DrrParams:
+    """Drop whatever could leave the first picture of another volume blank."""
+    return DrrParams(**{name: getattr(params, name) for name in _KEPT})
+
+
+def _display(params: DrrParams, pane: str, picture: Picture) -> Display:
+    low, high = picture.scale
+    middle, half = low + params.level * (high - low), params.window * (high - low) / 2
+    return Display(middle - half, middle + half, params.colormap)
+
+
+ENGINE = Engine("DRR", "volume", DrrParams, renderer, head_phantom, _adapt, _display)

@@ -1,0 +1,207 @@
+"""What both back ends share: deciding what to trace, and the exposure."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skiagraph.core.errors import ParameterError, note
+from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
+from skiagraph.drr.attenuation import Material, water_per_mm
+from skiagraph.drr.gantry import Gantry
+from skiagraph.drr.geometry import Geometry
+from skiagraph.drr.labels import Labels
+from skiagraph.drr.params import DrrParams, Method, Projection
+from skiagraph.drr.rays import Rays
+from skiagraph.volume.model import Volume
+
+_THICK_PATH = 4.0  # the line integral given to a thick path through raw values
+_HEADROOM = 1.25  # for paths that the survey missed
+_SURVEY = [(angle, 0) for angle in range(0, 180, 15)] + [(0, 90), (45, 35), (135, 35), (0, 45), (90, 45)]
+
+
+@dataclass(frozen=True)
+class Shot:
+    """One picture, as the kernels need it. A ray's result r becomes the value `gain r + offset`."""
+
+    rays: Rays
+    method: Method = "joseph"
+    projection: Projection = "xray"
+    skip_empty: bool = True
+    gain: float = 1.0
+    offset: float = 0.0
+    absorption: float = 1.0
+    """exp(-absorption x value) of the beam gets through."""
+    intensity: bool = False
+    photons: float = 0.0
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """The lowest, a high and the highest result of rays from all round the volume."""
+
+    low: float
+    white: float
+    peak: float
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What a picture shows."""
+
+    geometry: Geometry
+    isocentre: tuple[float, ...]
+    hounsfield: bool
+    quantity: str
+    full_scale: tuple[float, float]
+    """A range that holds the pictures from every side."""
+    labels: tuple[int, ...]
+
+
+class DrrRenderer(Renderer[DrrParams]):
+    """Keeps a volume's densities from one view to the next."""
+
+    def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
+        self.volume = volume
+        self.gantry = Gantry(volume)
+        self._grid: tuple[np.ndarray, tuple[int, ...]] = volume.affine, volume.shape
+        self._given_labels = None if labels is None else Labels(labels, volume)
+        self._labels, self._label_file = self._given_labels, None
+        self._material: Material | None = None
+        self._surveys: dict[tuple[bool, Projection], tuple[Material, Exposure]] = {}
+
+    @abstractmethod
+    def _load(self, material: Material, mask: np.ndarray | None) -> None:
+        """Take up new densities."""
+
+    @abstractmethod
+    def _aim(self, shot: Shot) -> None:
+        """Get ready to `draw` this shot."""
+
+    def _draft_pixels(self, params: DrrParams) -> float:
+        """How many pixels can be traced while the user drags."""
+        return math.inf
+
+    def update(self, request: Request[DrrParams]) -> Frame:
+        params = request.params
+        geometry = self.gantry.place(params)
+        material = self._use(params)
+        exposure = self._exposure(material, params.projection, stale_will_do=request.draft)
+        coarse = _coarsened(geometry, self._draft_pixels(params)) if request.draft else geometry
+        shot = self._shot(params, material, coarse, request.draft)
+        self._aim(shot)
+        shown, full_scale = _scales(shot, exposure)
+        extent = geometry.columns * geometry.pixel_size_mm[0], geometry.rows * geometry.pixel_size_mm[1]
+        labels = self._labels.present if self._labels else ()
+        isocentre = tuple(self.gantry.isocentre(params).tolist())
+        facts = Facts(
+            geometry, isocentre, material.hounsfield, _quantity(params, material), full_scale, labels
+        )
+        status = (
+            f"{'Hounsfield units' if material.hounsfield else 'Raw values as density'} · "
+            f"{geometry.columns} × {geometry.rows} pixels of {geometry.pixel_size_mm[0]:.3g} mm"
+        )
+        picture = Picture(coarse.rows, coarse.columns, "scalar", extent, scale=shown)
+        return Frame({MAIN: picture}, status=status, facts=facts)
+
+    def project(self, params: DrrParams) -> np.ndarray:
+        """The pixels alone, which spares the survey."""
+        return self._trace(self._shot(params, self._use(params), self.gantry.place(params)))
+
+    def _trace(self, shot: Shot) -> np.ndarray:
+        self._aim(shot)
+        return self.read(MAIN, Picture(shot.rays.rows, shot.rays.columns, "scalar", (1, 1)))
+
+    def _use(self, params: DrrParams) -> Material:
+        material = Material.of(self.volume, params)
+        if material != self._material:
+            mask = self._mask(material)
+            self._material = None  # in case loading fails or is cancelled
+            self._load(material, mask)
+            self._material = material
+        return material
+
+    def _mask(self, material: Material) -> np.ndarray | None:
+        if material.label_file is None:
+            self._labels, self._label_file = self._given_labels, None
+        elif material.label_file != self._label_file:
+            from skiagraph.volume import load_volume
+
+            self._labels = Labels(load_volume(material.label_file), self.volume)
+            self._label_file = material.label_file
+        if self._labels is None and material.structures is not None:
+            raise ParameterError("Structures are chosen from a label volume, and none was given.")
+        return self._labels.mask(material.structures) if self._labels else None
+
+    def _shot(self, params: DrrParams, material: Material, geometry: Geometry, draft: bool = False) -> Shot:
+        shot = Shot(Rays(geometry, *self._grid), params.method, params.projection, params.skip_empty)
+        if params.projection != "xray":
+            return replace(shot, offset=material.air)
+        shot = replace(
+            shot, intensity=params.quantity == "intensity", photons=params.photons or 0.0, seed=params.seed
+        )
+        if material.hounsfield:
+            return replace(shot, gain=water_per_mm(params.energy) / -material.air)
+        if params.raw_scale:
+            return replace(shot, gain=params.raw_scale)
+        if shot.intensity or shot.photons:
+            white = self._exposure(material, "xray", stale_will_do=draft).white
+            return replace(shot, absorption=_THICK_PATH / (white or 1))
+        return shot
+
+    def _exposure(self, material: Material, projection: Projection, *, stale_will_do: bool) -> Exposure:
+        """It depends on no view, so brightness holds still while the volume turns."""
+        key = material.hounsfield, projection
+        if key not in self._surveys or not (stale_will_do or self._surveys[key][0] == material):
+            results = []
+            for angle, tilt in _SURVEY:
+                view = DrrParams(angle=angle, tilt=tilt, beam="parallel", size=(64, 64))
+                results.append(
+                    self._trace(Shot(Rays(self.gantry.place(view), *self._grid), projection=projection))
+                )
+            self._surveys[key] = material, _measure(np.array(results))
+        return self._surveys[key][1]
+
+
+def _measure(results: np.ndarray) -> Exposure:
+    results = results[np.isfinite(results)]
+    low, lit = float(results.min(initial=0)), results[results > 0]
+    if not lit.size:
+        return Exposure(low, 0 if low else 1, 0 if low else 1)
+    return Exposure(low, float(np.quantile(lit, 0.995)), float(lit.max()))
+
+
+def _scales(shot: Shot, exposure: Exposure) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The range to show, and one that holds every value."""
+    low, white, peak = (shot.gain * value for value in (exposure.low, exposure.white, exposure.peak))
+    if shot.intensity:
+        # As in fluoroscopy, the open beam burns out so that the body shows.
+        return (0.0, math.exp(-min(0.4 * shot.absorption * white, 50))), (0.0, 1.0)
+    full_scale = low * _HEADROOM + shot.offset, peak * _HEADROOM + shot.offset
+    return (low + shot.offset, white + shot.offset), full_scale
+
+
+def _quantity(params: DrrParams, material: Material) -> str:
+    if params.projection != "xray":
+        return f"{params.projection} {'HU' if material.hounsfield else 'value'}"
+    if params.quantity == "intensity":
+        return "transmitted share"
+    return "line integral" if material.hounsfield or params.raw_scale else "value times mm"
+
+
+def _coarsened(geometry: Geometry, pixels: float) -> Geometry:
+    """The same detector with at most so many pixels."""
+    share = math.sqrt(pixels / (geometry.rows * geometry.columns))
+    if share >= 1:
+        return geometry
+    columns, rows = (max(int(count * share), 1) for count in (geometry.columns, geometry.rows))
+    across, down = geometry.pixel_size_mm
+    pitch = across * geometry.columns / columns, down * geometry.rows / rows
+    return geometry.replace(rows=rows, columns=columns, pixel_size_mm=pitch)
+
+
+def note_gaps(count: int) -> None:
+    if count:
+        note(f"{count:,} voxels are NaN or infinite, and count as air.")
