@@ -137,6 +137,15 @@ def test_a_nan_spoils_its_window_and_nothing_else(backend, name):
     np.testing.assert_array_equal(result, np.where(window, np.nan, expected))
 
 
+@pytest.mark.parametrize("name", ["gaussian", "gradient_magnitude", "laplacian_of_gaussian"])
+@pytest.mark.parametrize("sigma", [1, 4])
+def test_an_offset_costs_no_accuracy(backend, name, sigma):
+    data = noise((24, 30, 48), "float32") + 500
+    expected = reference(name, data, sigma=sigma)
+    result = getattr(filters, name)(data, sigma, backend=backend)
+    np.testing.assert_allclose(result, expected, rtol=0, atol=1e-5 * np.ptp(expected))
+
+
 def test_a_kernel_that_sums_to_zero_gives_signed_floats(backend):
     weights = np.zeros((3, 3, 3))
     weights[1, 1] = 0.5, 0, -0.5

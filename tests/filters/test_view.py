@@ -122,7 +122,7 @@ def test_a_ball_is_round_and_where_it_should_be_in_3d(backend, azimuth, right_mm
     assert red[radius < 3].mean() > red[(radius > 6) & (radius < 7.3)].mean() + 30
 
 
-@pytest.mark.parametrize("value", [0, 1e30, np.nan])
+@pytest.mark.parametrize("value", [0, 1e30, -3.4e38, np.nan])
 def test_a_blank_volume_is_shown(backend, value):
     with ENGINE.renderer(Volume(np.full((1, 2, 3), value, np.float32)), backend) as renderer:
         pictures, frame = show(renderer, "box")

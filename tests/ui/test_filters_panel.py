@@ -98,7 +98,9 @@ def test_steps_are_added_reordered_switched_and_undone(user):
     assert_shows("gaussian", "erode")
     user.click(steps.up)
     assert_shows("erode", "gaussian")
+    steps.list.setFocus()
     QTest.keyClick(steps.list, Qt.Key.Key_Space)
+    assert not user.window.session.playing
     assert_shows("gaussian")
     user.command("Undo")
     steps.list.model().moveRow(QModelIndex(), 1, QModelIndex(), 0)  # what a drop does

@@ -206,12 +206,12 @@ def closing(data: V, size: Sizes = 3, **options: Unpack[Options]) -> V:
 def bilateral(
     data: V, sigma: Sigmas = 1, *, range_sigma: float, unit: Unit = "voxels", **options: Unpack[Options]
 ) -> V:
-    """A mean weighted by a Gaussian of distance (`sigma`) times one of difference in value (`range_sigma`)."""
+    """A mean weighted by Gaussians of distance (`sigma`) and of difference in value (`range_sigma`)."""
     return run(data, [make_step("bilateral", sigma=sigma, range_sigma=range_sigma, unit=unit)], **options)
 
 
 def diffusion(
     data: V, *, kappa: float, iterations: int = 5, rate: float = 0.125, **options: Unpack[Options]
 ) -> V:
-    """Perona-Malik: each iteration adds `rate * d * exp(-(d / kappa)^2)` for the six neighbours' differences d."""
+    """Perona-Malik: an iteration adds `rate * d * exp(-(d / kappa)^2)` for six neighbours' differences d."""
     return run(data, [make_step("diffusion", kappa=kappa, iterations=iterations, rate=rate)], **options)

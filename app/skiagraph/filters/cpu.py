@@ -41,7 +41,7 @@ def _chunks(operations: int) -> int:
 
 
 def _scratch(counts: Sequence[int], dtype: type) -> tuple[np.ndarray, tuple[int, ...]]:
-    """An array to hold on to, and the addresses of parts this long in it, each at the start of a cache line."""
+    """An array to hold on to, and the addresses of parts this long in it, aligned to cache lines."""
     sizes = [blocks(count * np.dtype(dtype).itemsize, 64) * 64 + 64 for count in counts]
     memory = np.empty(sum(sizes) + 64, np.uint8)
     return memory, tuple(itertools.accumulate(sizes[:-1], initial=blocks(memory.ctypes.data, 64) * 64))

@@ -253,7 +253,7 @@ def _blend(job: Separable[DeviceArray]) -> np.ndarray:
 
 
 def _launches(source: DeviceArray, out: DeviceArray, cost: int) -> Iterator[tuple[int, int, Work]]:
-    """Runs of planes that each take a short time, at `cost` instructions a voxel. Can be cancelled between."""
+    """Runs of planes that each take a short time, at `cost` instructions a voxel. Can be cancelled."""
     planes = source.shape[0]
     budget = _OPERATIONS_PER_LAUNCH_AND_MULTIPROCESSOR * card().multiprocessors
     count = min(planes, blocks(source.size * cost, budget))

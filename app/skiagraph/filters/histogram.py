@@ -7,15 +7,17 @@ from functools import cached_property
 import numpy as np
 
 BINS = 1024
+_FARTHEST = 1e37  # leaves the display's arithmetic room in float32, even with its least value for no data
 
 
 def bin_layout(low: float, high: float, whole: bool) -> tuple[float, float]:
     """The first edge and the width. Whole numbers get whole bins, which would otherwise look like a comb."""
     if not low <= high:  # no finite value
         return 0.0, 1.0
+    low, high = (min(max(bound, -_FARTHEST), _FARTHEST) for bound in (low, high))
     if whole:
         return low - 0.5, float(math.ceil((high - low + 1) / BINS))
-    return low, max((high - low) / BINS, 1e-37) if high > low else max(abs(low), 1) / BINS
+    return low, max((high - low) / BINS, 1e-33) if high > low else max(abs(low), 1) / BINS
 
 
 @dataclass(frozen=True, eq=False)

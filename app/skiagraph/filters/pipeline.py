@@ -1,5 +1,6 @@
 """Running steps one after another, on the whole volume or slab by slab."""
 
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -108,7 +109,7 @@ class Slab:
         """Where in the slab each run of the volume's planes goes. There are several only if it wraps."""
         indices = source_indices(self.low, self.high, planes, "wrap")
         ends = [0, *(np.flatnonzero(np.diff(indices) != 1) + 1), len(indices)]
-        for first, last in zip(ends, ends[1:], strict=False):
+        for first, last in itertools.pairwise(ends):
             yield slice(first, last), slice(indices[first], indices[first] + last - first)
 
 
@@ -128,7 +129,7 @@ def plan_slabs(
         needed = min(2 * halo + 1, planes) * plane_bytes
         raise DeviceMemoryError(
             f"These filters reach {halo} slices far, so they need {needed / 2**20:,.1f} MiB at least, and "
-            f"{budget / 2**20:,.1f} MiB may be used. Allow more memory, or run fewer or smaller steps at a time."
+            f"{budget / 2**20:,.1f} MiB may be used. Allow more memory, or run fewer steps at a time."
         )
     slabs = []
     for start in range(0, planes, thickness - 2 * halo):

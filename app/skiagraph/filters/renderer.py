@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, NamedTuple
+from typing import Any, ClassVar, Generic, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from skiagraph.filters.steps import Step
 from skiagraph.volume.model import Volume
 
 Range = tuple[float, float]
+Topic = Literal["values", "derivative", "difference"]
 
 SOFT_TISSUE_HU = (-160.0, 240.0)
 _BONE_HU = 250.0
@@ -31,13 +32,15 @@ class Facts:
 
     before: Histogram
     after: Histogram
+    bulk: Range
+    """Where most of the values on show lie."""
     window: Range
-    """The automatic one."""
+    """The automatic one, like the threshold."""
     threshold: float
 
 
 class Mix(NamedTuple):
-    """A pixel is `before * original + offset` left of the wipe, and `filtered + minus * original` right of it."""
+    """Left of the wipe: `before * original + offset`. Right of it: `filtered + minus * original`."""
 
     before: float
     offset: float
@@ -45,7 +48,7 @@ class Mix(NamedTuple):
 
 
 class Shading(NamedTuple):
-    """The 3D view's block holds values from `low` to `low + span` as 0 to 1, which is also the threshold's unit."""
+    """The 3D view's block holds `low` to `low + span` as 0 to 1. The threshold is on that scale too."""
 
     low: float
     span: float
@@ -77,14 +80,13 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         self.before = self.after = self.full.results.source
         self._planes = geometry.planes(volume)
         self._original = self._histogram(self.before, None)
-        self._measured: dict[object, tuple[object, Histogram]] = {}
+        self._plain_window = SOFT_TISSUE_HU if volume.hounsfield else self._original.bulk
+        self._measured: dict[Topic, tuple[object, Histogram]] = {}
         self._block_holds: object = None
         self._solids: dict[object, Picture] = {}  # the last one, by what it shows
         self._cuts: dict[str, Cut] = {}
         if max(self.before.shape) > _LONGEST_SLICE:
-            note(
-                f"Slices are shown with at most {_LONGEST_SLICE} voxels a side. All voxels are filtered and saved."
-            )
+            note(f"Slices show at most {_LONGEST_SLICE} voxels a side. All are filtered and saved.")
 
     def _reduced(self, factor: int) -> np.ndarray:
         with np.errstate(over="ignore"):
@@ -96,37 +98,35 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
     def update(self, request: Request[FilterParams]) -> Frame:
         params = request.params
         state = self._filter(request)
-        may_measure = self.measures_drafts or not request.draft
-        after = (
-            self._statistics(params.derivative, state, None, may_measure)
-            if params.active_steps
-            else self._original
-        )
-        plain = SOFT_TISSUE_HU if self.volume.hounsfield else self._original.bulk
-        window = shown = after.bulk if params.derivative else plain
-        gain = (window[1] - window[0]) / (plain[1] - plain[0])
-        self._mix = Mix(gain, window[0] - gain * plain[0], -1.0 if params.compare == "difference" else 0.0)
+        facts = self._facts(request, state)
+        shown = facts.window
         if params.compare == "difference":
-            reach = max(map(abs, self._statistics("difference", state, self.before, may_measure).bulk))
+            reach = max(map(abs, self._statistics("difference", request, state).bulk))
             shown = (-reach, reach)
+        # Beside a derivative, the original is brought into the derivative's window.
+        (low, high), (new_low, new_high) = self._plain_window, facts.window
+        gain = min((new_high - new_low) / (high - low), 1e38 / max(abs(low), 1))
+        self._mix = Mix(gain, new_low - gain * low, -1.0 if params.compare == "difference" else 0.0)
+        pictures = {
+            pane: self._solid(request, state, facts) if pane == SOLID else self._slice(pane, params, shown)
+            for pane in request.viewports
+        }
+        status = "{2} × {1} × {0} {3}".format(*self.volume.shape, self.after.dtype)
+        if self._level.factor > 1:
+            status += f", previewed at 1 in {self._level.factor}"
+        return Frame(pictures, status=status, facts=facts)
 
-        low, high = (after if params.derivative else self._original).bulk
-        bony = self.volume.hounsfield and not params.derivative and low < _BONE_HU < high
-        automatic = _BONE_HU if bony else low + 0.3 * (high - low)
-        threshold = automatic if params.threshold is None else params.threshold
-        pictures = {}
-        for pane, viewport in request.viewports.items():
-            if pane == SOLID:
-                # The block reaches far beyond the bulk, so that bright things keep their shape.
-                shading = Shading(low, 4 * (high - low), (threshold - low) / (4 * (high - low)))
-                pictures[pane] = self._solid(request, viewport, state, shading, (low, high))
-            else:
-                pictures[pane] = self._slice(pane, params, shown)
-        sizes = " × ".join(map(str, self.volume.shape[::-1]))
-        status = f"{sizes} {self.after.dtype}" + (
-            f", previewed at 1 in {self._level.factor}" * (self._level.factor > 1)
-        )
-        return Frame(pictures, status=status, facts=Facts(self._original, after, window, automatic))
+    def _facts(self, request: Request[FilterParams], state: object) -> Facts:
+        if request.params.derivative:
+            after = self._statistics("derivative", request, state)
+            window = bulk = after.bulk
+        else:
+            after = (
+                self._statistics("values", request, state) if request.params.active_steps else self._original
+            )
+            window, bulk = self._plain_window, self._original.bulk
+        bony = self.volume.hounsfield and not request.params.derivative and bulk[0] < _BONE_HU < bulk[1]
+        return Facts(self._original, after, bulk, window, _BONE_HU if bony else 0.7 * bulk[0] + 0.3 * bulk[1])
 
     def _filter(self, request: Request[FilterParams]) -> object:
         """Bring `before` and `after` up to date. Returns something that is equal while they are."""
@@ -138,10 +138,12 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         self.after = level.results.after(level.scaled(params.active_steps))
         return (params.active_steps, params.mode, params.method, level.factor)
 
-    def _statistics(self, topic: object, state: object, minus: A | None, may_measure: bool) -> Histogram:
+    def _statistics(self, topic: Topic, request: Request[FilterParams], state: object) -> Histogram:
+        """During a drag, the last that was taken; but a preview's derivatives have a scale of their own."""
         measured_at, histogram = self._measured.get(topic, (None, self._original))
-        if may_measure and measured_at != state:
-            histogram = self._histogram(self.after, minus)
+        wanted = not request.draft or (self.measures_drafts and topic != "values")
+        if wanted and measured_at != state:
+            histogram = self._histogram(self.after, self.before if topic == "difference" else None)
             self._measured[topic] = (state, histogram)
         return histogram
 
@@ -156,15 +158,11 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         cut = self._cuts[pane] = geometry.cut(plane, self.after.shape, index, wipe, _LONGEST_SLICE)
         return Picture(cut.rows, cut.columns, "scalar", plane.extent, scale=window)
 
-    def _solid(
-        self,
-        request: Request[FilterParams],
-        viewport: Viewport,
-        state: object,
-        shading: Shading,
-        scale: Range,
-    ) -> Picture:
-        params = request.params
+    def _solid(self, request: Request[FilterParams], state: object, facts: Facts) -> Picture:
+        params, viewport, (low, high) = request.params, request.viewports[SOLID], facts.bulk
+        span = 4 * (high - low)  # far beyond the bulk, so that bright things keep their shape
+        threshold = facts.threshold if params.threshold is None else params.threshold
+        shading = Shading(low, span, min(max((threshold - low) / span, -1.0), 1.0))
         scene = (state, shading, viewport, params.azimuth, params.elevation, params.rendering)
         # A finished picture serves for a draft too.
         for draft in (False, request.draft):
@@ -186,7 +184,7 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         region = viewport.region or Box((side - width) / 2, (side - height) / 2, width, height)
         rows, columns, stride = self._sampling(viewport, request.draft)
         shaded = params.rendering == "shaded"
-        picture = Picture(rows, columns, "rgba" if shaded else "scalar", (side, side), region, scale)
+        picture = Picture(rows, columns, "rgba" if shaded else "scalar", (side, side), region, facts.bulk)
         self._prepare_rays(picture, camera.rays(shape, region, rows, columns, stride), shading)
         self._solids = {(scene, request.draft): picture}
         return picture

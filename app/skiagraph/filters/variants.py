@@ -99,7 +99,7 @@ def _compiler() -> ThreadPoolExecutor:
 
 
 def compiled_in_background(program: Program) -> bool:
-    """Whether the program is ready. If not, it is compiled next, in place of any that a drag has passed by."""
+    """Whether the program is ready. If not, it is compiled next, ahead of any that a drag has passed."""
     future = _compiling.get(program)
     if future is None or future.cancelled():
         waiting = [other for other in list(_compiling.values()) if not other.done()]

@@ -44,7 +44,7 @@ _FORMATS = {
 class FiltersPanel(Panel[Volume, FilterParams]):
     play_title = "Turn"
     hint = (
-        "Drag to move the crosshair, the wipe's grip or the 3D view. Scroll through slices, Ctrl+scroll to zoom, "
+        "Drag the crosshair, the wipe's grip or the 3D view. Scroll through slices, Ctrl+scroll to zoom, "
         "right-drag for window and level, double-click for one pane or four."
     )
 
@@ -111,7 +111,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
             return
         self._facts, derivative = facts, self.session.params.derivative
         self.histogram.show_histograms(None if derivative else facts.before, facts.after)
-        low, high = (facts.after if derivative else facts.before).bulk
+        low, high = facts.bulk
         for name in ("level", "threshold"):
             self.controls[name].set_span(Slider(low, high))
         self.controls["width"].set_span(Slider((high - low) / 200, (high - low) * 2, log=True))
@@ -153,7 +153,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         painter.setOpacity(1)
         if params.compare == "wipe":
             grip = self._grip(pane)
-            painter.setPen(QPen(marks.ACCENT, 0))
+            painter.setPen(QPen(marks.ACCENT, 0, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(grip.x(), slice_rect.top(), grip.x(), slice_rect.bottom()))
             marks.label(painter, grip, "before ‹ › after", (0.54, 0.5), marks.ACCENT)
         marks.label(

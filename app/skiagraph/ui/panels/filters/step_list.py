@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from PyQt6.QtCore import QSignalBlocker, Qt, QTimer
+from PyQt6.QtCore import QEvent, QSignalBlocker, Qt, QTimer
+from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import (
     QHBoxLayout,
     QListWidget,
@@ -26,6 +27,16 @@ _IN_VOXEL_VALUES = ("range_sigma", "kappa")
 _POSITION = Qt.ItemDataRole.UserRole
 
 
+class _TickList(QListWidget):
+    def event(self, event: QEvent | None) -> bool:
+        # Space ticks a step here, though it is the window's shortcut for playing.
+        claim = (QEvent.Type.ShortcutOverride, Qt.Key.Key_Space)
+        if isinstance(event, QKeyEvent) and (event.type(), event.key()) == claim:
+            event.accept()
+            return True
+        return super().event(event)
+
+
 class StepList(QWidget):
     def __init__(self, session: Session[Volume, FilterParams], contrast: Callable[[], float]) -> None:
         """`contrast` gives the range of values on show, from which new steps take their scale."""
@@ -36,7 +47,7 @@ class StepList(QWidget):
         self._editors: list[QWidget] = []
         self.form: Form | None = None
 
-        self.list = QListWidget()
+        self.list = _TickList()
         self.list.setAccessibleName("Steps")
         self.list.setToolTip("The steps run from top to bottom. Drag to reorder; untick to skip.")
         self.list.setDragDropMode(QListWidget.DragDropMode.InternalMove)
