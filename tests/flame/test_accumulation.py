@@ -100,7 +100,7 @@ def test_no_hit_is_lost_where_many_collide(backend):
 @pytest.mark.parametrize("size", [(9, 7), (700, 800)])
 def test_the_exact_methods_agree_to_the_bit_and_direct_owns_up(size):
     flame = gasket(palette=RAMP, center=(0.3, 0)).resized(*size)
-    found = {method: accumulated(flame, "cuda", 2e5, method) for method in get_args(Method)}
+    found = {method: accumulated(flame, "cuda", 5e5, method) for method in get_args(Method)}
     exact, tally = found["atomic"]
     assert tally.lost_share is None
     assert exact.sum() > 1e5

@@ -180,6 +180,7 @@ def test_a_bare_ampersand_in_a_name_is_kept():
         (flame_with(body="<edit>" * 5000), "nested more than 200"),
         (flame_with(palette='<color index="999999999" rgb="0 0 0"/>'), "outside 0 to 255"),
         (flame_with(palette="<palette>FF00GG</palette>"), "hexadecimal"),
+        (flame_with(body=f'<xform {"a_" * 5000}="1"/>'), "<xform> tag is damaged"),
         (f"<flame>{XFORM}", "no </flame>"),
         ("<flame name=unquoted>", "<flame> tag is damaged"),
     ],
@@ -225,6 +226,10 @@ def test_only_what_would_change_the_picture_is_listed():
     )
     listed = [note.removeprefix("test.flame: ").removesuffix(" is not drawn.") for note in notes]
     assert listed == ["cam_pitch", "the colour adjustment by curves", "the variation crackle", "mod_hue"]
+
+
+def test_a_variation_is_not_taken_for_a_parameter_of_an_unused_one():
+    assert weights(xform('blur="0" blur_linear="2" blur_linear_angle="1"')) == {"blur_linear": 2}
 
 
 def test_damaged_text_gives_flames_that_can_be_saved_or_a_file_error():

@@ -149,7 +149,8 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
 
     counted = 0
     for run in range(len(starts)):
-        start, end = starts[run], ends[run] = firsts[run], waiting[run]
+        start, end = firsts[run], waiting[run]
+        starts[run], ends[run] = start, end
         if start == end:
             continue
         random = _following(random)

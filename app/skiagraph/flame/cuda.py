@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from skiagraph.core.render import Backend
-from skiagraph.core.timing import Work
+from skiagraph.core.timing import Work, recording
 from skiagraph.device import (
     Buffers,
     DeviceArray,
@@ -57,6 +57,18 @@ def programs() -> Iterable[Program]:
     yield from (TONE, GATHER, SCATTER)
 
 
+def scatter_rate(update: str = "one_float4", cells: int = 1920 * 1080, steps: int = 512) -> float:
+    """Hits a second for one of the kernels of scatter.cu, on a histogram of this size."""
+    memory, function = DeviceArray((cells, 5), np.uint64).zero(), kernel(SCATTER, update)
+    grid, times = function.resident_blocks(256), []
+    for _ in range(5):
+        with recording() as recorded:
+            function(grid, 256, memory, cells, steps, label=update)
+        times.append(recorded.spans()[update].ms)
+    memory.free()
+    return grid * 256 * steps / min(times) * 1e3
+
+
 class DeviceHistogram(Histogram):
     backend: ClassVar[Backend] = "cuda"
 
@@ -69,7 +81,8 @@ class DeviceHistogram(Histogram):
         return 2**23 * card().multiprocessors
 
     def prepare(self, structure: Structure, method: Method) -> None:
-        iterator(structure, _PLOTTERS[method])
+        for plotter in ("Atomic", _PLOTTERS[method]):
+            iterator(structure, plotter)
         for name in ("log_density", "estimate", "filter_rows", "tone_map"):
             kernel(TONE, name)
 

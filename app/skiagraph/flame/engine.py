@@ -4,15 +4,21 @@ import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, ClassVar
 
+import numpy as np
+
 from skiagraph.core.render import MAIN, Backend, Engine, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.core.timing import Limit, Work
 from skiagraph.device import DeviceRenderer, card
 from skiagraph.flame import tone
+from skiagraph.flame.cuda import scatter_rate
 from skiagraph.flame.histogram import Grid, Tally, histogram
 from skiagraph.flame.model import Flame, Xform
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.sample import sample_flames
+from skiagraph.flame.still import render
 from skiagraph.flame.tables import Structure, is_empty, note_faults
 
 # A change to one of these moves or recolours the hits. A change to one of the next only needs them developed.
@@ -161,6 +167,11 @@ class FlameRenderer(Renderer[FlameParams]):
     def draw(self, pane: str, target: Any) -> None:
         self._sums.draw(self._gamma, target)
 
+    def result(self, params: FlameParams) -> np.ndarray:
+        size, quality = ((1920, 1080), 200) if self.backend == "cuda" else ((640, 360), 20)
+        flame = params.flame.fitted(*size).replace(supersample=1, quality=quality / 4**params.flame.zoom)
+        return render(flame, seed=params.seed, method=params.method, backend=self.backend)
+
     def close(self) -> None:
         self._compiler.shutdown(cancel_futures=True)
         self._sums.close()
@@ -173,13 +184,19 @@ class DeviceFlameRenderer(FlameRenderer, DeviceRenderer[FlameParams]):
         return fitted.replace(supersample=min(flame.supersample, 2))
 
     def _seconds(self, draft: bool) -> float:
-        return 0.003 if draft else 0.006
+        return 0.002 if draft else 0.006
 
     def _estimates_quickly(self, flame: Flame) -> bool:
         """Whether the worst case takes a few milliseconds."""
         return (
             self._sums.grid.cells * (2 * tone.estimator_reach(flame) + 1) ** 2 < 1e8 * card().multiprocessors
         )
+
+    def limit(self) -> Limit:
+        return Limit("rate of scattered atomics", Work(_atomic_rate(), "iterations"))
+
+
+_atomic_rate = cache(scatter_rate)
 
 
 def _renderer(flames: list[Flame], backend: Backend) -> Renderer[FlameParams]:

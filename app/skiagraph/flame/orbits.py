@@ -55,7 +55,11 @@ class Orbits:
     ) -> None:
         self._buffers, self._structure = buffers, Structure.of(flames)
         self._kernel = iterator(self._structure, plotter)
-        self._blocks = int(min(self._kernel.resident_blocks(THREADS), iterations / (128 * THREADS) + 1))
+        # All methods have as many orbits as the default one, so that a seed gives them the same hits.
+        resident = iterator(self._structure, plotter if plotter == "Points" else "Atomic").resident_blocks(
+            THREADS
+        )
+        self._blocks = int(min(resident, iterations / (128 * THREADS) + 1))
         self.count = self._blocks * THREADS
         self.unit = 255 / max(1, *(tables.visibility(xform) for flame in flames for xform in flame.xforms))
         """What a fully visible hit adds to alpha. No hit may add more than a byte."""

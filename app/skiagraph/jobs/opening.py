@@ -53,7 +53,7 @@ def open_file(
     for file in files:
         if not os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises for an overlong name)
             regular_file(file)
-    if afresh:
+    if afresh and "shape" not in options:
         layouts.remember(files[0], None)
     kind = kind or kind_of(files, options)
     load = _loader(kind)

@@ -53,5 +53,5 @@ def find(name: str, size: int) -> Layout | None:
     return dict(zip(sizes(name), _named(name), strict=True)).get(size)
 
 
-def spacing(name: str, shape: tuple[int, int, int]) -> tuple[float, float, float]:
+def spacing(name: str, shape: tuple[int, ...]) -> tuple[float, float, float]:
     return next((layout.spacing for layout in _named(name) if layout.shape == shape), _UNKNOWN)

@@ -77,10 +77,7 @@ def _read(path: Path, options: Options) -> Stored:
         )
     if key is None or (key == "vienna" and options.shape is not None):
         key = "raw"
-    elif (
-        key != "raw"
-        and (options.shape, options.dtype, options.byte_order, options.header_bytes) != (None,) * 4
-    ):
+    elif key not in ("raw", "vienna") and options.give_a_layout:
         note(f"{path.name} has a header, so the layout given for a raw file is not used.")
     with reading(path, FORMATS[key]):
         return import_module(f"skiagraph.volume.formats.{key}").read(source, options)

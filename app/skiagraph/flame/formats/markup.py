@@ -20,7 +20,7 @@ MAX_DEPTH = 200
 MAX_ELEMENTS = 100_000  # in one flame
 
 _FLAME_TAGS = ("flame", "jwf-flame")
-_ATTRIBUTE = re.compile(r"""\s*+([^\s=<>"'/]++)\s*+=\s*+("[^"]*+"|'[^']*+')""")
+_ATTRIBUTE = re.compile(r"""\s*+([^\s=<>"'/]{1,200}+)\s*+=\s*+("[^"]*+"|'[^']*+')""")
 _OPENING = re.compile(r"<(?:(?P<other>!--|!\[CDATA\[|[!?])|(?P<closing>/?)(?P<tag>[A-Za-z_][\w.:-]*+))")
 _REST_OF_TAG = re.compile(rf"(?P<attributes>(?:{_ATTRIBUTE.pattern})*+)\s*+(?P<empty>/?)>")
 _REFERENCE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -61,13 +61,16 @@ def find_flames(text: str) -> Iterator[Found]:
     """Every flame element, at any depth. Tags come in lower case; of two equal attributes the later stays."""
     found: Found | None = None
     stack: list[Element] = []  # the open elements of a flame that is sound so far
+    pieces: list[str] = []  # the text since the last tag, without comments
     position = count = 0
     while opening := _OPENING.search(text, position):
-        if stack and not len(stack[-1]) and (words := text[position : opening.start()]).strip():
-            stack[-1].text = (stack[-1].text or "") + _unescape(words)
+        pieces.append(text[position : opening.start()])
         if opening["other"]:
             position = _skip(text, opening)
             continue
+        if stack and not len(stack[-1]) and (words := "".join(pieces)).strip():
+            stack[-1].text = _unescape(words)
+        pieces.clear()
         tag, rest = _xml_name(opening["tag"].lower()), _REST_OF_TAG.match(text, opening.end())
         position = (rest or opening).end()
         if tag in _FLAME_TAGS and not opening["closing"]:

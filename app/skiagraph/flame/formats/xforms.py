@@ -80,13 +80,15 @@ def _variations(
     weights: dict[str, float] = {}
     parameters: dict[str, dict[str, float]] = {}
     extras = []
+    # Old files list `blur="0"` whatever they use, which does not make `blur_linear` its parameter.
+    owners = {name for name, text in attributes.items() if not find(name) or number(name, text)}
     for attribute, text in attributes.items():
         name, parameter = _our_spelling(attribute) or (None, None)
         if name and parameter:
             parameters.setdefault(name, {})[parameter] = number(attribute, text)
         elif name:  # `linear` and `linear3D` may both be there
             weights[name] = weights.get(name, 0.0) + number(attribute, text)
-        elif is_number(text) and not is_xform_setting(attribute) and not _has_owner(attribute, attributes):
+        elif is_number(text) and not is_xform_setting(attribute) and not _has_owner(attribute, owners):
             weights[attribute] = number(attribute, text)
         else:
             extras.append((attribute, text))

@@ -18,10 +18,9 @@ import numpy as np
 
 from skiagraph.core.errors import collecting_notes
 from skiagraph.core.render import Backend
-from skiagraph.core.timing import Work
-from skiagraph.device import DeviceArray, card, kernel
+from skiagraph.device import card
 from skiagraph.flame import Flame, Variation, Xform, load_flames, orbits, render, tone
-from skiagraph.flame.cuda import SCATTER
+from skiagraph.flame.cuda import scatter_rate
 from skiagraph.flame.histogram import Grid, Histogram, histogram
 from skiagraph.flame.params import Method
 from skiagraph.flame.sample import sample_flames
@@ -55,15 +54,6 @@ def _real_flames() -> dict[str, Flame]:
     paths = sorted(Path(folder, "flames").glob("electricsheep.*")) if folder else []
     with collecting_notes():
         return {path.stem: load_flames(path)[0] for path in paths} or {f.name: f for f in sample_flames()}
-
-
-def _scatter_rate(name: str, cells: int, steps: int) -> float:
-    memory, function = DeviceArray((cells, 5), np.uint64).zero(), kernel(SCATTER, name)
-    grid = function.resident_blocks(256)
-    work = Work(grid * 256 * steps, "samples")
-    ms = measure(lambda: function(grid, 256, memory, cells, steps, work=work), "cuda", 5).ms
-    memory.free()
-    return work.amount / ms * 1e3
 
 
 def _start(sums: Histogram, flame: Flame, iterations: float, method: Method = "atomic") -> None:
@@ -120,7 +110,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     limit = 0.0
     if on_gpu:
         for name, title in _UPDATES.items():
-            rate = _scatter_rate(name, size[0] * size[1], 1 if quick else 512)
+            rate = scatter_rate(name, size[0] * size[1], 1 if quick else 512)
             limit = limit or rate
             yield Row(f"uniformly scattered: {title}", iterations / rate * 1e3, {"G hits/s": rate / 1e9})
 
@@ -131,7 +121,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     # Every iteration of these two is a hit.
     light = _corners(0.5, (0.5**0.5, 0.5**0.5 * 9 / 16)).resized(*size)
     piled = _corners(0, (0.3, 0.2)).resized(*size)
-    for method in get_args(Method) if on_gpu else ["atomic"]:
+    for method in get_args(Method)[: None if on_gpu else 1]:
         spread_out, heaped = (_accumulation(flame, backend, iterations, method) for flame in (light, piled))
         yield named(f"light flame over half the picture, {method}", spread_out)
         yield named(f"flame on four pixels, {method}", heaped, times_slower=_rate(spread_out) / _rate(heaped))

@@ -24,6 +24,11 @@ def ask(error: Question, parent: QWidget | None) -> dict[str, Any] | None:
     """Further options for `open_file`, which may include `kind`, or None if the user cancels."""
     dialog: QuestionDialog = _DIALOGS[type(error)](error, parent)
     try:
-        return dialog.answer() if dialog.exec() else None
+        answer = dialog.answer() if dialog.exec() else None
     finally:
         dialog.deleteLater()
+    if isinstance(error, LayoutQuestion) and answer == {"kind": "terrain"}:
+        # The reader would take any size that happens to be a square for one, so the user sees the choices.
+        layout = ask(LayoutQuestion(error.path, error.size, axes=2), parent)
+        return layout and layout | answer
+    return answer

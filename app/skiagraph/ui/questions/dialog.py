@@ -19,7 +19,6 @@ class QuestionDialog(QDialog):
         self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.open_button = QPushButton("&Open")
         self.buttons.addButton(self.open_button, QDialogButtonBox.ButtonRole.AcceptRole)
-        self.open_button.setDefault(True)
         self.buttons.accepted.connect(self.accept)
         self.buttons.rejected.connect(self.reject)
         column = QVBoxLayout(self)
@@ -27,6 +26,7 @@ class QuestionDialog(QDialog):
         column.addWidget(plain_label(sentence))
         column.addLayout(self.body, 1)
         column.addWidget(self.buttons)
+        self.open_button.setDefault(True)  # only once the button is in the dialog
 
     def answer(self) -> dict[str, Any]:
         """The options for `open_file`, once the user has accepted."""

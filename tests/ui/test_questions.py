@@ -1,0 +1,133 @@
+"""Opening files that need an answer, in the real window."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from PyQt6.QtCore import Qt
+from PyQt6.QtTest import QTest
+from scipy import ndimage
+
+from oracles.volumes import VOXELS, ct_series, save_slices
+from skiagraph.ui.bench.user import wait_until
+from skiagraph.ui.questions.preview import slice_picture
+from skiagraph.volume import layouts
+from skiagraph.volume.layouts import Layout
+from window_tester import pixels_of
+
+HILL = (np.add.outer(np.arange(33), np.arange(33)) * 1023).astype("<u2")
+
+
+def type_into(field, text):
+    field.setFocus()
+    field.selectAll()
+    QTest.keyClicks(field, text)
+    QTest.keyClick(field, Qt.Key.Key_Tab)
+
+
+def click(widget):
+    QTest.mouseClick(widget, Qt.MouseButton.LeftButton)
+
+
+def shown(tester, key):
+    return tester.window.sessions[key].data
+
+
+@pytest.fixture
+def mystery(tmp_path):
+    noise = ndimage.gaussian_filter(np.random.default_rng(1).normal(size=(20, 36, 50)), 2.5)
+    voxels = ((noise - noise.min()) / np.ptp(noise) * 4095).astype(">u2")
+    voxels.tofile(tmp_path / "&scan.raw")
+    return tmp_path / "&scan.raw", voxels
+
+
+def test_a_raw_file_is_proposed_previewed_opened_and_remembered(start, mystery):
+    path, voxels = mystery
+
+    def answer(dialog):
+        wait_until(dialog.proposals.count)
+        assert dialog.chosen() == Layout((20, 36, 50), "uint16", "big")
+        right = pixels_of(dialog.preview.image)[..., 0]
+        assert np.corrcoef(right.ravel(), voxels[10].ravel())[0, 1] > 0.99
+        QTest.keyClick(dialog.slice, Qt.Key.Key_Home)
+        assert np.corrcoef(pixels_of(dialog.preview.image)[..., 0].ravel(), voxels[0].ravel())[0, 1] > 0.99
+        type_into(dialog.sides[0], "51")
+        assert (dialog.preview.image.width(), dialog.open_button.isEnabled()) == (51, False)
+        assert "1,440 bytes more" in dialog.status.text()
+        type_into(dialog.sides[0], "50")
+        type_into(dialog.spacing[2], "2,5")
+        click(dialog.open_button)
+
+    tester = start("filters")
+    tester.open(path, answer)
+    assert np.array_equal(shown(tester, "filters").data, voxels)
+    first = shown(tester, "filters")
+    tester.open(path)
+    assert shown(tester, "filters") is not first
+    assert shown(tester, "filters").spacing == first.spacing == (2.5, 1, 1)
+
+
+def test_cancelling_keeps_what_was_open_and_remembers_nothing(start, mystery):
+    tester = start("filters")
+    before = shown(tester, "filters")
+    tester.open(mystery[0], lambda dialog: QTest.keyClick(dialog, Qt.Key.Key_Escape))
+    assert shown(tester, "filters") is before
+    assert layouts.remembered(mystery[0]) is None
+
+
+def test_the_largest_series_is_preselected_and_another_can_be_chosen(start, tmp_path):
+    save_slices(
+        tmp_path, ct_series(VOXELS[:2] + 7, SeriesInstanceUID="1.2.1", SeriesDescription="<b>Thick"), "A"
+    )
+    save_slices(tmp_path, ct_series(SeriesDescription="Thin"), "B")
+
+    def answer(dialog):
+        assert dialog.table.currentItem().text(0) == "Thin"
+        QTest.keyClick(dialog.table, Qt.Key.Key_Down)
+        assert dialog.table.currentItem().text(0) == "<b>Thick"
+        click(dialog.open_button)
+
+    tester = start("filters")
+    tester.on_dialog(answer)
+    tester.window.documents.open([tmp_path])
+    wait_until(lambda: shown(tester, "filters").name == tmp_path.name, 30)
+    assert np.array_equal(shown(tester, "filters").data, VOXELS[:2] + 7)
+
+
+def scale(dialog):
+    for field, text in ((dialog.cell_size, "12,5"), (dialog.black, "100"), (dialog.white, "100")):
+        type_into(field, text)
+    assert not dialog.open_button.isEnabled()
+    type_into(dialog.white, "65635")
+    click(dialog.open_button)
+
+
+@pytest.mark.parametrize("name", ["hill.png", "hill.raw"])
+def test_a_heightmap_is_scaled_as_the_user_says(start, tmp_path, name):
+    Image.fromarray(HILL).save(tmp_path / "hill.png")
+    HILL.tofile(tmp_path / "hill.raw")
+    which_kind = [lambda dialog: QTest.keyClick(dialog, Qt.Key.Key_Return)] if name == "hill.raw" else []
+    tester = start("terrain")
+    tester.open(tmp_path / name, *which_kind, scale)
+    assert shown(tester, "terrain").cell_size_m == (12.5, 12.5)
+    assert np.array_equal(shown(tester, "terrain").heights, HILL + 100.0)
+
+
+def test_a_raw_file_may_turn_out_to_be_a_heightmap(start, tmp_path, mystery):
+    heights = np.kron(mystery[1][0], np.ones((2, 2))).astype("<u2")
+    heights.tofile(tmp_path / "island.raw")
+
+    def size(dialog):
+        wait_until(dialog.proposals.count)
+        click(dialog.open_button)
+
+    tester = start("terrain")
+    tester.open(tmp_path / "island.raw", lambda dialog: click(dialog.heightmap_button), size, scale)
+    assert np.array_equal(shown(tester, "terrain").heights, heights + 100.0)
+
+
+@pytest.mark.parametrize("dtype", layouts.TYPES)
+@pytest.mark.parametrize(("shape", "index"), [((3, 7, 5), 2), ((999_999,) * 3, 999_998), ((1, 1, 1), 0)])
+def test_any_layout_can_be_previewed(dtype, shape, index):
+    content = np.random.default_rng(0).integers(0, 256, 501, np.uint8)
+    picture = slice_picture(content, Layout(shape, dtype, "big", 3), index)
+    assert picture.shape == tuple(min(side, 512) for side in shape[1:])
