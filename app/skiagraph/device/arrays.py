@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from skiagraph.core.errors import DeviceMemoryError
 from skiagraph.core.timing import Work
+from skiagraph.device import dlpack
 from skiagraph.device.context import current, free_memory, releaser, stream, synchronize
 from skiagraph.device.launch import device_span
 from skiagraph.device.libraries import pycuda
@@ -119,6 +120,29 @@ class DeviceArray:
         with current():
             pycuda.memset_d8_async(int(self.argument), 0, self.nbytes, stream().native)
         return self
+
+    # Other libraries get a finished array, so it is right on whatever stream they use.
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        synchronize()
+        data = int(self.argument) if self.size else 0, False
+        return {"version": 3, "shape": self.shape, "typestr": self.dtype.str, "data": data, "stream": None}
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack.CUDA, 0
+
+    def __dlpack__(
+        self, *, stream: Any = None, max_version: Any = None, dl_device: Any = None, copy: bool | None = None
+    ) -> Any:
+        if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
+            raise BufferError("the array is on GPU 0; download() copies it to the host")
+        given = DeviceArray(self.shape, self.dtype).copy_from(self) if copy else self
+        synchronize()
+        return dlpack.capsule(int(given.argument), self.shape, self.dtype, given)
+
+    def __repr__(self) -> str:
+        return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 
 
 class Pinned:

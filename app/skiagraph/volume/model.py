@@ -1,19 +1,24 @@
 """A 3D image and where it lies."""
 
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.device import DeviceArray
+from skiagraph.device.exchange import borrow, is_on_gpu
+
+_Array = TypeVar("_Array", np.ndarray, DeviceArray)
 
 
 class Volume:
     """An immutable array of voxels, indexed (z, y, x), on the host, on the GPU or on both.
 
     Give either `spacing` (z, y, x, in mm) or `affine`, the 4 x 4 matrix from (x, y, z) indices to LPS
-    millimetres. `hounsfield` says whether the values are Hounsfield units. The voxels are not copied.
+    millimetres. `hounsfield` says whether the values are Hounsfield units. The voxels are not copied,
+    be they a NumPy, CuPy or PyTorch array.
     """
 
     def __init__(
@@ -25,8 +30,8 @@ class Volume:
         hounsfield: bool = False,
         name: str = "",
     ) -> None:
-        self._device = data if isinstance(data, DeviceArray) else None
-        self._host = None if isinstance(data, DeviceArray) else _voxels(data)
+        self._device = _checked(borrow(data)) if is_on_gpu(data) else None
+        self._host = _voxels(data) if self._device is None else None
         held = self._host if self._device is None else self._device
         assert held is not None
         self._shape, self._dtype = held.shape, held.dtype
@@ -81,14 +86,18 @@ def with_voxels(volume: Volume, data: np.ndarray | DeviceArray, *, hounsfield: b
     return Volume(data, affine=volume.affine, hounsfield=units, name=volume.name)
 
 
-def _voxels(data: ArrayLike) -> np.ndarray:
-    array = np.asarray(data)
-    if array.ndim != 3 or array.size == 0:
+def _checked(array: _Array) -> _Array:
+    if len(array.shape) != 3 or array.size == 0:
         raise ParameterError(
             f"A volume needs three axes and at least one voxel; this has shape {array.shape}."
         )
     if array.dtype.kind not in "biuf":
         raise ParameterError(f"A volume holds real numbers, not {array.dtype}.")
+    return array
+
+
+def _voxels(data: Any) -> np.ndarray:
+    array = _checked(np.asarray(data))
     dtype = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
     array = np.ascontiguousarray(array, dtype).view()
     array.flags.writeable = False
