@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from oracles.drr import OBLIQUE
 from scipy import stats
 
 import skiagraph as sg
+from oracles.drr import OBLIQUE
 from skiagraph.core.render import MAIN, Request
 from skiagraph.drr import project
 from skiagraph.drr.engine import ENGINE

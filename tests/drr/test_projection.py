@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
-from oracles.drr import OBLIQUE, box_chords, centroid, sphere_chords
 from scipy import ndimage
 
 import skiagraph as sg
+from oracles.drr import OBLIQUE, box_chords, centroid, sphere_chords
 from skiagraph.drr import Geometry, project, view
 
 METHODS = ["joseph", "siddon", "march", "linear"]

@@ -38,7 +38,7 @@ def project(
     if not (labels is None or isinstance(labels, Volume)):
         labels = Volume(labels, affine=volume.affine)
     with renderer(volume, choose_backend(backend), labels) as projector:
-        return projector.project(params)
+        return projector.result(params)
 
 
 def view(volume: Volume | ArrayLike, **options: Any) -> Geometry:

@@ -118,4 +118,4 @@ def _detect(results: np.ndarray, shot: Shot) -> np.ndarray:
 
 def warm_up() -> None:
     """One kernel serves every method and type."""
-    CpuRenderer(Volume(np.ones((2, 2, 2)))).project(DrrParams(size=(2, 2)))
+    CpuRenderer(Volume(np.ones((2, 2, 2)))).result(DrrParams(size=(2, 2)))

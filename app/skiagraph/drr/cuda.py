@@ -6,8 +6,8 @@ from typing import get_args
 
 import numpy as np
 
-from skiagraph.core.timing import Work
-from skiagraph.device import DeviceRenderer, Program, Target, blocks, card, kernel
+from skiagraph.core.timing import Limit, Work, recording
+from skiagraph.device import DeviceArray, DeviceRenderer, Program, Target, Texture, blocks, card, kernel
 from skiagraph.drr.attenuation import Material
 from skiagraph.drr.cuda_voxels import C_TYPES, KERNELS, DeviceVoxels, converter
 from skiagraph.drr.params import DrrParams, Method, Projection
@@ -42,6 +42,23 @@ def programs() -> Iterable[Program]:
     yield from (_projector("joseph", projection, "float32") for projection in ("maximum", "mean"))
     yield from (converter("int16", "uint16"), converter("uint8", "uint8"), converter("float64", "float32"))
     yield FETCH_RATE
+
+
+@cache
+def fetch_rate() -> float:
+    """Trilinear fetches a second, when all hit the cache."""
+    fetch, fetches = kernel(FETCH_RATE, "fetch_rate"), 2048
+    grid = 2 * fetch.resident_blocks(256)
+    small = Texture((16, 16, 16), np.uint16).fill(np.arange(4096, dtype=np.uint16))
+    sums, times = DeviceArray(grid * 256, np.float32), []
+    for _ in range(5):
+        fetch(grid, 256, small, sums, fetches)  # hides the time that the next takes to launch
+        with recording() as recorded:
+            fetch(grid, 256, small, sums, fetches)
+        times.append(recorded.spans()["fetch rate"].ms)
+    small.free()
+    sums.free()
+    return sums.size * fetches / min(times) * 1e3
 
 
 class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
@@ -81,6 +98,9 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             self._kernel(
                 grid, across * down, target, *self._arguments, first * down, label=self._label, work=work
             )
+
+    def limit(self) -> Limit | None:
+        return Limit("trilinear fetch rate", Work(fetch_rate(), "samples"))
 
     def close(self) -> None:
         self._voxels.free()

@@ -106,7 +106,7 @@ class DrrRenderer(Renderer[DrrParams]):
         picture = Picture(coarse.rows, coarse.columns, "scalar", extent, scale=shown)
         return Frame({MAIN: picture}, status=status, facts=facts)
 
-    def project(self, params: DrrParams) -> np.ndarray:
+    def result(self, params: DrrParams) -> np.ndarray:
         """The pixels alone, which spares the survey."""
         return self._trace(self._shot(params, self._use(params), self.gantry.place(params)))
 

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from skiagraph.core.render import MAIN, Backend, Request
-from skiagraph.device import DeviceArray, Target, Texture, free_memory, kernel
+from skiagraph.device import DeviceArray, Target, free_memory
 from skiagraph.drr.engine import renderer
 from skiagraph.drr.params import DrrParams, Method
 from skiagraph.drr.rays import Rays
@@ -65,7 +65,7 @@ def sweep(projector: DrrRenderer, params: DrrParams, angles: range = ANGLES) -> 
             projector.update(request)
             times.append(measure(lambda: projector.draw(MAIN, Target.of(pixels)), "cuda", 5).ms)
         else:
-            times.append(measure(lambda: projector.project(request.params), "cpu", 1).ms)  # noqa: B023
+            times.append(measure(lambda: projector.result(request.params), "cpu", 1).ms)  # noqa: B023
         rays = Rays(projector.gantry.place(request.params), volume.affine, volume.shape)
         samples.append(rays.steps(params.method, 128)[0])
     if pixels:
@@ -73,17 +73,12 @@ def sweep(projector: DrrRenderer, params: DrrParams, angles: range = ANGLES) -> 
     return Sweep(times, fmean(samples))
 
 
-def fetch_rate() -> Row:
-    from skiagraph.drr.cuda import FETCH_RATE
+def _fetch_rate() -> Row:
+    from skiagraph.drr.cuda import fetch_rate
 
-    fetch, fetches = kernel(FETCH_RATE, "fetch_rate"), 1024
-    grid = 2 * fetch.resident_blocks(256)
-    small = Texture((16, 16, 16), np.uint16).fill(dense_volume(16).data)
-    sums = DeviceArray(grid * 256, np.float32)
-    ms = measure(lambda: fetch(grid, 256, small, sums, fetches), "cuda").ms
-    small.free()
-    sums.free()
-    return Row("trilinear fetches from the cache", ms, {"G samples/s": sums.size * fetches / ms / 1e6})
+    return Row(
+        "a billion trilinear fetches from the cache", 1e12 / fetch_rate(), {"G samples/s": fetch_rate() / 1e9}
+    )
 
 
 def _methods(backend: Backend, side: int, pixels: int, angles: range, limit: Row | None) -> Iterator[Row]:
@@ -116,7 +111,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     on_gpu = backend == "cuda"
     side, pixels = (32, 64) if quick else (512, 1024) if on_gpu else (256, 512)
     angles = ANGLES if on_gpu and not quick else range(0, 91, 45)
-    limit = fetch_rate() if on_gpu else None
+    limit = _fetch_rate() if on_gpu else None
     if limit:
         yield limit
     yield from _methods(backend, side, pixels, angles, limit)

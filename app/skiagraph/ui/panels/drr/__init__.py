@@ -1,0 +1,5 @@
+"""The DRR workspace's panel."""
+
+from skiagraph.ui.panels.drr.panel import DrrPanel
+
+PANEL = DrrPanel
