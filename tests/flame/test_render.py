@@ -53,6 +53,22 @@ def test_strips_leave_no_seam(backend, supersample, monkeypatch):
     assert len(heights) > 3
 
 
+@pytest.mark.cuda
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")
+def test_a_picture_can_stay_on_the_gpu(bits, monkeypatch):
+    monkeypatch.setattr(type(histogram("cuda")), "most_cells", lambda *_: 2500)
+    for flame in (gasket(), gasket(xforms=(), background=(1, 0.5, 0))):
+        picture = render(flame, bits=bits, on_device=True)
+        assert picture.__cuda_array_interface__["shape"] == (40, 48, 4)
+        assert np.array_equal(picture.download(), render(flame, bits=bits, backend="cuda"))
+
+
+def test_the_cpu_cannot_leave_a_picture_on_the_gpu():
+    with pytest.raises(ParameterError, match="on_device"):
+        render(gasket(), backend="cpu", on_device=True)
+
+
 def test_motion_blur_shares_the_iterations_among_moments(backend):
     def blob(x, name="square"):
         return xform(name, post=(1, 0, 0, 1, x, 0))

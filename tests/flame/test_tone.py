@@ -23,8 +23,10 @@ def developed(flame, backend, hits_for, transparent=False, early_clip=False):
         cells.clear(grid, [flame], "atomic", 0, 1)
         cells.write(sums, ITERATIONS)
         cells.develop(flame, clip=gamma if early_clip else None)
-        deep = cells.pixels(gamma, np.uint16)
-        assert (cells.pixels(gamma, np.uint8)[..., :3] == deep[..., :3] >> 8).all()
+        plain, deep = (np.empty((cells.grid.height, cells.grid.width, 4), t) for t in (np.uint8, np.uint16))
+        cells.fill(gamma, plain)
+        cells.fill(gamma, deep)
+        assert (plain[..., :3] == deep[..., :3] >> 8).all()
     return sums, grid.border, deep / [256, 256, 256, 257]
 
 

@@ -2,7 +2,9 @@ import cmath
 import inspect
 import json
 import math
+import shutil
 import textwrap
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ from oracles.flame import gasket, spot, xform
 from skiagraph.core.errors import collecting_notes
 from skiagraph.core.folders import config_folder
 from skiagraph.device import Buffers
-from skiagraph.flame import Flame, Variation, Xform, render
+from skiagraph.flame import Flame, Variation, Xform, load_flames, render
 from skiagraph.flame.cpu import sample_points
 from skiagraph.flame.histogram import Grid
 from skiagraph.flame.orbits import Orbits, addresses
@@ -205,6 +207,22 @@ def test_a_users_variation_runs_as_python_would_run_it(add_file, backend):
     expected = [complex(*find("folds").function(z.real, z.imag, 2, 0.25)) for z in points]
     assert [each[0] for each in found] == pytest.approx(expected, rel=1e-4, abs=1e-4)
     assert parameter_of("post_folds_height") == ("post_folds", "height")
+
+
+def test_the_example_variation_draws_its_rose(add_file, backend, tmp_path):
+    config_folder("variations").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "examples" / "variation_rose.py", config_folder("variations"))
+    kinds.cache_clear()
+    (tmp_path / "rose.flame").write_text(
+        """<flame size="128 128" scale="60" quality="20" filter="0" estimator_radius="0">
+        <xform weight="1" pre_blur_circle="1" rose="1" rose_petals="3" rose_depth="0.8" coefs="0 0 0 0 0 0"/>
+        <color index="0" rgb="255 255 255"/></flame>"""
+    )
+    lit = render(load_flames(tmp_path / "rose.flame")[0], backend=backend)[..., 0] > 0
+    y, x = (np.mgrid[:128, :128] - 63.5) / 60
+    beyond = np.hypot(x, y) - (0.6 + 0.4 * np.cos(3 * np.arctan2(y, x)))
+    assert lit[beyond < -0.05].all()
+    assert not lit[beyond > 0.05].any()
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from skiagraph.core.parallel import spread, thread_count
 from skiagraph.core.progress import Progress, report, watching
@@ -128,10 +127,8 @@ class HostHistogram(Histogram):
         with timed("tone map", Work(self._light.nbytes + target.nbytes, "bytes")):
             spread(rows, self.grid.height)
 
-    def pixels(self, gamma: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-        pixels = np.empty(self._light.shape, dtype)
+    def fill(self, gamma: np.ndarray, pixels: Any) -> None:
         self.draw(gamma, pixels)
-        return pixels
 
     def tally(self) -> Tally:
         return Tally(self.iterations, self._total(ESCAPED), self._total(ABANDONED), self._lit)
@@ -171,4 +168,4 @@ def warm_up() -> None:
         sums.aim(flame)
         sums.advance(1)
         sums.develop(flame)
-        sums.pixels(tone.gamma(flame, False), np.uint8)
+        sums.fill(tone.gamma(flame, False), np.empty((8, 8, 4), np.uint8))

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from skiagraph.core.render import Backend
 from skiagraph.core.timing import Work, recording
@@ -212,10 +211,12 @@ class DeviceHistogram(Histogram):
             work=Work(self._narrowed.nbytes + 4 * target.rows * target.columns, "bytes"),
         )
 
-    def pixels(self, gamma: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-        pixels = self._buffers.get("pixels", (self.grid.height, self.grid.width, 4), dtype)
-        self.draw(gamma, Target.of(pixels), pixels if pixels.dtype == np.uint16 else None)
-        return pixels.download()
+    def fill(self, gamma: np.ndarray, pixels: Any) -> None:
+        stays = isinstance(pixels, DeviceArray)
+        drawn = pixels if stays else self._buffers.get("pixels", pixels.shape, pixels.dtype)
+        self.draw(gamma, Target.of(drawn), drawn if drawn.dtype == np.uint16 else None)
+        if not stays:
+            drawn.download(pixels)
 
     def tally(self) -> Tally:
         return Tally(self.iterations, *self._tally.download().tolist())

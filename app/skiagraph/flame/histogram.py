@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from skiagraph.core.errors import note
 from skiagraph.core.render import Backend
@@ -146,8 +145,8 @@ class Histogram(ABC):
         """What was developed, as RGBA bytes in a `Renderer`'s target."""
 
     @abstractmethod
-    def pixels(self, gamma: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-        """The same in a new array, of uint8 or uint16."""
+    def fill(self, gamma: np.ndarray, pixels: Any) -> None:
+        """The same in an array of uint8 or uint16: NumPy's or, on CUDA, a `DeviceArray`."""
 
     @abstractmethod
     def tally(self) -> Tally:

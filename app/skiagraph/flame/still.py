@@ -1,14 +1,14 @@
 """A finished picture, in strips if it is too large for memory."""
 
 from collections.abc import Iterator, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.progress import report
 from skiagraph.core.render import BackendChoice
-from skiagraph.device import choose_backend
+from skiagraph.device import DeviceArray, choose_backend, synchronize
 from skiagraph.flame import tone
 from skiagraph.flame.histogram import Grid, Histogram, Tally, histogram
 from skiagraph.flame.model import Flame
@@ -30,12 +30,14 @@ def render(
     early_clip: bool = False,
     method: Method = "atomic",
     backend: BackendChoice = "auto",
-) -> np.ndarray:
+    on_device: bool = False,
+) -> Any:
     """A flame's picture, as rows of RGBA with straight alpha: uint8, or uint16 for 16 bits.
 
     `size` (width, height) and `quality` (iterations for each pixel) are the flame's own unless given.
     Several flames are the moments of a motion blur: they share the iterations equally, and the middle one
     gives the size and the tone. `early_clip` applies gamma before the spatial filter, for smoother edges.
+    With `on_device` the result is a `DeviceArray`, which CuPy and PyTorch take without a copy.
     """
     moments = [flame] if isinstance(flame, Flame) else list(flame)
     if not moments or not all(isinstance(moment, Flame) for moment in moments):
@@ -58,13 +60,10 @@ def render(
             f"This size, quality and zoom need {iterations:.1e} iterations, and {_MOST_ITERATIONS:.0e} "
             "is the most. Lower the quality, or put the zoom into the scale."
         )
-    chosen = choose_backend(backend)
-    try:
-        picture = np.empty((height, width, 4), f"uint{bits}")
-    except MemoryError:
-        raise ParameterError(
-            f"A picture of {width} x {height} does not fit in this computer's memory."
-        ) from None
+    if on_device and backend == "cpu":
+        raise ParameterError("on_device needs the CUDA back end.")
+    chosen = choose_backend("cuda" if on_device and backend == "auto" else backend)
+    picture = _allocate(width, height, bits, on_device)
 
     note_faults(flame)
     drawn = [moment for moment in moments if not is_empty(moment)]
@@ -79,12 +78,27 @@ def render(
                     report((done + share) / len(strips))
                 sums.iterations *= len(moments) / len(drawn)  # an empty moment takes its share of the time
                 sums.develop(flame, clip=gamma if early_clip else None)
-                picture[grid.top : grid.top + grid.height] = sums.pixels(gamma, picture.dtype)
+                sums.fill(gamma, picture[grid.top : grid.top + grid.height])
                 tally += sums.tally()
         tally.note_trouble()
     if not drawn or tally.exploded:
-        picture[:] = tone.blank(flame, transparent, picture.dtype)
+        blank = np.broadcast_to(tone.blank(flame, transparent, picture.dtype), picture.shape)
+        if on_device:
+            picture.upload(blank)
+        else:
+            picture[:] = blank
+    if on_device:
+        synchronize()
     return picture
+
+
+def _allocate(width: int, height: int, bits: int, on_device: bool) -> Any:
+    try:
+        return (DeviceArray if on_device else np.empty)((height, width, 4), f"uint{bits}")
+    except MemoryError:
+        raise ParameterError(
+            f"A picture of {width} x {height} does not fit in this computer's memory."
+        ) from None
 
 
 def _strips(flame: Flame, most_cells: int) -> list[Grid]:

@@ -87,7 +87,7 @@ def _tone_ms(flame: Flame, backend: Backend, quality: float) -> float:
 
         def frame() -> None:
             sums.develop(flame)
-            sums.pixels(tone.gamma(flame, False), np.uint8)
+            sums.fill(tone.gamma(flame, False), np.empty((*flame.size[::-1], 4), np.uint8))
 
         spans = measure(frame, backend, 3).spans
     return sum(span.ms for name, span in spans.items() if name != "read-back")
