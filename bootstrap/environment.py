@@ -27,8 +27,10 @@ class Environment:
         self._record = self.folder / "setup.json"
         project = (root / "pyproject.toml").read_text("utf-8-sig")
         self.extras: dict[str, list[str]] = tomllib.loads(project)["project"]["optional-dependencies"]
+        self.lock_file = root / "requirements-dev.lock"
         # An editable install points at the checkout, so moving it counts as a change too.
-        self.project_key = hashlib.sha256(repr((str(root), project)).encode()).hexdigest()
+        state = str(root), project, self.lock_file.read_bytes()
+        self.project_key = hashlib.sha256(repr(state).encode()).hexdigest()
 
     def recorded(self, step: str) -> str | None:
         return self._steps().get(step)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from skiagraph import drr, filters, flame, terrain
     from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
     from skiagraph.flame import load_flames
+    from skiagraph.showing import show
     from skiagraph.terrain import Terrain, load_terrain
     from skiagraph.volume import Volume, load_volume, save_volume
 
@@ -27,6 +28,7 @@ __all__ = [
     "load_terrain",
     "load_volume",
     "save_volume",
+    "show",
     "terrain",
 ]
 
@@ -39,6 +41,7 @@ _HOMES = {
     "load_terrain": "terrain",
     "load_volume": "volume",
     "save_volume": "volume",
+    "show": "showing",
 }
 
 

@@ -20,7 +20,8 @@ ROOT = Path(__file__).parents[2]
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     """`start(words)` runs run.py in a checkout of its own, and returns what pip was asked to install."""
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for name in ("pyproject.toml", "requirements-dev.lock"):
+        shutil.copy(ROOT / name, tmp_path)
     state = SimpleNamespace(driver=None, broken=None, error=SetupError("It broke."), root=tmp_path)
 
     def install(environment, title, *requirements):
@@ -124,7 +125,7 @@ def test_every_check_runs_and_any_failure_fails_the_run(machine, monkeypatch, fa
     monkeypatch.delenv("SKIAGRAPH_REQUIRE_NVRTC", raising=False)
     monkeypatch.setattr(checks.subprocess, "call", call)
     development, wheels = machine.start("test", "-k", "flame")
-    assert development == "--editable .[dev]" and "nvrtc" in wheels
+    assert development.startswith("--editable .[dev] --constraint") and "nvrtc" in wheels
     assert (len(calls), machine.status) == (5, 1 if failing else 0)
     command, variables = calls[-1]
     assert command[-2:] == ["-k", "flame"]
@@ -132,7 +133,8 @@ def test_every_check_runs_and_any_failure_fails_the_run(machine, monkeypatch, fa
 
 
 def test_half_installed_package_is_installed_again(tmp_path, monkeypatch):
-    shutil.copy(ROOT / "pyproject.toml", tmp_path)
+    for name in ("pyproject.toml", "requirements-dev.lock"):
+        shutil.copy(ROOT / name, tmp_path)
     whole, half = (tmp_path / f".venv/lib/python3/site-packages/{name}.dist-info" for name in "ab")
     whole.mkdir(parents=True)
     half.mkdir()
@@ -155,7 +157,7 @@ def test_run_py_needs_only_the_standard_library_and_passes_all_through(tmp_path)
     checkout = tmp_path / "my é checkout"
     shutil.copytree(ROOT / "bootstrap", checkout / "bootstrap")
     (checkout / "app").symlink_to(ROOT / "app")
-    for name in ("run.py", "pyproject.toml"):
+    for name in ("run.py", "pyproject.toml", "requirements-dev.lock"):
         shutil.copy(ROOT / name, checkout)
     environment = Environment(checkout.resolve())
     environment.python.parent.mkdir(parents=True)

@@ -1,13 +1,13 @@
 """The shared path draws the kernels' pixels, and none of them passes through the host."""
 
-import gc
 from importlib import import_module
 
 import numpy as np
 import pytest
 
+from device_memory import device_bytes
 from skiagraph.core.errors import DeviceError, DeviceMemoryError
-from skiagraph.device import free_memory, libraries
+from skiagraph.device import libraries
 from skiagraph.device.interop import InteropError
 from skiagraph.ui.bench.user import pause
 
@@ -119,12 +119,11 @@ def test_resizing_floating_and_switching_leak_no_device_memory(start):
             window.displays.choose(path)
             user.settle()
         user.switch("drr")
-        gc.collect()
-        return free_memory()
+        return device_bytes()
 
     tour()
     before = tour()
-    assert min(tour(), tour()) >= before - 2**21  # the driver allocates in steps of 2 MiB
+    assert max(tour(), tour()) <= before + 2**21
 
 
 @pytest.mark.cuda

@@ -18,6 +18,7 @@ COMMANDS = {
     "shadow": "cast the sun's shadows on an elevation model",
     "flame": "render a fractal flame",
     "doctor": "check the GPU, the driver and OpenGL",
+    "desktop": "add Skiagraph to the menu of applications",
     "bench": "measure speed",
 }
 

@@ -1,6 +1,7 @@
 """`skiagraph [FILE]`: the window or, with no display, a picture from each workspace."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -37,7 +38,10 @@ def run(args: argparse.Namespace) -> int:
     require_window_libraries()
     from skiagraph.ui import application
 
-    return application.run(args.files, args.display)
+    window = application.open_window(args.files, args.display)
+    gc.freeze()  # or each full collection walks all that the imports made, which stalls a drag
+    application.run_until_closed(window)
+    return 0
 
 
 def _render_pictures(files: list[Path], display: str) -> None:

@@ -71,7 +71,7 @@ def _by_interface(array: Any) -> tuple[dlpack.Layout, object]:
 def _require_first_gpu(index: int) -> None:
     if index != 0:
         raise ParameterError(
-            f"The array is on GPU {index}, and Skiagraph works on GPU 0. CUDA_VISIBLE_DEVICES sets which that is."
+            f"The array is on GPU {index}, but Skiagraph works on GPU 0, which CUDA_VISIBLE_DEVICES picks."
         )
 
 

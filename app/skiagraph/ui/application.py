@@ -1,14 +1,15 @@
 """Starting Qt, and running the window."""
 
-import gc
+import atexit
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from types import TracebackType
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QEvent, QEventLoop, Qt, QThread, QTimer
 from PyQt6.QtGui import QIcon
 from PyQt6.QtWidgets import QApplication
 
@@ -17,6 +18,8 @@ from skiagraph.ui.displays import PathChoice
 from skiagraph.ui.settings import Settings
 from skiagraph.ui.theme import apply_theme
 from skiagraph.ui.window import MainWindow
+
+_left_open: list[MainWindow] = []
 
 
 @cache
@@ -40,16 +43,51 @@ def application() -> QApplication:
     return made
 
 
-def run(files: Sequence[Path], display: PathChoice) -> int:
-    qt = application()
+def open_window(files: Sequence[Path], display: PathChoice) -> MainWindow:
+    application()
     window = MainWindow(display)
-    # PyQt aborts the process on an exception in a slot, unless there is a hook.
-    sys.excepthook = lambda _kind, error, _trace: window.faults.handle(error)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own handler would wait for the next event
     window.show()
     window.documents.open(files)
-    gc.freeze()  # or each full collection walks all that the imports made, which stalls a drag
+    return window
+
+
+def run_until_closed(window: MainWindow) -> None:
+    loop = QEventLoop()
+    window.closed.connect(loop.quit)
+    # PyQt aborts the process on an exception in a slot, unless there is a hook.
+    hook, sys.excepthook = sys.excepthook, lambda _kind, error, _trace: window.faults.handle(error)
+    interrupt = signal.signal(signal.SIGINT, signal.SIG_DFL)  # Python's own would wait for the next event
     try:
-        return qt.exec()
+        loop.exec()
     finally:
-        sys.excepthook = sys.__excepthook__
+        sys.excepthook = hook
+        signal.signal(signal.SIGINT, interrupt)
+        window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def leave_open(window: MainWindow) -> None:
+    """For a prompt, which runs Qt's events while it waits for input."""
+    _left_open.append(window)
+    window.closed.connect(lambda: _left_open.remove(window))
+    QTimer.singleShot(0, _take_errors_in_slots)  # after the cell, since IPython then restores its own hook
+
+
+@cache
+def _take_errors_in_slots() -> None:
+    prompts = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        thread = QThread.currentThread()
+        if _left_open and thread and thread.loopLevel():
+            _left_open[-1].faults.handle(error)
+        else:
+            prompts(kind, error, trace)
+
+    sys.excepthook = hook
+
+
+@atexit.register
+def _shut_at_exit() -> None:
+    while _left_open:
+        _left_open.pop().shut()

@@ -12,11 +12,11 @@ from skiagraph.core.errors import note
 from skiagraph.core.files import PathLike
 from skiagraph.core.questions import Question
 from skiagraph.jobs import projects
-from skiagraph.jobs.opening import FILE_FILTERS, open_file
+from skiagraph.jobs.keeping import keep_beside
+from skiagraph.jobs.opening import FILE_FILTERS, Opened, open_file
 from skiagraph.jobs.projects import SAMPLE, Project, Saved, Source
 from skiagraph.ui.dialogs import Button, ask_save_path, confirm
 from skiagraph.ui.recovery import Recovery
-from skiagraph.volume import save_volume
 
 if TYPE_CHECKING:
     from skiagraph.ui.window import MainWindow
@@ -30,6 +30,7 @@ class Documents(QObject):
         self._clean: dict[str, Saved] = {}
         self._latest: dict[str, int] = {}  # for each workspace, the newest request for other data
         self._requests = 0
+        self._from_script: object = None
         self.recovery = Recovery(self, self._unsaved_project)
         for session in self._sessions.values():
             session.data_changed.connect(lambda key=session.key: self._data_changed(key))
@@ -99,6 +100,18 @@ class Documents(QObject):
     def show_data(self, key: str, data: Any, source: Source) -> None:
         self._show_made(key, lambda: data, source)
 
+    def show_opened(self, opened: Opened) -> None:
+        """Data from a script, in every workspace of its kind."""
+        sessions = [session for session in self._sessions.values() if session.engine.kind == opened.kind]
+        request, source, self._from_script = self._request(), Source(opened.name), opened.data
+
+        def prepare() -> dict[str, tuple[Any, Saved]]:
+            return {
+                s.key: (opened.data, Saved(s.engine.adapt(s.params, opened.data), source)) for s in sessions
+            }
+
+        self._window.run(f"Opening {opened.name}", prepare, lambda loaded: self._show(request, loaded))
+
     def _show_made(self, key: str, make: Callable[[], Any], source: Source) -> None:
         session, in_use, request = self._sessions[key], self._sessions[key].params, self._request()
 
@@ -147,7 +160,7 @@ class Documents(QObject):
     def _data_changed(self, key: str) -> None:
         # Merely looking at a file leaves nothing to save, unless it changes a project.
         session = self._sessions[key]
-        can_reopen = session.source.sample or session.source.paths
+        can_reopen = session.source.sample or session.source.paths or session.data is self._from_script
         if can_reopen and (self.project_path is None or key not in self._clean):
             self._clean[key] = Saved(session.params, session.source)
 
@@ -243,9 +256,7 @@ class Documents(QObject):
             kept = dict(project.workspaces)
             for key, saved in project.workspaces.items():
                 if not (saved.source.sample or saved.source.paths):  # made here, so no file holds it yet
-                    beside = path.with_suffix(f".{key}.nrrd")
-                    save_volume(data[key], beside)
-                    kept[key] = Saved(saved.params, Source(saved.source.name, (beside,)))
+                    kept[key] = keep_beside(path, key, data[key], saved)
             projects.save_project(path, Project(project.shown, kept))
             return Project(project.shown, kept)
 
@@ -253,7 +264,11 @@ class Documents(QObject):
             for key, entry in saved.workspaces.items():
                 if self._sessions[key].data is data[key]:
                     self._sessions[key].source = entry.source
-            self.project_path, self._clean = path, dict(saved.workspaces)
+            self.project_path = path
+            self._clean = {
+                key: Saved(project.workspaces[key].params, entry.source)
+                for key, entry in saved.workspaces.items()
+            }
             self._window.settings.add_recent(path)
             self._changed()
             if then:

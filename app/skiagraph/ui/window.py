@@ -33,6 +33,7 @@ from skiagraph.view.pane import Pane
 class MainWindow(QMainWindow):
     switched = pyqtSignal()
     """Another workspace is on show, or its panel has just been built."""
+    closed = pyqtSignal()
 
     def __init__(self, display: PathChoice = "auto") -> None:
         super().__init__()
@@ -245,6 +246,7 @@ class MainWindow(QMainWindow):
         self.settings.sync()
         self.shut()
         event.accept()
+        self.closed.emit()
 
     def shut(self) -> None:
         """Stop the threads, and free what the GPU and OpenGL hold."""

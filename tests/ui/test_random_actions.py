@@ -1,0 +1,149 @@
+"""An impatient user, who does the next thing without waiting for the last."""
+
+import ctypes
+import gc
+import random
+from contextlib import suppress
+
+import numpy as np
+import psutil
+import pytest
+from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtWidgets import QApplication
+
+import skiagraph as sg
+from device_memory import device_bytes
+from skiagraph.core.folders import resource
+from skiagraph.ui.bench.user import pause
+from skiagraph.ui.controls import Control
+
+BUTTONS = [Qt.MouseButton.LeftButton] * 3 + [Qt.MouseButton.RightButton, Qt.MouseButton.MiddleButton]
+KEYS = [
+    Qt.KeyboardModifier.NoModifier,
+    Qt.KeyboardModifier.ShiftModifier,
+    Qt.KeyboardModifier.ControlModifier,
+]
+SIZE = (800, 520)
+
+
+class Impatient:
+    def __init__(self, user, files):
+        self.user, self.window, self.files, self.dice = user, user.window, files, random.Random(8)
+        self.window.documents.may_discard = lambda *_: True
+
+    def act(self):
+        weights = {"open": 2, "switch": 4, "slide": 10, "drag": 6, "resize": 1, "float": 1, "undo": 5}
+        weights |= {"zoom": 2, "cancel": 3, "play": 1, "display": 1, "wait": 1}
+        getattr(self, *self.dice.choices(list(weights), list(weights.values())))()
+        pause(self.dice.choice([0, 0, 0.002, 0.008]))
+
+    def _place(self):
+        return self.dice.random(), self.dice.random()
+
+    def _pull(self, widget, start, *held):
+        with self.user.holding(widget, start, *held) as move:
+            for _ in range(self.dice.randrange(3)):
+                move(self._place())
+                pause(0)
+
+    def open(self):
+        self.window.documents.open([self.dice.choice(self.files)])
+
+    def switch(self):
+        menus, session = self.window.menus, self.dice.choice(list(self.window.sessions.values()))
+        self.user.click(menus.tool_bar.widgetForAction(menus.actions[session.engine.title]))
+
+    def slide(self):
+        controls = self.window.panel.findChildren(Control) if self.window.panel else []
+        if sliders := [c.slider for c in controls if c.slider and not c.slider.visibleRegion().isEmpty()]:
+            self._pull(self.dice.choice(sliders), (self.dice.random(), 0.5))
+
+    def drag(self):
+        self._pull(self.window.overlay, self._place(), self.dice.choice(BUTTONS), self.dice.choice(KEYS))
+
+    def zoom(self):
+        self.window.menus.actions[self.dice.choice(["Zoom in", "Zoom out", "Fit"])].trigger()
+
+    def resize(self):
+        self.window.resize(self.dice.randrange(640, 900), self.dice.randrange(440, 600))
+
+    def float(self):
+        dock = self.dice.choice([self.window.controls_dock, self.window.timing_dock])
+        dock.setFloating(not dock.isFloating())
+
+    def undo(self):
+        self.window.menus.actions[self.dice.choice(["Undo", "Undo", "Redo"])].trigger()
+
+    def cancel(self):
+        for job in [*self.window.tasks.jobs, *self.window.loop.worker.jobs]:
+            job.progress.cancel()
+
+    def play(self):
+        if self.window.panel and self.window.panel.play_title:
+            self.window.menus.actions["Play"].trigger()
+
+    def display(self):
+        if self.window.backend == "cuda":
+            self.window.displays.choose(self.dice.choice(["shared", "copied"]))
+
+    def wait(self):
+        self.window.session.set_playing(False)
+        self.user.settle()
+
+    def come_to_rest(self):
+        """The same files and parameters each time, so that memory can be compared."""
+        self.wait()
+        for dock in (self.window.controls_dock, self.window.timing_dock):
+            dock.setFloating(False)
+        self.window.resize(*SIZE)
+        self.window.displays.choose("shared" if self.window.backend == "cuda" else "cpu")
+        for session in self.window.sessions.values():
+            session.set_params(session.engine.params())
+        for file in self.files[:3]:
+            self.window.documents.open([file])
+            self.user.settle()
+        for key in reversed(self.window.sessions):
+            self.window.switch(key)
+            self.user.settle()
+            assert np.nanstd(self.user.picture()) > 0, key
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def host_bytes():
+    gc.collect()
+    with suppress(OSError, AttributeError, TypeError):
+        ctypes.CDLL(None).malloc_trim(0)  # or glibc's spare pages count
+    return psutil.Process().memory_info().rss
+
+
+@pytest.fixture
+def files(tmp_path):
+    dice = np.random.default_rng(3)
+    sg.save_volume(sg.Volume(dice.integers(0, 255, (48, 64, 56), np.uint8)), tmp_path / "bytes.nrrd")
+    sg.save_volume(sg.Volume(dice.random((9, 31, 17), np.float32), (3, 1, 2)), tmp_path / "floats.mha")
+    header = "ncols 90\nnrows 70\nxllcorner 8\nyllcorner 46\ncellsize 30"
+    np.savetxt(tmp_path / "hills.asc", dice.random((70, 90)).cumsum(axis=1) * 9, header=header, comments="")
+    (tmp_path / "cut.nrrd").write_bytes((tmp_path / "bytes.nrrd").read_bytes()[:900])
+    names = ["bytes.nrrd", "hills.asc", resource("flames", "samples.flame"), "floats.mha", "cut.nrrd", "gone"]
+    return [tmp_path / name for name in names]
+
+
+def test_two_thousand_random_actions_raise_nothing_and_leak_nothing(start, backend, display, files):
+    user = start("drr", display, SIZE)
+    impatient, held = Impatient(user, files), []
+    impatient.come_to_rest()
+    for _ in range(2):
+        for _ in range(1000):
+            impatient.act()
+            assert not user.window.faults.unexpected, user.window.faults.unexpected[0]
+        impatient.come_to_rest()
+        held.append(
+            (host_bytes(), len(QApplication.allWidgets()), device_bytes() if backend == "cuda" else 0)
+        )
+    assert user.window.backend == backend, user.window.displays.reason
+    assert user.frames > 200
+    host, widgets, device = np.subtract(held[1], held[0])
+    print(f"growth: {host / 2**20:.1f} MiB, {widgets} widgets, {device / 2**20:.0f} MiB on the GPU")
+    assert host < 32 * 2**20
+    assert widgets <= 0
+    assert device <= 2**21
