@@ -1,14 +1,19 @@
 """Each filter against cupyx.scipy.ndimage, on the same 512^3 volume in the same GPU memory.
 
 python benchmarks/filters_cupy.py
+
+The first ratio is of the kernels, by CUDA events. The second is of whole calls by the wall clock, from a CuPy
+array to a new array on the GPU; CuPy takes that from its pool, and we ask the driver.
 """
 
 import statistics
+import time
 
 import cupy
 from cupyx.scipy import ndimage
 
-from skiagraph.device import card, synchronize
+from skiagraph import filters
+from skiagraph.device import card
 from skiagraph.jobs.bench.filters import noise, time_step
 
 ROW = cupy.array([0.25, 0.5, 0.25], "float32")
@@ -60,17 +65,28 @@ def time_peer(job, volume):
     return statistics.median(times[1:])
 
 
+def wall_ms(job, *arguments, **options):
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        job(*arguments, **options)
+        cupy.cuda.Device().synchronize()
+        times.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(times)
+
+
 def main():
-    print(f"{card().name}, CuPy {cupy.__version__}\n{'':36}{'ours, ms':>10}{'CuPy, ms':>10}{'ratio':>8}")
+    print(f"{card().name}, CuPy {cupy.__version__}")
+    print(f"{'':36}{'ours, ms':>10}{'CuPy, ms':>10}{'ratio':>8}{'call, ms':>10}{'ratio':>8}")
     for dtype in ("float32", "uint8"):
         ours = noise(512, dtype, "cuda")
-        synchronize()
-        memory = cupy.cuda.UnownedMemory(ours.pointer, ours.nbytes, ours)
-        theirs = cupy.ndarray(ours.shape, dtype, cupy.cuda.MemoryPointer(memory, 0))
+        theirs = cupy.asarray(ours)
         for text, job in PEERS.items():
             ms, peer_ms = time_step(ours, text, "cuda").ms, time_peer(job, theirs)
             name = text.partition(":weights")[0]
-            print(f"{dtype:8}{name:28}{ms:10.3f}{peer_ms:10.2f}{peer_ms / ms:8.1f}", flush=True)
+            call_ms = wall_ms(filters.apply, theirs, text, on_device=True)
+            ratios = f"{peer_ms / ms:8.1f}{call_ms:10.2f}{wall_ms(job, theirs) / call_ms:8.1f}"
+            print(f"{dtype:8}{name:28}{ms:10.3f}{peer_ms:10.2f}{ratios}", flush=True)
 
 
 if __name__ == "__main__":

@@ -34,9 +34,8 @@ def best_ms(job, *args, **options):
 
 
 def main():
-    print(
-        f"{thread_count()} cores, SciPy {scipy.__version__}\n{'':20}{'ours, ms':>10}{'SciPy, ms':>10}{'ratio':>8}"
-    )
+    print(f"{thread_count()} cores, SciPy {scipy.__version__}")
+    print(f"{'':20}{'ours, ms':>10}{'SciPy, ms':>10}{'ratio':>8}")
     for dtype in ("float32", "uint8"):
         volume = np.random.default_rng(0).integers(0, 256, (256,) * 3, np.uint8).astype(dtype)
         for name, ours, peer, argument in CASES:

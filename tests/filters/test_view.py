@@ -14,6 +14,7 @@ from skiagraph.filters import cpu_view, cuda_view
 from skiagraph.filters.engine import ENGINE
 from skiagraph.filters.notation import parse_step
 from skiagraph.filters.params import FilterParams
+from skiagraph.jobs.methods import compare_methods
 
 DATA = noise((10, 12, 16), "float32")
 SMOOTH = reference("gaussian", DATA, sigma=1)
@@ -143,7 +144,7 @@ def test_a_very_long_volume_is_shown_reduced_with_a_notice(backend):
 
 def test_a_result_that_is_handed_on_outlives_later_frames_and_the_renderer(backend):
     with ENGINE.renderer(Volume(DATA), backend) as renderer:
-        kept = renderer.result(request("gaussian").params)
+        kept = renderer.keepsake(request("gaussian").params)
         show(renderer, "erode")
     assert isinstance(kept, DeviceArray) == (backend == "cuda")
     np.testing.assert_allclose(Volume(kept).data, SMOOTH, atol=1e-4)
@@ -191,5 +192,11 @@ def test_a_volume_too_large_for_the_card_is_previewed(monkeypatch):
         ENGINE.renderer(Volume(DATA), "cuda") as renderer,
     ):
         pictures, _ = show(renderer, z=4)
-        assert renderer.result(request().params) is None
+        assert renderer.keepsake(request().params) is None
     np.testing.assert_array_equal(pictures["axial"], DATA[4, ::2, ::2])
+
+
+def test_methods_are_compared_on_fresh_runs(backend):
+    trials = compare_methods(ENGINE, Volume(DATA), request("box").params, backend)
+    assert len(trials) == 6
+    assert all(trial.ms > 0 and trial.difference < 1e-3 for trial in trials)

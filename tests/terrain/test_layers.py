@@ -6,7 +6,6 @@ import pytest
 from oracles.terrain import rough_ground
 from skiagraph import terrain as api
 from skiagraph.terrain import Terrain, export
-from skiagraph.terrain.export import layer_values
 from skiagraph.terrain.layers import recipe_for
 from skiagraph.terrain.params import TerrainParams
 
@@ -81,8 +80,7 @@ def test_sky_view_on_a_slope_is_half_open(backend):
 def test_lit_mask_is_where_the_shadow_ends_below_the_chosen_height(backend, above):
     heights = np.zeros((40, 5))
     heights[0], heights[30, 2] = 100, np.nan
-    params = TerrainParams(layer="lit", azimuth=0, elevation=45, above=above)
-    lit = layer_values(Terrain(heights, 4), params, backend)
+    lit = api.lit(Terrain(heights, 4), 0, 45, above=above, backend=backend)
     distance = np.arange(40)[:, None] * 4
     np.testing.assert_equal(lit, ((distance == 0) | (100 - distance <= above)) + 0 * heights)
 

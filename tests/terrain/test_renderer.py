@@ -4,6 +4,7 @@ import pytest
 from oracles.terrain import rough_ground
 from skiagraph.core.progress import Cancelled, Progress, watching
 from skiagraph.core.render import MAIN, Box, Request, Viewport
+from skiagraph.jobs.methods import compare_methods
 from skiagraph.terrain import Terrain, relief, sun_hours
 from skiagraph.terrain.engine import ENGINE, renderer
 from skiagraph.terrain.params import TerrainParams
@@ -102,3 +103,10 @@ def test_a_terrain_without_a_place_opens_with_a_sun_by_angles():
     assert TerrainParams.model_validate_json(params.model_dump_json()) == params
     assert ENGINE.adapt(params, Terrain(np.zeros((2, 2)), 1)) == TerrainParams()
     assert ENGINE.adapt(params, hills()) == TerrainParams(layer="sun_hours", sun_from="time")
+
+
+@pytest.mark.parametrize("layer", ["relief", "sun_hours"])
+def test_methods_are_compared_on_fresh_shadow_heights(backend, layer):
+    scan, ray, exact = compare_methods(ENGINE, hills(), TerrainParams(layer=layer, elevation=5), backend)
+    assert min(scan.ms, ray.ms, exact.ms) > 0
+    assert scan.difference == 0 <= ray.difference < 1e-3 < exact.difference < np.inf

@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, TypeVar, Unpack
 
@@ -16,8 +17,10 @@ from pydantic import Field
 from skiagraph.core.errors import FileError, ParameterError
 from skiagraph.core.params import Params
 from skiagraph.core.render import Backend, BackendChoice
-from skiagraph.device import choose_backend
+from skiagraph.device import DeviceArray, choose_backend, synchronize
+from skiagraph.device.exchange import borrow, is_on_gpu
 from skiagraph.filters import slabs
+from skiagraph.filters.chunks import filter_chunks, is_chunked
 from skiagraph.filters.notation import make_step, parse_step
 from skiagraph.filters.operations import Method, Operations
 from skiagraph.filters.pipeline import check_shape, result_type, run_steps, working_type
@@ -28,7 +31,7 @@ from skiagraph.volume.writing import save_volume
 
 _LARGEST_RESULT_IN_MEMORY = 1 << 30
 
-V = TypeVar("V", Volume, np.ndarray)
+V = TypeVar("V", Volume, Any)
 Sizes = int | Sequence[int]
 Sigmas = float | Sequence[float]
 
@@ -39,7 +42,8 @@ class Options(TypedDict, total=False):
     mode: Mode
     method: Method
     backend: BackendChoice
-    out: np.ndarray | None
+    on_device: bool
+    out: Any
     memory_bytes: int | None
 
 
@@ -47,6 +51,7 @@ class _Choices(Params):
     mode: Mode = "reflect"
     method: Method = "auto"
     backend: BackendChoice = "auto"
+    on_device: bool = False
     memory_bytes: Annotated[int, Field(gt=0)] | None = None
 
 
@@ -60,27 +65,64 @@ def operations(backend: Backend, mode: Mode = "reflect", method: Method = "auto"
     return CpuOperations(mode, method)
 
 
-def run(data: Any, steps: Sequence[Step], *, out: np.ndarray | None = None, **options: Any) -> Any:
+def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) -> Any:
     choices = _Choices.create(**options)
-    volume = data if isinstance(data, Volume) else Volume(data)
     steps = [step for step in steps if step.on] or [make_step("box", size=1)]
+    if is_chunked(data):
+        if out is not None or choices.on_device:
+            raise ParameterError("A Dask array gives a Dask array, so it takes neither out nor on_device.")
+        return filter_chunks(data, steps, choices.mode, partial(run, steps=steps, **options))
+    volume = data if isinstance(data, Volume) else Volume(data)
     check_shape(volume.shape)
     dtype = working_type(volume.dtype)
-    if out is not None:
-        _check_out(out, volume, result_type(steps, dtype))
-    backend = choose_backend(choices.backend)
-    ops, on_device = operations(backend, choices.mode, choices.method), resident(volume)
+    target = None if out is None else _target(out, volume, result_type(steps, dtype), choices.on_device)
+    stays = choices.on_device or isinstance(target, DeviceArray)
+    backend = _backend(choices.backend, stays)
+    in_place = backend == "cuda" and resident(volume) is not None and not choices.memory_bytes
+    # A Volume downloads its voxels when they are asked for, so it may as well stay where it is.
+    stays |= volume is data and out is None and in_place
+    ops = operations(backend, choices.mode, choices.method)
     try:
-        stays = backend == "cuda" and out is None and choices.memory_bytes is None
-        if stays and on_device is not None and on_device.dtype == dtype:
-            result = run_steps(ops, steps, on_device, volume.spacing)
+        if stays or in_place:
+            result: Any = _on_gpu(ops, steps, volume, dtype, target, stays)
         else:
-            result = np.empty(volume.shape, result_type(steps, dtype)) if out is None else out
+            result = np.empty(volume.shape, result_type(steps, dtype)) if target is None else target
             work = slabs.filter_on_gpu if backend == "cuda" else slabs.filter_on_cpu
             work(ops, steps, volume.data, dtype, volume.spacing, result, choices.memory_bytes)
     finally:
         ops.close()
-    return filtered(volume, steps, result) if isinstance(data, Volume) else result
+    if volume is data:
+        return filtered(volume, steps, result)
+    return result if out is None else out
+
+
+def _backend(choice: BackendChoice, on_device: bool) -> Backend:
+    if on_device and choice == "cpu":
+        raise ParameterError('A result cannot be left on the GPU with backend="cpu".')
+    return choose_backend("cuda" if on_device else choice)
+
+
+def _on_gpu(
+    ops: Operations[DeviceArray],
+    steps: Sequence[Step],
+    volume: Volume,
+    dtype: np.dtype,
+    out: Any,
+    stays: bool,
+) -> Any:
+    """The whole volume at once. Nothing is left running, since the arrays may be another library's."""
+    source = resident(volume)
+    if source is None or source.dtype != dtype:
+        with np.errstate(over="ignore"):
+            source = DeviceArray.of(volume.data.astype(dtype, copy=False))
+    try:
+        result = run_steps(ops, steps, source, volume.spacing, out if stays else None)
+    finally:
+        synchronize()
+    if stays:
+        return result
+    ops.release(result)
+    return result.download(out)
 
 
 def save_filtered(
@@ -108,24 +150,38 @@ def filtered(volume: Volume, steps: Sequence[Step], voxels: Any) -> Volume:
     return with_voxels(volume, voxels, hounsfield=volume.hounsfield and not any(s.derivative for s in steps))
 
 
-def _check_out(out: np.ndarray, volume: Volume, dtype: np.dtype) -> None:
-    fits = isinstance(out, np.ndarray) and (out.shape, out.dtype) == (volume.shape, dtype)
-    if not (fits and out.flags.c_contiguous and out.flags.writeable):
+def _target(out: Any, volume: Volume, dtype: np.dtype, on_device: bool) -> np.ndarray | DeviceArray:
+    """`out`, as the engine writes it."""
+    if is_on_gpu(out):
+        target, source = borrow(out), resident(volume)
+        if target.pointer != out.__cuda_array_interface__["data"][0]:
+            raise ParameterError("out must begin on a multiple of 16 bytes, which this slice does not.")
+        fits = True
+        overlaps = source is not None and -target.nbytes < target.pointer - source.pointer < source.nbytes
+    elif on_device:
+        raise ParameterError("With on_device, out must be an array on the GPU.")
+    else:
+        target, fits = out, isinstance(out, np.ndarray) and out.flags.c_contiguous and out.flags.writeable
+        overlaps = fits and resident(volume) is None and np.may_share_memory(out, volume.data)
+    if not fits or (target.shape, target.dtype) != (volume.shape, dtype):
         raise ParameterError(f"out must be a writable, C-ordered {dtype} array of shape {volume.shape}.")
-    if resident(volume) is None and np.may_share_memory(out, volume.data):
+    if overlaps:
         raise ParameterError("out cannot be the input: a filter needs the old neighbours of each voxel.")
+    return target
 
 
 def apply(data: V, *steps: str, **options: Unpack[Options]) -> V:
     """Run steps written as for the command, such as "median:size=3" and "gaussian:sigma=1.5mm".
 
-    Like every filter, it gives a Volume for a Volume and an array for an array, and takes these options:
+    Like every filter, it gives a Volume for a Volume, a lazy Dask array for a Dask array, and a NumPy array
+    for any other array. CuPy and PyTorch arrays are read where they lie. The options are:
 
     mode: what lies beyond the faces: "reflect" (default), "nearest", "constant" (zero), "mirror" or "wrap".
     method: the GPU's kernel strategy. "auto" is the fastest.
     backend: "auto", "cuda" or "cpu".
-    out: the array to fill, which may be memory-mapped.
-    memory_bytes: the most working memory to use. A larger job is done in slabs, with the same result.
+    on_device: leave the result on the GPU, as an array that CuPy and PyTorch take without a copy.
+    out: the array to fill, which may be memory-mapped or on the GPU.
+    memory_bytes: the most working memory for a result on the host. More is done in slabs, to the same bytes.
     """
     if not all(isinstance(step, str) for step in steps):
         raise ParameterError('Give each step as a string of its own, such as "gaussian:sigma=2".')

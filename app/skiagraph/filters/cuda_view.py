@@ -52,7 +52,7 @@ class CudaRenderer(DeviceRenderer[FilterParams], FilterRenderer[DeviceArray]):
         return self._level_of(self.buffers.get("original", voxels.shape, self.dtype).upload(voxels), factor)
 
     def _choose_level(self, request: Request[FilterParams]) -> Level[DeviceArray]:
-        self.ops.patient = request.params.method == "fused" and not request.draft
+        self.ops.patient = not request.draft and (request.params.method == "fused" or not request.viewports)
         return self.full
 
     def _survey(

@@ -39,6 +39,11 @@ def result_type(steps: Sequence[Step], dtype: np.dtype) -> np.dtype:
     return FLOAT if any(step.derivative for step in steps) else dtype
 
 
+def halo_of(steps: Sequence[Step], spacing: Spacing) -> tuple[int, ...]:
+    """How far the steps reach together, along z, y and x."""
+    return tuple(sum(step.reach(spacing, axis) for step in steps) for axis in range(3))
+
+
 def run_step(ops: Operations[A], step: Step, source: A, spacing: Spacing, out: A | None = None) -> A:
     result = ops.empty(source.shape, step.dtype(source.dtype)) if out is None else out
     ops.label = step.title.lower()

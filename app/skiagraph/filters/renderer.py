@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Literal, NamedTuple
+from typing import ClassVar, Generic, Literal, NamedTuple
 
 import numpy as np
 
@@ -194,7 +194,12 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         flat = int(np.ravel_multi_index([i // self._level.factor for i in index], self.after.shape))
         return self._voxel(self.before, flat), self._voxel(self.after, flat)
 
-    def result(self, params: FilterParams) -> Any:
+    def result(self, params: FilterParams) -> np.ndarray:
+        self.full.results.forget()
+        self._filter(Request(params, {}))
+        return self.after if isinstance(self.after, np.ndarray) else self.after.download()
+
+    def keepsake(self, params: FilterParams) -> A | None:
         """The filtered voxels, in an array that no later frame touches. None if only a preview fits."""
         if self.full.factor > 1:
             return None

@@ -12,7 +12,7 @@ from skiagraph.device import DeviceArray, free_memory, synchronize
 from skiagraph.device.arrays import Pinned
 from skiagraph.device.context import Stream, on_stream
 from skiagraph.filters.operations import Operations
-from skiagraph.filters.pipeline import Slab, plan_slabs, run_steps
+from skiagraph.filters.pipeline import Slab, halo_of, plan_slabs, run_steps
 from skiagraph.filters.steps import Spacing, Step
 
 _HOST_BUDGET = 2 << 30
@@ -28,7 +28,7 @@ def _plan(
     cost: int,
 ) -> list[Slab]:
     """By the first of `budgets` in which the halos are at most a quarter of a slab, or else by the last."""
-    halo = sum(step.reach(spacing) for step in steps)
+    halo = halo_of(steps, spacing)[0]
     ample = min(shape[0], max(8 * halo, 1)) * math.prod(shape[1:]) * cost
     return plan_slabs(shape, halo, ops.mode, min(max(budgets[0], ample), budgets[-1]), cost)
 

@@ -36,8 +36,8 @@ class Step(Params):
     def dtype(self, source: np.dtype) -> np.dtype:
         return FLOAT if self.derivative else source
 
-    def reach(self, spacing: Spacing) -> int:
-        """How many planes on either side of a voxel decide its result."""
+    def reach(self, spacing: Spacing, axis: int) -> int:
+        """How many voxels on either side, along an axis, decide a voxel's result."""
         raise NotImplementedError
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
@@ -58,8 +58,8 @@ class _Sized(Step):
     def sizes(self) -> tuple[int, ...]:
         return self.axis_sizes or (self.size,) * 3
 
-    def reach(self, spacing: Spacing) -> int:
-        return self.sizes[0] // 2
+    def reach(self, spacing: Spacing, axis: int) -> int:
+        return self.sizes[axis] // 2
 
     def coarsened(self, factor: int) -> Self:
         return self.replace(axis_sizes=tuple(size // factor | 1 for size in self.sizes))
@@ -88,8 +88,8 @@ class Binomial(_Sized):
 class _Morphology(_Sized):
     reductions: ClassVar[tuple[Reduction, ...]]
 
-    def reach(self, spacing: Spacing) -> int:
-        return len(self.reductions) * super().reach(spacing)
+    def reach(self, spacing: Spacing, axis: int) -> int:
+        return len(self.reductions) * super().reach(spacing, axis)
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
         # Dilation mirrors a window of even size, so that it undoes the shift of an erosion.
@@ -153,8 +153,8 @@ class _Scaled(Step):
     def gaussian(self, spacing: Spacing, times: float = 1) -> tuple[taps.Taps, ...]:
         return tuple(map(taps.gaussian, self.sigmas(spacing, times)))
 
-    def reach(self, spacing: Spacing) -> int:
-        return taps.gaussian_radius(self.sigmas(spacing)[0])
+    def reach(self, spacing: Spacing, axis: int) -> int:
+        return taps.gaussian_radius(self.sigmas(spacing)[axis])
 
     def coarsened(self, factor: int) -> Self:
         return self if self.unit == "mm" else self.replace(sigma=self.sigma / factor)
@@ -219,8 +219,8 @@ class DifferenceOfGaussians(_Scaled):
     def derivative(self) -> bool:
         return True
 
-    def reach(self, spacing: Spacing) -> int:
-        return taps.gaussian_radius(self.sigmas(spacing, self.ratio)[0])
+    def reach(self, spacing: Spacing, axis: int) -> int:
+        return taps.gaussian_radius(self.sigmas(spacing, self.ratio)[axis])
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
         ops.separable(source, out, Separable(self.gaussian(spacing)))
@@ -271,7 +271,7 @@ class Median(Step):
     size: Literal[3, 5] = 3
     """The window's width in voxels."""
 
-    def reach(self, spacing: Spacing) -> int:
+    def reach(self, spacing: Spacing, axis: int) -> int:
         return self.size // 2
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
@@ -293,7 +293,7 @@ class Convolve(Step):
     def derivative(self) -> bool:
         return abs(sum(self.weights)) <= 1e-6 * sum(map(abs, self.weights))
 
-    def reach(self, spacing: Spacing) -> int:
+    def reach(self, spacing: Spacing, axis: int) -> int:
         return 1
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
@@ -312,7 +312,7 @@ class Diffusion(Step):
     rate: Annotated[float, Field(gt=0, le=1 / 6), Slider(0.01, 0.16)] = 0.125
     """The share of a difference that flows at a time. Above 1/6 it would oscillate."""
 
-    def reach(self, spacing: Spacing) -> int:
+    def reach(self, spacing: Spacing, axis: int) -> int:
         return self.iterations
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:

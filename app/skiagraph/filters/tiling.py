@@ -22,7 +22,7 @@ class Tiling:
     blocks: int
     """How many should fit on a multiprocessor, which caps their registers."""
     depth: int = 1 << 30
-    """The most planes for one block. Over a long run neighbours drift apart, and their halos miss the cache."""
+    """The most planes for a block. Over a long run neighbours drift apart, and halos miss the cache."""
 
     @property
     def threads(self) -> int:
@@ -76,7 +76,7 @@ def fused_tiling(radii: tuple[int, ...], itemsize: int, lean: bool, shared_limit
 
 @lru_cache(maxsize=256)
 def stream_depth(planes: int, tiles: int, resident: int, lead_in: int, most: int) -> int:
-    """How many planes a block takes: short runs fill the card evenly, but each begins with `lead_in` spare."""
+    """Planes to a block: short runs fill the card evenly, but each begins with `lead_in` spare ones."""
 
     def duration(depth: int) -> int:
         return blocks(tiles * blocks(planes, depth), resident) * (depth + lead_in)

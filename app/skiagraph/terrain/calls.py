@@ -1,13 +1,7 @@
-"""The public calls. Each takes a `Terrain`, and returns an array on its grid with NaN where it has no data.
-
-`curvature` lets the ground fall away as the Earth's does, less the 13% that refraction gives back.
-`method` is "scan", "ray" or "exact". `above` is metres above the ground.
-"""
+"""The public calls. Each takes a `Terrain`, and gives an array on its grid with NaN where it has no data."""
 
 import datetime as dt
-from typing import Any
-
-import numpy as np
+from typing import Any, TypedDict, Unpack
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.render import BackendChoice
@@ -19,13 +13,30 @@ from skiagraph.terrain.sun import Site, aware
 from skiagraph.terrain.sweep import Method, Sun
 
 
-def _layer(terrain: Terrain, backend: BackendChoice, **values: Any) -> np.ndarray:
+class Options(TypedDict, total=False):
+    """What every layer takes. See `shadow_height`."""
+
+    curvature: bool
+    refraction: float
+    radius_km: float
+    method: Method
+    backend: BackendChoice
+    on_device: bool
+
+
+def _layer(terrain: Terrain, options: Options, **values: Any) -> Any:
     if not isinstance(terrain, Terrain):
         raise ParameterError(
             f"A Terrain is needed, not {type(terrain).__name__}: "
             "use load_terrain(path) or Terrain(heights, cell_size_m)."
         )
-    return layer_values(terrain, TerrainParams.create(**values), choose_backend(backend))
+    if unknown := sorted(options.keys() - Options.__optional_keys__):
+        raise ParameterError(f"There is no parameter {unknown[0]!r}.")
+    choice, on_device = options.pop("backend", "auto"), options.pop("on_device", False)
+    if on_device and choice == "cpu":
+        raise ParameterError('A result cannot be left on the GPU with backend="cpu".')
+    params = TerrainParams.create(**values, **options)
+    return layer_values(terrain, params, choose_backend("cuda" if on_device else choice), on_device=on_device)
 
 
 def shadow_height(
@@ -34,16 +45,34 @@ def shadow_height(
     elevation: float | None = None,
     *,
     time: dt.datetime | str | None = None,
-    curvature: bool = False,
-    method: Method = "scan",
-    backend: BackendChoice = "auto",
-) -> np.ndarray:
+    **options: Unpack[Options],
+) -> Any:
     """How many metres above the ground the shadow reaches: 0 where lit, infinity when the sun is down.
 
     Give the sun's azimuth (clockwise from the grid's north) and elevation, or a `time` with its UTC offset.
+    Like every layer, it takes these options:
+
+    curvature: let the ground fall away as a planet's does.
+    refraction, radius_km: the share of that fall which light follows (0.13), and the planet's size (6371).
+    method: "scan" (default), "ray" (its slower baseline) or "exact".
+    backend: "auto", "cuda" or "cpu".
+    on_device: leave the result on the GPU, as an array that CuPy and PyTorch take without a copy.
     """
     sun = sun_given(azimuth, elevation, time)
-    return _layer(terrain, backend, layer="shadow_height", **sun, curvature=curvature, method=method)
+    return _layer(terrain, options, layer="shadow_height", **sun)
+
+
+def lit(
+    terrain: Terrain,
+    azimuth: float | None = None,
+    elevation: float | None = None,
+    *,
+    time: dt.datetime | str | None = None,
+    above: float = 0,
+    **options: Unpack[Options],
+) -> Any:
+    """1 where the sun reaches a point `above` metres over the ground, and 0 where it does not."""
+    return _layer(terrain, options, layer="lit", **sun_given(azimuth, elevation, time), above=above)
 
 
 def relief(
@@ -53,13 +82,11 @@ def relief(
     *,
     time: dt.datetime | str | None = None,
     soft: bool = True,
-    curvature: bool = False,
-    method: Method = "scan",
-    backend: BackendChoice = "auto",
-) -> np.ndarray:
+    **options: Unpack[Options],
+) -> Any:
     """Tinted relief with cast shadows, as RGBA bytes. `soft` blurs their edges as the sun's disc does."""
     sun = sun_given(azimuth, elevation, time)
-    return _layer(terrain, backend, layer="relief", **sun, soft=soft, curvature=curvature, method=method)
+    return _layer(terrain, options, layer="relief", **sun, soft=soft)
 
 
 def sun_hours(
@@ -70,15 +97,11 @@ def sun_hours(
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
-    curvature: bool = False,
-    method: Method = "scan",
-    backend: BackendChoice = "auto",
-) -> np.ndarray:
-    """Hours for which the sun's centre is in sight, over `days` from `date` on."""
+    **options: Unpack[Options],
+) -> Any:
+    """Hours for which the sun's centre is in sight `above` metres up, over `days` from `date` on."""
     period = {"date": date, "days": days, "step_minutes": step_minutes, "time_zone": time_zone}
-    return _layer(
-        terrain, backend, layer="sun_hours", **period, above=above, curvature=curvature, method=method
-    )
+    return _layer(terrain, options, layer="sun_hours", **period, above=above)
 
 
 def irradiation(
@@ -89,27 +112,16 @@ def irradiation(
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
-    curvature: bool = False,
-    method: Method = "scan",
-    backend: BackendChoice = "auto",
-) -> np.ndarray:
+    **options: Unpack[Options],
+) -> Any:
     """Direct sunlight under a clear sky, in kWh a square metre of the sloping ground."""
     period = {"date": date, "days": days, "step_minutes": step_minutes, "time_zone": time_zone}
-    return _layer(
-        terrain, backend, layer="irradiation", **period, above=above, curvature=curvature, method=method
-    )
+    return _layer(terrain, options, layer="irradiation", **period, above=above)
 
 
-def sky_view(
-    terrain: Terrain,
-    *,
-    above: float = 0,
-    curvature: bool = False,
-    method: Method = "scan",
-    backend: BackendChoice = "auto",
-) -> np.ndarray:
+def sky_view(terrain: Terrain, *, above: float = 0, **options: Unpack[Options]) -> Any:
     """The share of an even sky's light that reaches a level surface: the mean of cos² of the horizon."""
-    return _layer(terrain, backend, layer="sky_view", above=above, curvature=curvature, method=method)
+    return _layer(terrain, options, layer="sky_view", above=above)
 
 
 def sun_position(time: dt.datetime | str, latitude: float, longitude: float) -> Sun:

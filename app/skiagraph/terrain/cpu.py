@@ -12,6 +12,7 @@ from skiagraph.core.timing import Work, timed
 from skiagraph.terrain import cpu_pictures, cpu_shadows
 from skiagraph.terrain.camera import Camera, frame_block
 from skiagraph.terrain.ground import Ground, Lamp, Source, Tint, Window
+from skiagraph.terrain.heights import curved
 from skiagraph.terrain.sweep import LIT_BELOW_M, Method, Sun, Tally, sweep_of
 
 Painter = Callable[[np.ndarray], None]
@@ -20,10 +21,11 @@ Painter = Callable[[np.ndarray], None]
 class CpuGround(Ground):
     backend = "cpu"
 
-    def _take(self, heights: np.ndarray) -> None:
-        self.heights = heights.view()
-        self.heights.flags.writeable = False  # Numba would compile again for a writable one
+    def _take(self, heights: np.ndarray) -> np.ndarray:
         self.values = np.empty(self.shape, np.float32)
+        taken = curved(heights, self.cell_size_m, self.fall_per_m2) if self.fall_per_m2 else heights.view()
+        taken.flags.writeable = False  # Numba would compile again for a writable one
+        return taken
 
     @cached_property
     def light(self) -> np.ndarray:
@@ -74,12 +76,14 @@ class CpuGround(Ground):
                 sweep.steps,
                 padded,
                 *arguments,
-                self.highest,
+                self.height_range[1],
                 chunks_per_thread=chunks,
             )
 
     def read(self) -> np.ndarray:
         return self.values
+
+    hand_over = read
 
     def value_at(self, row: int, column: int) -> float:
         return float(self.values[row, column])

@@ -10,9 +10,10 @@ import numpy as np
 
 from skiagraph.core.progress import report
 from skiagraph.core.timing import Work
-from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card, kernel
+from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card, kernel, synchronize
 from skiagraph.terrain.camera import Camera
 from skiagraph.terrain.ground import Ground, Lamp, Source, Tint, Window
+from skiagraph.terrain.heights import PROGRAM, Heights, curved
 from skiagraph.terrain.sweep import (
     LINES_PER_LANE,
     LIT_BELOW_M,
@@ -53,7 +54,7 @@ def _program(method: Method, lanes_are_columns: bool, output: int) -> Program:
 
 
 def programs() -> Iterable[Program]:
-    yield from (_PAINT, _BLOCK)
+    yield from (PROGRAM, _PAINT, _BLOCK)
     for method in ("scan", "ray", "exact"):
         yield _program(method, True, 0)
         yield _program(method, False, 2)
@@ -75,15 +76,26 @@ def _near_ray(drift: float) -> np.ndarray:
 class CudaGround(Ground):
     backend = "cuda"
 
-    def _take(self, heights: np.ndarray) -> None:
+    def _take(self, heights: Heights) -> DeviceArray:
         self._buffers = Buffers()
         self._sizes: dict[str, int] = {}
         self._table: np.ndarray | None = None
-        self.heights = self._buffers.get("heights", self.shape, np.float32).upload(heights)
-        self.values = self._buffers.get("values", self.shape, np.float32)
+        taken = heights if isinstance(heights, DeviceArray) else DeviceArray.of(heights)
+        if self.fall_per_m2:
+            taken = curved(taken, self.cell_size_m, self.fall_per_m2)
+        self.values = DeviceArray(self.shape, np.float32)
+        self._own = [self.values] if taken is heights else [self.values, taken]
+        return taken
+
+    def hand_over(self) -> DeviceArray:
+        synchronize()
+        self._own.remove(self.values)
+        return self.values
 
     def close(self) -> None:
         self._buffers.free()
+        for array in self._own:
+            array.free()
 
     def _room(self, name: str, *shape: int) -> DeviceArray:
         """Four-byte elements in a buffer that only grows, so that zooming seldom allocates."""
@@ -151,13 +163,14 @@ class CudaGround(Ground):
 
     def _march(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
         rows, columns = self.shape
-        reach = min(sweep.steps, (self.highest - self.lowest) / max(sweep.sink, 1e-9) + 1)
+        lowest, highest = self.height_range
+        reach = min(sweep.steps, (highest - lowest) / max(sweep.sink, 1e-9) + 1)
         # Launches of some ten milliseconds at worst stay clear of a display's watchdog.
         band = _CELL_BLOCK[1] * math.ceil(card().multiprocessors * 3e7 / (reach * columns * _CELL_BLOCK[1]))
         for first in range(0, rows, band):
             report()
             kernel(program, "march_cells")(
-                *_over(min(band, rows - first), columns), frame, self.heights, self.highest, first, result
+                *_over(min(band, rows - first), columns), frame, self.heights, highest, first, result
             )
 
     def illuminate(self, lamp: Lamp, *, tallied: bool) -> None:

@@ -1,12 +1,14 @@
 """What a back end does with a terrain. `cuda.py` and `cpu.py` each hold one kind of `Ground`."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from skiagraph.core.render import Backend, Box
 from skiagraph.terrain.camera import Camera
+from skiagraph.terrain.heights import Heights, height_range
 from skiagraph.terrain.sweep import Method, Sun, Tally
 
 Source = Literal["heights", "values", "light"]
@@ -64,16 +66,17 @@ class Ground(ABC):
 
     backend: ClassVar[Backend]
 
-    def __init__(
-        self, heights: np.ndarray, cell_size_m: tuple[float, float], fall_per_m2: float = 0.0
-    ) -> None:
+    def __init__(self, heights: Heights, cell_size_m: tuple[float, float], fall_per_m2: float = 0.0) -> None:
         self.shape, self.cell_size_m, self.fall_per_m2 = heights.shape, cell_size_m, fall_per_m2
-        heights = curved(heights, cell_size_m, fall_per_m2)
-        self.lowest, self.highest = height_range(heights)
-        self._take(heights)
+        self.heights = self._take(heights)
 
     @abstractmethod
-    def _take(self, heights: np.ndarray) -> None: ...
+    def _take(self, heights: Any) -> Any:
+        """The heights as the kernels read them, curved if need be."""
+
+    @cached_property
+    def height_range(self) -> tuple[float, float]:
+        return height_range(self.heights)
 
     @abstractmethod
     def fill(self, value: float) -> None:
@@ -86,6 +89,10 @@ class Ground(ABC):
     @abstractmethod
     def read(self) -> np.ndarray:
         """The values, on the host. The array may change with the next call of `fill` or `cast`."""
+
+    @abstractmethod
+    def hand_over(self) -> Any:
+        """The finished values in the back end's own array, which then outlives the ground."""
 
     @abstractmethod
     def value_at(self, row: int, column: int) -> float: ...
@@ -128,7 +135,7 @@ class Ground(ABC):
 
 
 def ground_on(
-    backend: Backend, heights: np.ndarray, cell_size_m: tuple[float, float], fall_per_m2: float = 0.0
+    backend: Backend, heights: Heights, cell_size_m: tuple[float, float], fall_per_m2: float = 0.0
 ) -> Ground:
     # Numba takes a while to import, and CUDA does not need it.
     if backend == "cuda":
@@ -138,22 +145,3 @@ def ground_on(
     from skiagraph.terrain.cpu import CpuGround
 
     return CpuGround(heights, cell_size_m, fall_per_m2)
-
-
-def height_range(heights: np.ndarray) -> tuple[float, float]:
-    """The lowest and the highest; zeros if there is no data at all."""
-    lowest, highest = (float(np.nan_to_num(pick.reduce(heights, axis=None))) for pick in (np.fmin, np.fmax))
-    return lowest, highest
-
-
-def curved(heights: np.ndarray, cell_size_m: tuple[float, float], fall_per_m2: float) -> np.ndarray:
-    """Heights above the plane that touches the Earth at the map's centre."""
-    if not fall_per_m2:
-        return heights
-    down, across = (
-        (fall_per_m2 * ((np.arange(count) - (count - 1) / 2) * size) ** 2).astype(np.float32)
-        for count, size in zip(heights.shape, cell_size_m, strict=True)
-    )
-    lowered = heights - down[:, None]
-    lowered -= across
-    return lowered

@@ -8,7 +8,8 @@ import numpy as np
 
 from skiagraph.core.progress import report
 from skiagraph.terrain.ground import Ground
-from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.heights import mean_height
+from skiagraph.terrain.model import Terrain, held
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.sun import DISC_RADIUS, direct_beam
 from skiagraph.terrain.sweep import Method, Sun, Tally
@@ -67,9 +68,7 @@ def _days(terrain: Terrain, params: TerrainParams) -> Recipe:
     suns, weights = np.column_stack([azimuths, np.maximum(elevations, 0)]), lengths / 3600
     if params.layer == "sun_hours":
         return Recipe(suns, params.method, _summable(weights), params.above)
-    some = terrain.heights[:: 1 + len(terrain.heights) // 64, :: 1 + terrain.heights.shape[1] // 64]
-    mean_height = np.nansum(some, dtype=float) / max(np.count_nonzero(some == some), 1)
-    weights *= direct_beam(times, elevations, mean_height)
+    weights *= direct_beam(times, elevations, mean_height(held(terrain)))
     return Recipe(suns, params.method, weights, params.above, on_slope=True)
 
 

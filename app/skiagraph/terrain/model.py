@@ -1,10 +1,17 @@
 """A grid of heights and where on Earth it lies."""
 
-from dataclasses import KW_ONLY, dataclass
+import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.render import Backend
+from skiagraph.device import DeviceArray
+from skiagraph.device.exchange import borrow, is_on_gpu
+from skiagraph.terrain.heights import Heights, height_range
 
 
 @dataclass(frozen=True)
@@ -12,7 +19,7 @@ class Georeference:
     """What a file said of its place, kept so that results are written back onto the same grid."""
 
     transform: tuple[float, float, float, float, float, float]
-    """The file's own (a, b, c, d, e, f): x = a column + b row + c and y = d column + e row + f, at corners."""
+    """The file's own (a, b, c, d, e, f): x = a column + b row + c, y = d column + e row + f, at corners."""
     crs: str | None = None
     """As WKT."""
     nodata: float | None = None
@@ -21,41 +28,95 @@ class Georeference:
     flipped_columns: bool = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, init=False)
 class Terrain:
-    """An elevation model. Row 0 is north and column 0 west; heights sit at cell centres."""
+    """An elevation model. Row 0 is north and column 0 west; heights sit at cell centres.
 
-    heights: np.ndarray
-    """float32 metres, NaN where there is no data. Read-only."""
+    Float32 heights are not copied, be they a NumPy, CuPy or PyTorch array.
+    """
+
+    shape: tuple[int, int]
     cell_size_m: tuple[float, float]
     """Between rows, then between columns."""
-    _: KW_ONLY
-    latitude: float | None = None
+    latitude: float | None
     """Of the centre, in degrees."""
-    longitude: float | None = None
-    true_north: float = 0.0
+    longitude: float | None
+    true_north: float
     """The grid azimuth of true north at the centre, in degrees."""
-    metres_per_unit: float = 1.0
+    metres_per_unit: float
     """What the file's heights were multiplied by: 0.3048 for feet."""
-    georeference: Georeference | None = None
-    name: str = ""
+    georeference: Georeference | None = field(repr=False)
+    name: str
+    _held: Heights = field(repr=False)
 
-    def __post_init__(self) -> None:
-        heights = np.asarray(self.heights)
-        if heights.ndim != 2 or heights.size == 0 or heights.dtype.kind not in "iuf":
-            raise ParameterError(
-                f"Heights must be a 2D array of numbers, not {heights.shape} {heights.dtype}."
-            )
-        heights = np.ascontiguousarray(heights, np.float32).view()
-        if np.ma.is_masked(self.heights) or np.isinf(heights).any():
-            heights = np.where(
-                np.ma.getmaskarray(self.heights) | np.isinf(heights), np.float32("nan"), heights
-            )
-        heights.flags.writeable = False
-        size = np.array(self.cell_size_m, float)
+    def __init__(
+        self,
+        heights: Any,
+        cell_size_m: float | tuple[float, float],
+        *,
+        latitude: float | None = None,
+        longitude: float | None = None,
+        true_north: float = 0.0,
+        metres_per_unit: float = 1.0,
+        georeference: Georeference | None = None,
+        name: str = "",
+    ) -> None:
+        grid = _on_gpu(borrow(heights)) if is_on_gpu(heights) else _on_host(heights)
+        size = np.array(cell_size_m, float)
         if size.shape not in ((), (2,)) or not (np.isfinite(size) & (size > 0)).all():
-            raise ParameterError(
-                f"The cell size must be one or two positive numbers, not {self.cell_size_m}."
-            )
-        object.__setattr__(self, "heights", heights)
-        object.__setattr__(self, "cell_size_m", tuple(np.broadcast_to(size, 2).tolist()))
+            raise ParameterError(f"The cell size must be one or two positive numbers, not {cell_size_m}.")
+        vars(self).update(
+            shape=grid.shape,
+            cell_size_m=tuple(np.broadcast_to(size, 2).tolist()),
+            latitude=latitude,
+            longitude=longitude,
+            true_north=true_north,
+            metres_per_unit=metres_per_unit,
+            georeference=georeference,
+            name=name,
+            _held=grid,
+        )
+
+    @cached_property
+    def heights(self) -> np.ndarray:
+        """float32 metres, NaN where there is no data. Read-only, and downloaded on first use if need be."""
+        return self._held if isinstance(self._held, np.ndarray) else _on_host(self._held.download())
+
+    def to_device(self) -> "Terrain":
+        """The same terrain with its heights kept on the GPU, so that many suns need one upload."""
+        if isinstance(self._held, DeviceArray):
+            return self
+        kept = copy.copy(self)
+        vars(kept).update(heights=self._held, _held=DeviceArray.of(self._held))
+        return kept
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_held": self.heights} if isinstance(self._held, DeviceArray) else vars(self)
+
+
+def held(terrain: Terrain, backend: Backend = "cuda") -> Heights:
+    """The heights where they lie, unless the CPU is to work on them. They belong to the terrain."""
+    return terrain._held if backend == "cuda" else terrain.heights
+
+
+def _check(heights: Heights) -> None:
+    if len(heights.shape) != 2 or heights.size == 0 or heights.dtype.kind not in "iuf":
+        raise ParameterError(f"Heights must be a 2D array of numbers, not {heights.shape} {heights.dtype}.")
+
+
+def _on_host(given: Any) -> np.ndarray:
+    heights = np.asarray(given)
+    _check(heights)
+    heights = np.ascontiguousarray(heights, np.float32).view()
+    if np.ma.is_masked(given) or np.isinf(heights).any():
+        heights = np.where(np.ma.getmaskarray(given) | np.isinf(heights), np.float32("nan"), heights)
+    heights.flags.writeable = False
+    return heights
+
+
+def _on_gpu(heights: DeviceArray) -> DeviceArray:
+    """Other types, and infinities, are put right on the host."""
+    _check(heights)
+    if heights.dtype == np.float32 and np.isfinite(height_range(heights)).all():
+        return heights
+    return DeviceArray.of(_on_host(heights.download()))

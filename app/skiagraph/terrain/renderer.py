@@ -13,10 +13,11 @@ from skiagraph.core.progress import report
 from skiagraph.core.render import MAIN, Box, Frame, Picture, Renderer, Request, Viewport
 from skiagraph.device import DeviceRenderer, card
 from skiagraph.terrain.camera import frame_block
-from skiagraph.terrain.ground import Ground, Source, Window, ground_on, height_range
+from skiagraph.terrain.ground import Ground, Source, Window, ground_on
+from skiagraph.terrain.heights import height_range
 from skiagraph.terrain.layers import Casting, recipe_for
 from skiagraph.terrain.legend import Legend, lamp_for, legend_for
-from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.model import Terrain, held
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.sweep import Sun
 
@@ -47,6 +48,9 @@ class Stage:
 
     def holds(self, params: TerrainParams) -> bool:
         return self._key == _key_of(params)
+
+    def forget(self) -> None:
+        self._key = None
 
     def begin(self, params: TerrainParams) -> None:
         if not self.holds(params):
@@ -105,7 +109,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
 
     def __init__(self, terrain: Terrain) -> None:
         self.terrain = terrain
-        (rows, columns), (dy, dx) = terrain.heights.shape, terrain.cell_size_m
+        (rows, columns), (dy, dx) = terrain.shape, terrain.cell_size_m
         self.extent = columns * dx, rows * dy
         self._fine: Stage | None = None
         self._coarse: Stage | None = None
@@ -114,7 +118,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
 
     @cached_property
     def heights_m(self) -> tuple[float, float]:
-        return height_range(self.terrain.heights)
+        return height_range(held(self.terrain, self.backend))
 
     def update(self, request: Request[TerrainParams]) -> Frame:
         params = request.params
@@ -139,12 +143,25 @@ class TerrainRenderer(Renderer[TerrainParams]):
     def draw(self, pane: str, target: Any) -> None:
         self._painters[pane](target)
 
-    def still(self, params: TerrainParams, viewports: Mapping[str, Viewport], pane: str) -> np.ndarray:
-        """One pane's finished picture, on the host."""
+    def finished(self, params: TerrainParams, viewports: Mapping[str, Viewport]) -> Frame:
+        """Like `update`, but with all of the layer's suns."""
         stage = self._fine_stage(params)
         stage.begin(params)
         stage.finish()
-        return self.read(pane, self.update(Request(params, viewports)).pictures[pane])
+        return self.update(Request(params, viewports))
+
+    def still(self, params: TerrainParams, viewports: Mapping[str, Viewport], pane: str) -> np.ndarray:
+        """One pane's finished picture, on the host."""
+        return self.read(pane, self.finished(params, viewports).pictures[pane])
+
+    def result(self, params: TerrainParams) -> np.ndarray:
+        """Shadow heights, of which every layer is made: for the sun on show, or else that of the angles."""
+        stage = self._fine_stage(params)
+        sun_from = params.sun_from if params.has_one_sun else "angles"
+        stage.forget()
+        stage.begin(params.replace(layer="shadow_height", sun_from=sun_from))
+        stage.finish()
+        return stage.ground.read().copy()
 
     def value_at(self, row: int, column: int, params: TerrainParams) -> float | None:
         """A cell's value in the layer of these parameters, if that is complete."""
@@ -218,7 +235,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
                 self._fine.ground.close()
             self._fine = self._coarse = None
             ground = ground_on(
-                self.backend, self.terrain.heights, self.terrain.cell_size_m, params.fall_per_m2
+                self.backend, held(self.terrain, self.backend), self.terrain.cell_size_m, params.fall_per_m2
             )
             self._fine = Stage(self.terrain, ground)
         return self._fine
@@ -227,7 +244,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
 
     def _choose(self, params: TerrainParams, region: Box, draft: bool) -> tuple[Stage, TerrainParams]:
         """Where to cast, and what."""
-        fine, cells = self._fine_stage(params), self.terrain.heights.size
+        fine, cells = self._fine_stage(params), math.prod(self.terrain.shape)
         in_view = cells * region.width * region.height / math.prod(self.extent)
         if not draft or (fine.holds(params) and fine.casting.finished and in_view < _RESAMPLED_CELLS):
             return fine, params
@@ -262,7 +279,9 @@ class CudaTerrainRenderer(TerrainRenderer, DeviceRenderer[TerrainParams]):
     def _budget(self, params: TerrainParams, draft: bool) -> tuple[int, float]:
         # Launches do not wait, so the clock cannot tell: count cells, some five milliseconds' worth.
         suns = (
-            card().multiprocessors * 3_000_000 // self.terrain.heights.size if params.method == "scan" else 1
+            card().multiprocessors * 3_000_000 // math.prod(self.terrain.shape)
+            if params.method == "scan"
+            else 1
         )
         return min(max(suns, 1), 16 if draft else 64), math.inf
 

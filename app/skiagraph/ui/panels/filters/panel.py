@@ -265,7 +265,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
             else:
                 hand_over(filtered(volume, steps, voxels))
 
-        self.session.ask(lambda renderer: renderer.result(params), answered, topic="send")
+        self.session.ask(lambda renderer: renderer.keepsake(params), answered, topic="send")
 
     def exports(self) -> Sequence[Export]:
         volume, params = self._volume, self.session.params
