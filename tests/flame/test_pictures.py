@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -97,10 +98,14 @@ def test_random_flames(flam3, backend):
 def test_transparent_pictures_have_straight_alpha(flam3, data, backend, early_clip):
     text = (data / "flames" / "reference" / "electricsheep.247.19679-0.flame").read_text()
     (xml,) = oracle.shrunk(text, 96, 56, 200)
-    reference, other = (
-        oracle.flam3_render([xml], s, transparency=1, earlyclip=int(early_clip))[0] for s in "ab"
-    )
-    picture = render(as_flam3_reads(xml), transparent=True, early_clip=early_clip, backend=backend)
+    theirs = [oracle.flam3_render([xml], s, transparency=1, earlyclip=int(early_clip))[0] for s in "abcd"]
+    options = {"transparent": True, "early_clip": early_clip, "backend": backend}
+    ours = [render(as_flam3_reads(xml), seed=seed, **options) for seed in range(4)]
+
+    def mean_difference(pairs, channels):
+        # A lone hit has full colour in straight alpha, so one pair of pictures is too noisy to judge by.
+        return np.mean([oracle.difference(a[..., channels], b[..., channels]) for a, b in pairs])
+
     for channels in ([0, 1, 2], [3, 3, 3]):
-        noise = oracle.difference(reference[..., channels], other[..., channels])
-        assert oracle.difference(reference[..., channels], picture[..., channels]) <= oracle.limit(noise)
+        noise = mean_difference(combinations(theirs, 2), channels)
+        assert mean_difference(product(theirs, ours), channels) <= oracle.limit(noise)

@@ -97,15 +97,17 @@ def _clamped_transition(first: Flame, second: Flame, phase: float) -> Flame:
     return mixed(looped(first, phase), looped(second, phase), float(phase > 1))
 
 
-def frames(clips: Sequence[tuple[Clip, int]], shutter: float | None = None) -> Iterator[list[Flame]]:
-    """For each frame, the moments that it is blurred over; the middle one is at the frame's own time.
+def moments(clip: Clip, count: int, frame: int, shutter: float | None = None) -> list[Flame]:
+    """What one of a clip's `count` frames is blurred over; the middle one is at the frame's own time.
 
     The shutter is open for so many frames: by default for the flame's `temporal_filter_width`.
     """
-    for clip, count in clips:
-        start = clip(0)
-        width = start.temporal_filter_width if shutter is None else shutter
-        moments = (min(start.temporal_samples, MAX_MOMENTS) - 1) | 1 if width else 1
-        offsets = [width * (moment - moments // 2) / moments for moment in range(moments)]
-        for frame in range(count):
-            yield [clip((frame + offset) / count) for offset in offsets]
+    start = clip(0)
+    width = start.temporal_filter_width if shutter is None else shutter
+    samples = (min(start.temporal_samples, MAX_MOMENTS) - 1) | 1 if width else 1
+    return [clip((frame + width * (sample - samples // 2) / samples) / count) for sample in range(samples)]
+
+
+def frames(clips: Sequence[tuple[Clip, int]], shutter: float | None = None) -> Iterator[list[Flame]]:
+    """The `moments` of each frame in turn."""
+    return (moments(clip, count, frame, shutter) for clip, count in clips for frame in range(count))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from skiagraph.core.errors import ParameterError
@@ -61,9 +62,8 @@ class Output(Params):
             raise ParameterError("A PPM file cannot be transparent: write a .png.")
 
 
-def write_picture(path: Path, moments: Sequence[Flame], output: Output, backend: BackendChoice) -> None:
-    """One picture: of a single flame, or blurred over several moments."""
-    output.check(path)
+def develop(moments: Sequence[Flame], output: Output, backend: BackendChoice) -> tuple[np.ndarray, Flame]:
+    """The pixels of a single flame, or of a blur over several moments; and the flame to save with them."""
     moments = [output.applied_to(moment) for moment in moments]
     pixels = render(
         moments,
@@ -74,7 +74,12 @@ def write_picture(path: Path, moments: Sequence[Flame], output: Output, backend:
         method=output.method,
         backend=backend,
     )
-    save_picture(path, pixels, moments[len(moments) // 2])
+    return pixels, moments[len(moments) // 2]
+
+
+def write_picture(path: Path, moments: Sequence[Flame], output: Output, backend: BackendChoice) -> None:
+    output.check(path)
+    save_picture(path, *develop(moments, output, backend))
 
 
 def write_stills(path: Path, flames: dict[int, Flame], output: Output, backend: BackendChoice) -> None:

@@ -47,6 +47,7 @@ def number_field(
     field.setAccessibleName(name)
     field.setToolTip(name)
     field.setValue(value)
+    field.setKeyboardTracking(True)  # the dialogs show at once what a number leads to
     return field
 
 

@@ -47,7 +47,6 @@ class LayoutDialog(QuestionDialog):
         self._arrange()
         self.proposals.currentRowChanged.connect(self._take_proposal)
         for field in (*self.sides, self.header_bytes):
-            field.setKeyboardTracking(True)
             field.valueChanged.connect(self._refresh)
         for box in (self.dtype, self.byte_order):
             box.currentIndexChanged.connect(self._refresh)
