@@ -6,7 +6,7 @@ from scipy import ndimage
 
 import skiagraph as sg
 from oracles.drr import OBLIQUE, box_chords, centroid, sphere_chords
-from skiagraph.drr import Geometry, project, view
+from skiagraph.drr import Geometry, Projector, project, view
 
 METHODS = ["joseph", "siddon", "march", "linear"]
 ACCURATE = METHODS[:3]
@@ -18,18 +18,22 @@ POSES = [
 ]
 
 
-@pytest.mark.parametrize("method", ACCURATE)
-@pytest.mark.parametrize("pose", POSES, ids=str)
-def test_chords_through_a_sphere(backend, method, pose):
-    radius = 45
-    distance = np.linalg.norm(np.indices((96, 96, 96)) - 47.5, axis=0)
-    ball = np.rint(255 * np.clip(0.5 + (radius - distance) / 2, 0, 1)).astype(np.uint8)
-    geometry = view(ball, size=(32, 32), **pose)
-    expected = sphere_chords(geometry, np.full(3, 47.5), radius)
-    inner = expected > 1.4 * radius
-    assert inner.sum() > 100
-    found = project(ball, geometry=geometry, method=method, backend=backend) / 255
-    np.testing.assert_allclose(found[inner], expected[inner], rtol=0.005)
+# The exact method sees the voxels' steps, which are 0.5% of these chords at a radius of 200.
+@pytest.mark.parametrize(("method", "radius"), [("joseph", 45), ("march", 45), ("siddon", 200)])
+def test_chords_through_a_sphere(backend, method, radius):
+    squares = np.arange(-radius - 2.5, radius + 3, dtype=np.float32) ** 2
+    distances = (np.sqrt(z + squares + squares[:, None]) for z in squares)
+    ball = np.array(
+        [np.rint(255 * np.clip(0.5 + (radius - d) / 2, 0, 1)).astype(np.uint8) for d in distances]
+    )
+    views = [view(ball, size=(32, 32), **pose) for pose in POSES]
+    with Projector(ball, backend=backend) as projector:
+        pictures = projector.project_many(geometry=views, method=method) / 255
+    for geometry, found in zip(views, pictures, strict=True):
+        expected = sphere_chords(geometry, np.full(3, radius + 2.5), radius)
+        inner = expected > 1.4 * radius
+        assert inner.sum() > 100
+        np.testing.assert_allclose(found[inner], expected[inner], rtol=0.005)
 
 
 @pytest.mark.parametrize("method", ACCURATE)
@@ -63,19 +67,22 @@ def test_a_real_ct_matches_the_references(backend, data, method, name):
     assert np.sqrt(np.mean(error**2)) < 0.001
 
 
-def marker(shape, index):
+def marker(shape, index, sigma=1.2):
     voxels = np.zeros(shape, np.float32)
     voxels[index[::-1]] = 1000
-    return ndimage.gaussian_filter(voxels, 1.2)
+    return ndimage.gaussian_filter(voxels, sigma)
 
 
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("affine", [np.eye(4), OBLIQUE], ids=["upright", "oblique"])
 @pytest.mark.parametrize("pose", POSES, ids=str)
 def test_a_marker_lands_where_the_matrix_puts_it(backend, method, affine, pose):
-    volume = sg.Volume(marker((24, 28, 32), (22, 8, 15)), affine=affine)
-    geometry = view(volume, size=(90, 80), translation=(1, -2, 3), detector_offset=(2, -1), **pose)
-    column, row, w = geometry.matrix @ affine @ (22, 8, 15, 1)
+    # Box voxels cast sharp edges, which a pixel places only if the voxels are finer than it.
+    scale, size = (3, (45, 40)) if method in ("siddon", "linear") else (1, (90, 80))
+    index = (22 * scale, 8 * scale, 15 * scale)
+    volume = sg.Volume(marker((24 * scale, 28 * scale, 32 * scale), index, 1.2 * scale), affine=affine)
+    geometry = view(volume, size=size, translation=(1, -2, 3), detector_offset=(2, -1), **pose)
+    column, row, w = geometry.matrix @ affine @ (*index, 1)
     found = centroid(project(volume, geometry=geometry, method=method, backend=backend))
     np.testing.assert_allclose(found, (column / w, row / w), atol=0.25)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from skiagraph.core.parallel import spread, thread_count
+from skiagraph.core.progress import report
 from skiagraph.core.timing import Work, timed
 from skiagraph.drr import cpu_kernels
 from skiagraph.drr.attenuation import Material
@@ -13,6 +14,7 @@ from skiagraph.drr.renderer import DrrRenderer, Shot, note_gaps
 from skiagraph.volume.model import Volume
 
 _DRAFT_SAMPLES_PER_THREAD = 8e6
+_PIXELS_AT_ONCE = 2**20
 _NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
 
 
@@ -62,20 +64,33 @@ class CpuRenderer(DrrRenderer):
         return _DRAFT_SAMPLES_PER_THREAD * thread_count() / (cost * max(np.mean(self.volume.shape), 100))
 
     def _aim(self, shot: Shot) -> None:
+        self._pixels = self._trace(shot)[0]
+
+    def draw(self, pane: str, target: np.ndarray) -> None:
+        target[...] = self._pixels
+
+    def _trace(self, shot: Shot, on_device: bool = False) -> np.ndarray:
         rays = shot.rays
-        pixels = np.empty((rays.rows, rays.columns), np.float32)
+        pictures = np.empty((len(rays), rays.rows, rays.columns), np.float32)
+        step = max(_PIXELS_AT_ONCE // pictures[0].size, 1)
+        for first in range(0, len(rays), step):
+            report(first / len(rays) if first else None)
+            self._fill(pictures[first : first + step], shot.part(first, step))
+        return pictures
+
+    def _fill(self, pictures: np.ndarray, shot: Shot) -> None:
+        rays = shot.rays
         fringe = 0.5 if shot.method in ("joseph", "march") else 0.0
         with timed(shot.method, Work(rays.steps(shot.method)[0], "samples")):
             spread(
                 cpu_kernels.trace_rows,
-                rays.rows,
-                pixels,
+                len(rays) * rays.rows,
+                pictures,
                 self._voxels.reshape(-1),
                 np.array(self._voxels.strides[::-1]) // self._voxels.itemsize,
                 self._clearance if shot.skip_empty else _NO_SKIPPING,
-                np.array([rays.origin, rays.heading, rays.heading_mm]),
-                rays.near,
-                rays.far,
+                rays.matrices,
+                rays.ends,
                 np.array([np.full(3, -fringe), rays.counts + fringe]),
                 self._crop,
                 getattr(cpu_kernels, shot.method.upper()),
@@ -83,11 +98,9 @@ class CpuRenderer(DrrRenderer):
                 chunks_per_thread=16,
             )
         if shot.projection == "mean":
-            pixels = pixels.clip(*self._range)
-        self._pixels = _detect(pixels, shot)
-
-    def draw(self, pane: str, target: np.ndarray) -> None:
-        target[...] = self._pixels
+            pictures.clip(*self._range, out=pictures)
+        for index, results in enumerate(pictures):
+            results[...] = _detect(results, shot, (shot.seed + index) % 2**32)
 
 
 def _clearance(occupied: np.ndarray) -> np.ndarray:
@@ -103,14 +116,14 @@ def _clearance(occupied: np.ndarray) -> np.ndarray:
     return clearance
 
 
-def _detect(results: np.ndarray, shot: Shot) -> np.ndarray:
+def _detect(results: np.ndarray, shot: Shot, seed: int) -> np.ndarray:
     values = results * shot.gain + shot.offset
     if not shot.intensity and not shot.photons:
         return values
     share = np.exp(np.minimum(-shot.absorption * values, 10))
     if not shot.photons:
         return share
-    counts = np.random.default_rng(shot.seed).poisson(shot.photons * share.astype(float))
+    counts = np.random.default_rng(seed).poisson(shot.photons * share.astype(float))
     if shot.intensity:
         return counts / shot.photons
     return np.log(shot.photons / np.maximum(counts, 0.5)) / shot.absorption

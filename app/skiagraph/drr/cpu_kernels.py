@@ -182,13 +182,12 @@ def _siddon(
 def trace_rows(
     first: int,
     stop: int,
-    picture: np.ndarray,
+    pictures: np.ndarray,
     voxels: np.ndarray,
     strides: np.ndarray,
     clearance: np.ndarray,
-    view: np.ndarray,
-    near: float,
-    far: float,
+    matrices: np.ndarray,
+    ends: np.ndarray,
     box: np.ndarray,
     crop: np.ndarray,
     method: int,
@@ -196,9 +195,11 @@ def trace_rows(
 ) -> None:
     """Trace the rays within `box`. An empty `clearance` skips nothing. A mean is taken over `crop`."""
     largest = projection == MAXIMUM
-    origins, headings, headings_mm = view[0], view[1], view[2]
-    for row in range(first, stop):
-        for column in range(picture.shape[1]):
+    for line in range(first, stop):
+        view, row = divmod(line, pictures.shape[1])
+        origins, headings, headings_mm = matrices[view, 0], matrices[view, 1], matrices[view, 2]
+        near, far = ends[view, 0], ends[view, 1]
+        for column in range(pictures.shape[2]):
             origin, heading = _at_pixel(origins, column, row), _at_pixel(headings, column, row)
             start, end = _inside(origin, heading, near, far, box)
             if clearance.size and start < end:
@@ -220,4 +221,4 @@ def trace_rows(
             elif projection == MEAN:
                 start, end = _inside(origin, heading, near, far, crop)
                 result = result / (end - start) if start < end else 0.0
-            picture[row, column] = result
+            pictures[view, row, column] = result

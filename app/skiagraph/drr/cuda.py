@@ -6,8 +6,21 @@ from typing import get_args
 
 import numpy as np
 
+from skiagraph.core.parallel import spread
+from skiagraph.core.progress import report
 from skiagraph.core.timing import Limit, Work, recording
-from skiagraph.device import DeviceArray, DeviceRenderer, Program, Target, Texture, blocks, card, kernel
+from skiagraph.device import (
+    DeviceArray,
+    DeviceRenderer,
+    Program,
+    Target,
+    Texture,
+    blocks,
+    card,
+    kernel,
+    synchronize,
+)
+from skiagraph.device.arrays import Pinned
 from skiagraph.drr.attenuation import Material
 from skiagraph.drr.cuda_voxels import C_TYPES, KERNELS, DeviceVoxels, converter
 from skiagraph.drr.params import DrrParams, Method, Projection
@@ -17,6 +30,7 @@ from skiagraph.volume.model import Volume
 
 TUNE = {"TILE_COLUMNS": 16, "TILE_ROWS": 16, "UNROLL": 8, "LANES": 0}
 _SAMPLES_PER_MULTIPROCESSOR = 2**25  # in one launch: some tens of milliseconds at worst
+_PIXELS_AT_ONCE = 2**24  # of pictures that go to the host
 _DETECTOR = np.dtype(
     [("response", "f4", 4), ("seed", "u4"), ("intensity", "i4"), ("crop", "f4", (2, 3)), ("range", "f4", 2)],
     align=True,
@@ -84,20 +98,61 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         # Only plain memory needs to know the texels' type.
         program = _projector(shot.method, shot.projection, voxels.texel.name if linear else "float32")
         self._kernel, self._label = kernel(program, "project"), shot.method
-        self._arguments = grid, shot.rays.packed(), detector
+        self._grid_and_detector, self._views = (grid, detector), shot.rays.packed()
 
     def draw(self, pane: str, target: Target) -> None:
+        self._launch(target, None)
+
+    def _launch(self, target: Target, views: DeviceArray | None) -> None:
+        """Trace some views of the shot, or else its only one, in bands of rows if that takes long."""
+        count = views.shape[0] if views else 1
         across, down = TUNE["TILE_COLUMNS"], TUNE["TILE_ROWS"]
-        tile_rows = blocks(target.rows, down)
-        bands = 1 + int(self._samples / (_SAMPLES_PER_MULTIPROCESSOR * card().multiprocessors))
-        step = blocks(tile_rows, bands)
+        tile_rows, samples = blocks(target.rows, down), self._samples * count / len(self._views)
+        step = blocks(tile_rows, 1 + int(samples / _samples_at_once()))
         for first in range(0, tile_rows, step):
-            count = min(step, tile_rows - first)
-            work = Work(self._samples * count / tile_rows, "samples")
-            grid = blocks(target.columns, across), count
-            self._kernel(
-                grid, across * down, target, *self._arguments, first * down, label=self._label, work=work
-            )
+            band = min(step, tile_rows - first)
+            grid = count, blocks(target.columns, across), band
+            arguments = target, *self._grid_and_detector, self._views[0], views, first * down
+            work = Work(samples * band / tile_rows, "samples")
+            self._kernel(grid, across * down, *arguments, label=self._label, work=work)
+
+    def _fill(self, pictures: DeviceArray, shot: Shot) -> None:
+        self._aim(shot)
+        rays = shot.rays
+        target = Target(rays.rows, rays.columns, int(pictures.argument))
+        if len(rays) == 1:
+            self._launch(target, None)
+            return
+        groups = list(rays.alike(max(int(_samples_at_once() * len(rays) / max(self._samples, 1)), 1)))
+        views = self.buffers.get("views", self._views.shape, np.float32)
+        views.upload(self._views[np.concatenate(groups)])
+        first = 0
+        for group in groups:
+            self._launch(target, views[first : first + len(group)])
+            first += len(group)
+
+    def _trace(self, shot: Shot, on_device: bool = False) -> np.ndarray | DeviceArray:
+        shape = len(shot.rays), shot.rays.rows, shot.rays.columns
+        if on_device:
+            pictures = DeviceArray(shape, np.float32)
+            self._fill(pictures, shot)
+            synchronize()
+            return pictures
+        step = min(max(_PIXELS_AT_ONCE // (shape[1] * shape[2]), 1), shape[0])
+        pictures = self.buffers.get("pictures", (step, *shape[1:]), np.float32)
+        self._fill(pictures, shot.part(0, step))
+        if step == shape[0]:
+            return pictures.download()
+        host, landing = np.empty(shape, np.float32), Pinned(pictures.shape, np.float32)
+        for first in range(0, shape[0], step):
+            report(first / shape[0])
+            pictures.download(landing.array)
+            if first + step < shape[0]:  # the GPU traces the next part while the host copies this one
+                self._fill(pictures, shot.part(first + step, step))
+            part = host[first : first + step]
+            spread(_copy, len(part), part, landing, chunks_per_thread=1)
+        landing.free()
+        return host
 
     def limit(self) -> Limit | None:
         return Limit("trilinear fetch rate", Work(fetch_rate(), "samples"))
@@ -105,3 +160,11 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def close(self) -> None:
         self._voxels.free()
         super().close()
+
+
+def _samples_at_once() -> int:
+    return _SAMPLES_PER_MULTIPROCESSOR * card().multiprocessors
+
+
+def _copy(first: int, stop: int, host: np.ndarray, landing: Pinned) -> None:
+    host[first:stop] = landing.array[first:stop]

@@ -2,14 +2,21 @@
 
 import itertools
 import math
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from skiagraph.drr.geometry import Geometry
+from skiagraph.core.errors import ParameterError
+from skiagraph.drr.geometry import Geometry, numbers
 from skiagraph.drr.params import DrrParams
+from skiagraph.drr.rays import Views
 from skiagraph.volume.model import Volume
 
-_MARGIN = 1.02
+POSE = ("angle", "tilt", "roll", "translation")
+"""What may differ between the views of one call."""
+
+_MARGIN = 1.04
 
 
 class Gantry:
@@ -51,39 +58,68 @@ class Gantry:
     def place(self, params: DrrParams) -> Geometry:
         if params.geometry:
             return params.geometry
-        to_axis, to_detector = self.distances(params)
-        right, down, beam = beam_axes(params)
-        source = self.isocentre(params) - to_axis * beam
-        centre = (
-            source + to_detector * beam + params.detector_offset[0] * right + params.detector_offset[1] * down
-        )
-        if params.beam == "parallel":
-            source = centre - to_detector * beam
+        pose = [np.array(getattr(params, name)) for name in POSE]
+        right, down, centre, source = self._vectors(params, *pose).tolist()
         pitch = self.pixel_pitch(params)
         return Geometry.create(
-            source=source.tolist(),
-            detector_centre=centre.tolist(),
-            u_increasing_column=right.tolist(),
-            v_increasing_row=down.tolist(),
+            source=source,
+            detector_centre=centre,
+            u_increasing_column=right,
+            v_increasing_row=down,
             columns=params.size[0],
             rows=params.size[1],
             pixel_size_mm=(pitch, pitch),
             parallel=params.beam == "parallel",
         )
 
+    def views(self, params: DrrParams, poses: Mapping[str, ArrayLike]) -> Views:
+        """Place the gantry many times. `poses` replace the parameters of their names."""
+        values = [numbers(poses.get(name, getattr(params, name)), name) for name in POSE]
+        counts = {}
+        for name, value, each in zip(POSE, values, [(), (), (), (3,)], strict=True):
+            if each not in (value.shape, value.shape[1:]) or not value.size:
+                wanted = "three numbers, or three" if each else "a number, or one"
+                raise ParameterError(f"{name} must be {wanted} for each pose, not of shape {value.shape}.")
+            if not (abs(value) <= 1e12).all():
+                raise ParameterError(f"{name} holds a value that is NaN or too large.")
+            if value.shape != each:
+                counts[name] = len(value)
+        if len(set(counts.values())) > 1:
+            lengths = " and ".join(f"{count} for {name}" for name, count in counts.items())
+            raise ParameterError(f"The numbers of poses differ: {lengths}.")
+        count = max(counts.values(), default=1)
+        angle, tilt, roll = (np.broadcast_to(value, count) for value in values[:3])
+        vectors = self._vectors(params, angle, tilt, roll, values[3])
+        pitch, parallel = np.full((count, 2), self.pixel_pitch(params)), params.beam == "parallel"
+        return Views(params.size[1], params.size[0], vectors, pitch, np.full(count, parallel))
 
-def beam_axes(params: DrrParams) -> np.ndarray:
-    """Unit vectors to the picture's right, to its bottom and along the beam."""
-    (ca, sa), (ct, st), (cr, sr) = map(_cos_sin, (params.angle, params.tilt, params.roll))
-    upright = [[ca, sa, 0], [sa * st, -ca * st, -ct], [-sa * ct, ca * ct, -st]]
-    return np.array([[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]]) @ upright
+    def _vectors(
+        self,
+        params: DrrParams,
+        angle: np.ndarray,
+        tilt: np.ndarray,
+        roll: np.ndarray,
+        translation: np.ndarray,
+    ) -> np.ndarray:
+        to_axis, to_detector = self.distances(params)
+        right, down, beam = np.moveaxis(beam_axes(angle, tilt, roll), -2, 0)
+        source = (
+            (self.centre if params.isocentre is None else params.isocentre) - translation - to_axis * beam
+        )
+        offset = params.detector_offset[0] * right + params.detector_offset[1] * down
+        centre = source + to_detector * beam + offset
+        return np.stack([right, down, centre, source + offset * (params.beam == "parallel")], axis=-2)
 
 
-def _cos_sin(degrees: float) -> tuple[float, float]:
-    """Exact at right angles, so that those rays stay parallel to the voxels' faces."""
-    radians = math.radians(degrees % 360)
-    cos, sin = math.cos(radians), math.sin(radians)
-    return (round(cos), round(sin)) if degrees % 90 == 0 else (cos, sin)
+def beam_axes(angle: ArrayLike, tilt: ArrayLike, roll: ArrayLike) -> np.ndarray:
+    """Unit vectors to the picture's right, to its bottom and along the beam, as (..., 3, 3)."""
+    degrees = np.array([angle, tilt, roll], float) % 360
+    waves = np.array([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+    # Exact at right angles, so that those rays stay parallel to the voxels' faces.
+    (ca, ct, cr), (sa, st, sr) = np.where(degrees % 90 == 0, np.rint(waves), waves)
+    right, down = np.array([ca, sa, 0 * ca]), np.array([sa * st, -ca * st, -ct])
+    axes = np.array([cr * right - sr * down, sr * right + cr * down, [-sa * ct, ca * ct, -st]])
+    return np.moveaxis(axes, (0, 1), (-2, -1))
 
 
 def edge_letters(geometry: Geometry) -> tuple[str, str, str, str]:

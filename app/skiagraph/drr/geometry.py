@@ -57,7 +57,7 @@ class Geometry(Params):
 
     def to_pixels(self, points: ArrayLike) -> np.ndarray:
         """The (column, row) where each world point of shape (..., 3) lands; NaN if behind the source."""
-        world = _numbers(points, "points")
+        world = numbers(points, "points")
         if world.shape[-1:] != (3,):
             raise ParameterError(f"points must have three coordinates each, not shape {world.shape}.")
         matrix = self.matrix
@@ -78,7 +78,7 @@ class Geometry(Params):
 
         A matrix does not tell front from back: the beam goes towards the point `facing`, or else where w > 0.
         """
-        full = _numbers(matrix, "A projection matrix")
+        full = numbers(matrix, "A projection matrix")
         if full.shape != (3, 4) or not np.isfinite(full).all() or np.linalg.matrix_rank(full) < 3:
             raise ParameterError("A projection matrix must be 3 x 4, finite and of rank 3.")
         if not (isinstance(rows, int | np.integer) and isinstance(columns, int | np.integer)):
@@ -134,7 +134,7 @@ class Geometry(Params):
                     stored["projection_matrix"],
                     rows=stored["rows"],
                     columns=stored["columns"],
-                    pixel_size_mm=_numbers(stored["pixel_size_mm"], "pixel_size_mm").flat[0],
+                    pixel_size_mm=numbers(stored["pixel_size_mm"], "pixel_size_mm").flat[0],
                     facing=facing,
                 )
             except ParameterError as error:
@@ -159,7 +159,7 @@ def pixel_grid(geometry: Geometry) -> np.ndarray:
     return grid
 
 
-def _numbers(values: ArrayLike, name: str) -> np.ndarray:
+def numbers(values: ArrayLike, name: str) -> np.ndarray:
     try:
         return np.array(values, float)
     except (TypeError, ValueError):

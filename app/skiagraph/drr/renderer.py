@@ -8,22 +8,23 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
+from skiagraph.device import DeviceArray
 from skiagraph.drr.attenuation import Material, water_per_mm
 from skiagraph.drr.gantry import Gantry
 from skiagraph.drr.geometry import Geometry
 from skiagraph.drr.labels import Labels
 from skiagraph.drr.params import DrrParams, Method, Projection
-from skiagraph.drr.rays import Rays
+from skiagraph.drr.rays import Rays, Views
 from skiagraph.volume.model import Volume
 
 _THICK_PATH = 4.0  # the line integral given to a thick path through raw values
 _HEADROOM = 1.25  # for paths that the survey missed
-_SURVEY = [(angle, 0) for angle in range(0, 180, 15)] + [(0, 90), (45, 35), (135, 35), (0, 45), (90, 45)]
+_SURVEY = {"angle": [*range(0, 180, 15), 0, 45, 135, 0, 90], "tilt": [0] * 12 + [90, 35, 35, 45, 45]}
 
 
 @dataclass(frozen=True)
 class Shot:
-    """One picture, as the kernels need it. A ray's result r becomes the value `gain r + offset`."""
+    """One or many pictures, as the kernels need them. A ray's result r becomes `gain r + offset`."""
 
     rays: Rays
     method: Method = "joseph"
@@ -36,6 +37,10 @@ class Shot:
     intensity: bool = False
     photons: float = 0.0
     seed: int = 0
+    """Of the first view. It counts up from there."""
+
+    def part(self, first: int, count: int) -> "Shot":
+        return replace(self, rays=self.rays[first : first + count], seed=(self.seed + first) % 2**32)
 
 
 @dataclass(frozen=True)
@@ -78,7 +83,11 @@ class DrrRenderer(Renderer[DrrParams]):
 
     @abstractmethod
     def _aim(self, shot: Shot) -> None:
-        """Get ready to `draw` this shot."""
+        """Get ready to `draw` this shot of one view."""
+
+    @abstractmethod
+    def _trace(self, shot: Shot, on_device: bool = False) -> np.ndarray | DeviceArray:
+        """All pictures of a shot, as (views, rows, columns)."""
 
     def _draft_pixels(self, params: DrrParams) -> float:
         """How many pixels can be traced while the user drags."""
@@ -90,7 +99,7 @@ class DrrRenderer(Renderer[DrrParams]):
         material = self._use(params)
         exposure = self._exposure(material, params.projection, stale_will_do=request.draft)
         coarse = _coarsened(geometry, self._draft_pixels(params)) if request.draft else geometry
-        shot = self._shot(params, material, coarse, request.draft)
+        shot = self._shot(params, material, Views.of([coarse]), request.draft)
         self._aim(shot)
         shown, full_scale = _scales(shot, exposure)
         extent = geometry.columns * geometry.pixel_size_mm[0], geometry.rows * geometry.pixel_size_mm[1]
@@ -107,12 +116,11 @@ class DrrRenderer(Renderer[DrrParams]):
         return Frame({MAIN: picture}, status=status, facts=facts)
 
     def result(self, params: DrrParams) -> np.ndarray:
-        """The pixels alone, which spares the survey."""
-        return self._trace(self._shot(params, self._use(params), self.gantry.place(params)))
+        return np.asarray(self.expose(params, Views.of([self.gantry.place(params)])))[0]
 
-    def _trace(self, shot: Shot) -> np.ndarray:
-        self._aim(shot)
-        return self.read(MAIN, Picture(shot.rays.rows, shot.rays.columns, "scalar", (1, 1)))
+    def expose(self, params: DrrParams, views: Views, on_device: bool = False) -> np.ndarray | DeviceArray:
+        """The pixels alone, which spares the survey."""
+        return self._trace(self._shot(params, self._use(params), views), on_device)
 
     def _use(self, params: DrrParams) -> Material:
         material = Material.of(self.volume, params)
@@ -135,8 +143,8 @@ class DrrRenderer(Renderer[DrrParams]):
             raise ParameterError("Structures are chosen from a label volume, and none was given.")
         return self._labels.mask(material.structures) if self._labels else None
 
-    def _shot(self, params: DrrParams, material: Material, geometry: Geometry, draft: bool = False) -> Shot:
-        shot = Shot(Rays(geometry, *self._grid), params.method, params.projection, params.skip_empty)
+    def _shot(self, params: DrrParams, material: Material, views: Views, draft: bool = False) -> Shot:
+        shot = Shot(Rays.of(views, *self._grid), params.method, params.projection, params.skip_empty)
         if params.projection != "xray":
             return replace(shot, offset=material.air)
         shot = replace(
@@ -155,13 +163,9 @@ class DrrRenderer(Renderer[DrrParams]):
         """It depends on no view, so brightness holds still while the volume turns."""
         key = material.hounsfield, projection
         if key not in self._surveys or not (stale_will_do or self._surveys[key][0] == material):
-            results = []
-            for angle, tilt in _SURVEY:
-                view = DrrParams(angle=angle, tilt=tilt, beam="parallel", size=(64, 64))
-                results.append(
-                    self._trace(Shot(Rays(self.gantry.place(view), *self._grid), projection=projection))
-                )
-            self._surveys[key] = material, _measure(np.array(results))
+            views = self.gantry.views(DrrParams(beam="parallel", size=(64, 64)), _SURVEY)
+            results = self._trace(Shot(Rays.of(views, *self._grid), projection=projection))
+            self._surveys[key] = material, _measure(np.asarray(results))
         return self._surveys[key][1]
 
 

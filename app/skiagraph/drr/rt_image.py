@@ -12,7 +12,6 @@ from skiagraph import __version__
 from skiagraph.core.errors import note
 from skiagraph.drr.gantry import beam_axes, edge_letters
 from skiagraph.drr.geometry import pixel_grid
-from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import Facts
 
 # The standard wants these present, and lets them be empty.
@@ -58,7 +57,7 @@ def _place(image: Dataset, facts: Facts) -> None:
         math.degrees(math.atan2(-beam[0], beam[1])),
         math.degrees(math.asin(np.clip(-beam[2], -1, 1))),
     )
-    level_right, level_down, _ = beam_axes(DrrParams(angle=angle, tilt=tilt))
+    level_right, level_down, _ = beam_axes(angle, tilt, 0)
     roll = math.degrees(math.atan2(-u @ level_down, u @ level_right))
     to_axis, to_image = np.subtract(facts.isocentre, geometry.source) @ beam, to_detector @ beam
     isocentre = np.array(facts.isocentre) if geometry.parallel else geometry.source + to_axis * beam

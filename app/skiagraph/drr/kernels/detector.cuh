@@ -33,12 +33,12 @@ __device__ inline float poisson(float mean, unsigned long long bits) {
     return count;
 }
 
-__device__ inline float detect(const Detector& detector, float result, unsigned pixel) {
+__device__ inline float detect(const Detector& detector, float result, unsigned picture, unsigned pixel) {
     float value = fmaf(result, detector.gain, detector.offset);
     if (!detector.intensity && detector.photons == 0) return value;
     float share = expf(fminf(-detector.absorption * value, 10));
     if (detector.photons == 0) return share;
-    unsigned long long counter = (unsigned long long)detector.seed << 32 | pixel;
+    unsigned long long counter = (unsigned long long)(detector.seed + picture) << 32 | pixel;
     float count = poisson(detector.photons * share, scrambled((counter + 1) * 0x9e3779b97f4a7c15ull));
     return detector.intensity ? count / detector.photons : logf(detector.photons / fmaxf(count, 0.5f)) / detector.absorption;
 }

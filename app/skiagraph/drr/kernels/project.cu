@@ -157,17 +157,24 @@ __device__ inline float trace(const Grid& grid, const View& view, const Detector
     return box.empty() ? 0 : fminf(fmaxf(result / ((box.end - box.start) * ray.mm), detector.lowest), detector.highest);
 }
 
+// Traces `views`, or without them `view`. Blocks that run together have the same tile of similar views, so that
+// a voxel that one brings into the L2 cache serves the others.
 extern "C" __global__ void __launch_bounds__(TILE_COLUMNS * TILE_ROWS)
-    project(Target target, Grid grid, View view, Detector detector, int first_row) {
+    project(Target target, Grid grid, Detector detector, View view, const View* views, int first_row) {
+    if (views) view = views[blockIdx.x];
     // Four neighbouring lanes, which the texture unit serves together, form a square.
     int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
 #if LANES == 0
     int lx = (lane & 1) | (lane >> 1 & 2) | (lane >> 2 & 4), ly = (lane >> 1 & 1) | (lane >> 2 & 2);
 #elif LANES == 1
     int lx = lane & 7, ly = lane >> 3;
+#elif LANES == 2
+    int lx = (lane >> 1 & 1) | (lane >> 2 & 2) | (lane >> 2 & 4), ly = (lane & 1) | (lane >> 1 & 2);
 #endif
-    int column = blockIdx.x * TILE_COLUMNS + warp % (TILE_COLUMNS / 8) * 8 + lx;
-    int row = first_row + blockIdx.y * TILE_ROWS + warp / (TILE_COLUMNS / 8) * 4 + ly;
+    int column = blockIdx.y * TILE_COLUMNS + warp % (TILE_COLUMNS / 8) * 8 + lx;
+    int row = first_row + blockIdx.z * TILE_ROWS + warp / (TILE_COLUMNS / 8) * 4 + ly;
     float result = trace(grid, view, detector, column, row);
-    if (target.holds(column, row)) target.put(column, row, detect(detector, result, row * target.width + column));
+    if (!target.holds(column, row)) return;
+    target.pixels = static_cast<float*>(target.pixels) + (size_t)view.number * target.height * target.width;
+    target.put(column, row, detect(detector, result, view.number, row * target.width + column));
 }

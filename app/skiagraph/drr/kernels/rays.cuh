@@ -5,6 +5,7 @@
 struct View {
     float3 origin[3], heading[3], heading_mm[3];
     float near, far;
+    unsigned number;  // of its picture, among those of one call
 };
 
 struct Grid {

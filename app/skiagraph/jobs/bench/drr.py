@@ -66,7 +66,7 @@ def sweep(projector: DrrRenderer, params: DrrParams, angles: range = ANGLES) -> 
             times.append(measure(lambda: projector.draw(MAIN, Target.of(pixels)), "cuda", 5).ms)
         else:
             times.append(measure(lambda: projector.result(request.params), "cpu", 1).ms)  # noqa: B023
-        rays = Rays(projector.gantry.place(request.params), volume.affine, volume.shape)
+        rays = Rays.of(projector.gantry.views(request.params, {}), volume.affine, volume.shape)
         samples.append(rays.steps(params.method, 128)[0])
     if pixels:
         pixels.free()
@@ -107,6 +107,24 @@ def skipping(volume: Volume, backend: Backend, pixels: int, angles: range = ANGL
     )
 
 
+def random_poses(count: int, side: int) -> dict[str, np.ndarray]:
+    """All round the gantry, with some tilt, roll and shift, as for training data."""
+    random = np.random.default_rng(0)
+    tilt, roll = random.uniform(-20, 20, (2, count))
+    shift = random.uniform(-side / 20, side / 20, (count, 3))
+    return {"angle": random.uniform(0, 360, count), "tilt": tilt, "roll": roll, "translation": shift}
+
+
+def _poses(backend: Backend, side: int, pixels: int, count: int) -> Row:
+    """By the clock on the wall, with the pictures left where they are made."""
+    view, poses = filling_view(side, pixels), random_poses(count, side)
+    with renderer(dense_volume(side), backend) as projector:
+        ms = measure(
+            lambda: projector.expose(view, projector.gantry.views(view, poses), backend == "cuda"), backend, 1
+        ).wall_ms
+    return Row(f"{side}³ uint16 to {pixels}², {count:,} poses in one call", ms, {"poses/s": count / ms * 1e3})
+
+
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
     on_gpu = backend == "cuda"
     side, pixels = (32, 64) if quick else (512, 1024) if on_gpu else (256, 512)
@@ -115,6 +133,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     if limit:
         yield limit
     yield from _methods(backend, side, pixels, angles, limit)
+    yield _poses(backend, side, pixels // 4, 10_000 if on_gpu and not quick else 50)
     if quick:
         return
     yield skipping(head_phantom(), backend, pixels, angles)

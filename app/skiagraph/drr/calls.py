@@ -1,0 +1,126 @@
+"""The calls that scripts make."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.render import BackendChoice
+from skiagraph.device import DeviceArray, choose_backend
+from skiagraph.drr.engine import renderer
+from skiagraph.drr.gantry import POSE, Gantry
+from skiagraph.drr.geometry import Geometry
+from skiagraph.drr.params import DrrParams
+from skiagraph.drr.rays import Views
+from skiagraph.volume.model import Volume
+
+
+class Projector:
+    """Keeps a volume ready for many views. Use it in a `with` block, or `close` it to free its memory.
+
+    A volume that is on the GPU is not copied, so leave its voxels as they are until then.
+    """
+
+    def __init__(
+        self,
+        volume: Volume | ArrayLike,
+        *,
+        labels: Volume | ArrayLike | None = None,
+        backend: BackendChoice = "auto",
+    ) -> None:
+        volume = _as_volume(volume)
+        if not (labels is None or isinstance(labels, Volume)):
+            labels = Volume(labels, affine=volume.affine)
+        self._renderer = renderer(volume, choose_backend(backend), labels)
+        self._lock, self._closed = threading.Lock(), False
+
+    @overload
+    def project(self, *, on_device: Literal[False] = False, **options: Any) -> np.ndarray: ...
+    @overload
+    def project(self, *, on_device: Literal[True], **options: Any) -> DeviceArray: ...
+    def project(self, *, on_device: bool = False, **options: Any) -> np.ndarray | DeviceArray:
+        """One radiograph, with the options of `skiagraph.drr.project`."""
+        params = DrrParams.given(**options)
+        pixels = self._expose(params, Views.of([self._renderer.gantry.place(params)]), on_device)
+        return pixels[0] if isinstance(pixels, np.ndarray) else pixels.view(pixels.shape[1:])
+
+    @overload
+    def project_many(self, *, on_device: Literal[False] = False, **options: Any) -> np.ndarray: ...
+    @overload
+    def project_many(self, *, on_device: Literal[True], **options: Any) -> DeviceArray: ...
+    def project_many(self, *, on_device: bool = False, **options: Any) -> np.ndarray | DeviceArray:
+        """Radiographs as float32 (poses, rows, columns), far faster than one by one.
+
+        `angle`, `tilt`, `roll` and `translation` each take one value or one for each pose; or `geometry` is a
+        list of views. Other options hold for all poses, except that picture i gets the noise of `seed + i`.
+        """
+        poses = {name: options.pop(name) for name in POSE if name in options}
+        given = options.pop("geometry", None)
+        if given is None:
+            params = DrrParams.given(**options)
+            return self._expose(params, self._renderer.gantry.views(params, poses), on_device)
+        if not isinstance(given, Sequence) or not all(isinstance(one, Geometry) for one in given):
+            raise ParameterError("geometry must be a list of Geometry objects, one for each picture.")
+        if poses:
+            raise ParameterError(f"A geometry fixes the whole view, so {min(poses)} cannot be given with it.")
+        views = Views.of(given)
+        return self._expose(DrrParams.given(geometry=given[0], **options), views, on_device)
+
+    def _expose(self, params: DrrParams, views: Views, on_device: bool) -> np.ndarray | DeviceArray:
+        if on_device and self._renderer.backend != "cuda":
+            raise ParameterError("on_device needs the cuda back end, and this is the CPU's.")
+        with self._lock:
+            if self._closed:
+                raise ParameterError("This Projector has been closed.")
+            return self._renderer.expose(params, views, on_device)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            self._renderer.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+@overload
+def project(
+    volume: Volume | ArrayLike, *, on_device: Literal[False] = False, **options: Any
+) -> np.ndarray: ...
+@overload
+def project(volume: Volume | ArrayLike, *, on_device: Literal[True], **options: Any) -> DeviceArray: ...
+def project(
+    volume: Volume | ArrayLike,
+    *,
+    labels: Volume | ArrayLike | None = None,
+    backend: BackendChoice = "auto",
+    on_device: Any = False,
+    **options: Any,
+) -> np.ndarray | DeviceArray:
+    """A radiograph as float32 (rows, columns): by default the line integrals of a 1024 x 1024 AP view.
+
+    The options of the view are `angle`, `tilt`, `roll`, `translation`, `isocentre`, `beam`, `source_to_axis`,
+    `source_to_detector`, `size`, `pixel_pitch` and `detector_offset`, or else one `geometry`. Those of the
+    physics are `values`, `threshold`, `energy`, `bone_gain`, `raw_scale`, `projection`, `quantity`,
+    `photons` and `seed`. `crop_x`, `crop_y`, `crop_z`, and `labels` with `structures`, pick a part. `method`
+    and `skip_empty` say how rays are traced. `on_device` leaves the result on the GPU, where
+    `cupy.asarray` or `torch.from_dlpack` takes it without a copy.
+    """
+    DrrParams.create(**options)  # before a large volume is uploaded
+    with Projector(volume, labels=labels, backend=backend) as projector:
+        return projector.project(on_device=on_device, **options)
+
+
+def view(volume: Volume | ArrayLike, **options: Any) -> Geometry:
+    """Where `project` puts the source and the detector with these options."""
+    return Gantry(_as_volume(volume)).place(DrrParams.given(**options))
+
+
+def _as_volume(volume: Volume | ArrayLike) -> Volume:
+    return volume if isinstance(volume, Volume) else Volume(volume)

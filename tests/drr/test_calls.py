@@ -1,0 +1,109 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import skiagraph as sg
+from oracles.drr import OBLIQUE, box_chords
+from skiagraph.drr import Projector, cpu, cuda, project, view
+
+RANDOM = np.random.default_rng(0)
+VOLUME = sg.Volume(RANDOM.integers(-1000, 2000, (20, 24, 28), np.int16), affine=OBLIQUE, hounsfield=True)
+POSES = {
+    "angle": RANDOM.uniform(0, 360, 70),
+    "tilt": RANDOM.uniform(-90, 90, 70),
+    "roll": RANDOM.uniform(-180, 180, 70),
+    "translation": RANDOM.uniform(-5, 5, (70, 3)),
+}
+
+
+def pose(index):
+    return {name: values[index].tolist() for name, values in POSES.items()}
+
+
+@pytest.fixture
+def small_parts(monkeypatch):
+    for module in (cpu, cuda):
+        monkeypatch.setattr(module, "_PIXELS_AT_ONCE", 19 * 21 * 16)
+    monkeypatch.setattr(cuda, "_SAMPLES_PER_MULTIPROCESSOR", 100)
+
+
+@pytest.mark.parametrize("beam", ["cone", "parallel"])
+def test_each_of_many_poses_has_its_own_chords(backend, small_parts, beam):
+    box = sg.Volume(np.ones((20, 24, 28), np.uint8), affine=OBLIQUE)
+    options = {"size": (19, 21), "beam": beam, "detector_offset": (2, 1)}
+    with Projector(box, backend=backend) as projector:
+        pictures = projector.project_many(**POSES, **options, method="siddon")
+    assert (pictures.shape, pictures.dtype) == ((70, 21, 19), np.float32)
+    for index, picture in enumerate(pictures):
+        geometry = view(box, **pose(index), **options)
+        expected = box_chords(geometry, np.full(3, -0.5), np.array([27.5, 23.5, 19.5]), OBLIQUE)
+        np.testing.assert_allclose(picture, expected, atol=0.02)
+
+
+def test_picture_i_has_the_noise_of_seed_plus_i(backend, small_parts):
+    options, seed = {"size": (19, 21), "photons": 500}, 2**32 - 20
+    with Projector(VOLUME, backend=backend) as projector:
+        pictures = projector.project_many(angle=[0] * 40, seed=seed, **options)
+        for index in (0, 1, 17, 39):
+            single = projector.project(seed=(seed + index) % 2**32, **options)
+            np.testing.assert_array_equal(pictures[index], single)
+    assert (pictures[0] != pictures[1]).mean() > 0.5
+
+
+def test_a_list_of_geometries_may_mix_beams_and_pitches(backend):
+    views = [view(VOLUME, size=(9, 8), **pose(0)), view(VOLUME, size=(9, 8), beam="parallel", pixel_pitch=2)]
+    with Projector(VOLUME, backend=backend) as projector:
+        pictures = projector.project_many(geometry=views)
+    for picture, geometry in zip(pictures, views, strict=True):
+        np.testing.assert_allclose(picture, project(VOLUME, geometry=geometry, backend=backend), atol=1e-4)
+
+
+def test_threads_can_share_a_projector(backend):
+    with Projector(VOLUME, backend=backend) as projector, ThreadPoolExecutor(4) as pool:
+
+        def picture(gain):
+            return projector.project(size=(16, 16), bone_gain=gain)
+
+        np.testing.assert_array_equal(list(pool.map(picture, range(12))), list(map(picture, range(12))))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"angle": [0, 1], "tilt": [0, 1, 2]}, "2 for angle and 3 for tilt"),
+        ({"angle": []}, "angle must be a number"),
+        ({"angle": [[0, 1]]}, "angle must be a number"),
+        ({"angle": [0, np.nan]}, "angle holds a value that is NaN"),
+        ({"roll": "a"}, "roll must be numbers"),
+        ({"translation": [1, 2]}, "translation must be three numbers"),
+        ({"translation": 1}, "translation must be three numbers"),
+        ({"energy": [50, 60]}, "energy cannot be"),
+        ({"geometry": []}, "one or more geometries"),
+        ({"geometry": view(VOLUME)}, "must be a list"),
+        ({"geometry": [view(VOLUME), view(VOLUME, size=(2, 2))]}, "same rows and columns"),
+        ({"geometry": [view(VOLUME)], "angle": [3]}, "angle cannot be given"),
+        ({"on_device": True}, "needs the cuda back end"),
+    ],
+)
+def test_bad_poses_are_named(options, message):
+    with Projector(VOLUME, backend="cpu") as projector, pytest.raises(sg.SkiagraphError, match=message):
+        projector.project_many(**options)
+
+
+def test_a_closed_projector_says_so(backend):
+    with Projector(VOLUME, backend=backend) as projector:
+        pass
+    with pytest.raises(sg.SkiagraphError, match="closed"):
+        projector.project()
+
+
+@pytest.mark.cuda
+def test_pictures_left_on_the_gpu_outlive_the_projector(small_parts):
+    with Projector(VOLUME, backend="cuda") as projector:
+        expected = projector.project_many(**POSES, size=(19, 21))
+        many = projector.project_many(**POSES, size=(19, 21), on_device=True)
+        one = projector.project(**pose(5), size=(19, 21), on_device=True)
+    np.testing.assert_allclose(many.download(), expected, atol=2e-4 * expected.max())
+    np.testing.assert_allclose(one.download(), expected[5], atol=2e-4 * expected.max())
+    assert one.__cuda_array_interface__["shape"] == (21, 19)
