@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from PIL import Image
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtGui import QColor
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QToolButton
 
@@ -107,6 +108,14 @@ def test_dragging_a_triangle_moves_its_part_of_the_picture_and_undoes_in_one_ste
     assert editor.blob() == [0, 1, 0.2, 0.2]
 
 
+def test_a_corner_beyond_the_edge_has_a_handle_inside(editor):
+    editor.user.window.session.set(("flame", "xforms", 0), coefs=(0, 40, -1, 0, 0, 0))
+    editor.key(Qt.Key.Key_T)
+    edge = editor.canvas.height() / 2 / editor.unit - 24 / editor.unit
+    editor.drag((0, edge), (0, edge - 2), keys=Qt.KeyboardModifier.ShiftModifier)
+    assert editor.flame.xforms[0].coefs == pytest.approx((0, 38, -1, 0, 0, 0), abs=0.05)
+
+
 def test_thumbnails_show_each_flame_and_edits_outlast_a_change_of_flame(editor, tmp_path):
     def thumbnail(index, x):
         model = editor.panel.strip.model()
@@ -175,6 +184,16 @@ def test_flames_are_copied_and_pasted_as_xml(editor):
     QApplication.clipboard().setText("a shopping list")
     editor.key(Qt.Key.Key_V, Qt.KeyboardModifier.ControlModifier)
     assert "holds no flames" in editor.user.notices[-1] and len(editor.panel.pack) == 3
+    editor.press("Discard flame")
+    assert [flame.name for flame in editor.panel.pack] == ["disc", "<b>pair"]
+    assert editor.flame.name == "<b>pair" and not editor.panel.discard.isEnabled()
+
+
+def test_the_background_is_picked_from_a_dialog(editor):
+    editor.user.on_dialog(lambda dialog: (dialog.setCurrentColor(QColor(10, 100, 200)), dialog.accept()))
+    editor.press("Background")
+    editor.user.settle(finished=True)
+    assert editor.user.screen()[10, 10].tolist() == [10, 100, 200]
 
 
 def test_a_random_flame_joins_the_pack_and_a_mutation_replaces_it(editor):
@@ -190,6 +209,9 @@ def test_a_random_flame_joins_the_pack_and_a_mutation_replaces_it(editor):
 
 def test_an_export_leaves_the_view_alone_and_its_png_restores_the_flame(editor, tmp_path):
     def answer(dialog):
+        dialog.presets.activated.emit(dialog.presets.findText("4K", Qt.MatchFlag.MatchStartsWith))
+        assert dialog.output.size == (3840, 2160) and "view's speed" in dialog.cost.text()
+        wait_until(lambda: dialog.preview.pixmap().size() == QSize(320, 180), 60)
         dialog.controls["size"].fields[0].setValue(120)
         dialog.controls["size"].fields[1].setValue(60)
         dialog.accept()
@@ -200,7 +222,8 @@ def test_an_export_leaves_the_view_alone_and_its_png_restores_the_flame(editor, 
     editor.user.export("Picture", tmp_path / "out.png", answer)
     assert (editor.user.frames, editor.flame) == (frames, flame)
     assert Image.open(tmp_path / "out.png").size == (120, 60)
-    assert load_flames(tmp_path / "out.png")[0].gamma == 2
+    (restored,) = load_flames(tmp_path / "out.png")
+    assert (restored.gamma, restored.scale) == (2, 60 / 8)  # all 8 units of its height are still in view
     editor.user.command("Undo")
     editor.user.open(tmp_path / "out.png")
     assert (editor.flame.name, editor.flame.gamma) == ("disc", 2)

@@ -59,7 +59,7 @@ SAVED_AS = {
 }
 
 
-@pytest.mark.parametrize(("suffix", "way"), itertools.product(DETACHED, SAVED_AS))
+@pytest.mark.parametrize(("suffix", "way"), list(itertools.product(DETACHED, SAVED_AS)))
 def test_headers_as_people_save_them(tmp_path, suffix, way):
     (tmp_path / "tête 1.raw").write_bytes(LITTLE)
     header = tmp_path / f"tête 1{suffix.upper()}"

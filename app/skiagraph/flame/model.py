@@ -166,6 +166,11 @@ class Flame(Params):
         return self.scale * 2**self.zoom
 
     @property
+    def iterations(self) -> float:
+        """Of a finished picture."""
+        return self.quality * 4**self.zoom * self.size[0] * self.size[1]
+
+    @property
     def camera(self) -> Affine:
         """From the plane to pixels, measured from the top left corner with y pointing down."""
         turn = cmath.rect(self.pixels_per_unit, math.radians(self.rotate))

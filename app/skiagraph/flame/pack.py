@@ -11,11 +11,21 @@ def current_pack(originals: Sequence[Flame], params: FlameParams) -> list[Flame]
     return [by_index[index] for index in sorted(by_index)]
 
 
+def without_current(originals: Sequence[Flame], params: FlameParams) -> FlameParams:
+    """With the flame on view, which must be an added one, gone, and a neighbour in its place."""
+    pack = current_pack(originals, params)
+    del pack[params.index]
+    return _viewing(originals, params, pack, min(params.index, len(pack) - 1))
+
+
 def choosing(
     originals: Sequence[Flame], params: FlameParams, index: int, added: Sequence[Flame] = ()
 ) -> FlameParams:
     """With another flame on view, after appending some. The one that leaves the view keeps its edits."""
-    pack = [*current_pack(originals, params), *added]
+    return _viewing(originals, params, [*current_pack(originals, params), *added], index)
+
+
+def _viewing(originals: Sequence[Flame], params: FlameParams, pack: list[Flame], index: int) -> FlameParams:
     edited = tuple(
         (place, flame)
         for place, flame in enumerate(pack)

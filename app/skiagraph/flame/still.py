@@ -52,7 +52,7 @@ def render(
     width, height = flame.size
     moments = [moment.resized(width, height) for moment in moments]
     flame = moments[len(moments) // 2].replace(quality=flame.quality)
-    iterations = flame.quality * 4**flame.zoom * width * height
+    iterations = flame.iterations
     if width * height > _MOST_PIXELS:
         raise ParameterError(f"{width} x {height} is too large: a picture can have {_MOST_PIXELS:,} pixels.")
     if iterations > _MOST_ITERATIONS:

@@ -1,11 +1,20 @@
-"""Choosing, rotating and importing palettes."""
+"""Choosing, rotating and importing palettes, and choosing the background."""
 
 from pathlib import Path
 
 import numpy as np
 from PyQt6.QtCore import QSize
-from PyQt6.QtGui import QIcon, QImage, QPixmap
-from PyQt6.QtWidgets import QFileDialog, QVBoxLayout, QWidget
+from PyQt6.QtGui import QColor, QIcon, QImage, QPixmap
+from PyQt6.QtWidgets import (
+    QColorDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QLabel,
+    QSizePolicy,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from skiagraph.core.params import Slider
 from skiagraph.flame import palettes
@@ -24,12 +33,67 @@ def _levels(palette: Palette) -> np.ndarray:
     return np.rint(np.clip(palette.array, 0, 1) * 255).astype(np.uint8)
 
 
-def _swatch(palette: Palette) -> QIcon:
-    image = QImage(_levels(palette).tobytes(), palettes.SIZE, 1, QImage.Format.Format_RGBX8888)
+def _pixmap(palette: Palette) -> QPixmap:
+    levels = _levels(palette).tobytes()
+    image = QImage(levels, palettes.SIZE, 1, QImage.Format.Format_RGBX8888)
     pixmap: QPixmap = QPixmap.fromImage(image.scaled(_SWATCH * 2))
+    return pixmap
+
+
+def _swatch(palette: Palette) -> QIcon:
+    pixmap = _pixmap(palette)
     swatch = QIcon(pixmap)
     swatch.addPixmap(pixmap, QIcon.Mode.Selected)
     return swatch
+
+
+class PaletteBar(QLabel):
+    """The flame's palette, to lie under a slider that picks from it."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._shown: Palette | None = None
+        self.setScaledContents(True)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setFixedHeight(8)
+        self.setContentsMargins(7, 0, 7, 0)  # as far as the slider's knob goes
+        session.params_changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        if (palette := self._session.params.flame.palette) is not self._shown:
+            self._shown = palette
+            self.setPixmap(_pixmap(palette))
+
+
+class BackgroundChooser(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session = session
+        self._shown = QColor()
+        self._button = QToolButton()
+        self._button.setAccessibleName("Background")
+        self._button.setIconSize(QSize(48, 14))
+        self._button.clicked.connect(self._ask)
+        layout = QHBoxLayout(self)
+        layout.setContentsMargins(0, 0, 24, 0)
+        layout.addWidget(QLabel("Background"), 1)
+        layout.addWidget(self._button)
+        session.params_changed.connect(self._follow)
+        self._follow()
+
+    def _follow(self) -> None:
+        if (colour := QColor.fromRgbF(*self._session.params.flame.background)) != self._shown:
+            self._shown, swatch = colour, QPixmap(self._button.iconSize())
+            swatch.fill(colour)
+            self._button.setIcon(QIcon(swatch))
+
+    def _ask(self) -> None:
+        colour = QColorDialog.getColor(self._shown, self, "Background")
+        if colour.isValid():
+            levels = colour.red(), colour.green(), colour.blue()
+            self._session.set(("flame",), background=tuple(level / 255 for level in levels))
 
 
 class PaletteChooser(QWidget):

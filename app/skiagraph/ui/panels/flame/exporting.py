@@ -1,20 +1,20 @@
-"""What the Export menu offers for flames, and the dialog that asks for size and quality."""
+"""What the Export menu offers for flames."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QWidget
 
-from skiagraph.core.params import specs
 from skiagraph.core.render import Backend
 from skiagraph.flame.formats import save_flames
 from skiagraph.flame.model import Flame
 from skiagraph.flame.output import Output, write_animation, write_picture, write_stills
 from skiagraph.flame.params import FlameParams
-from skiagraph.ui.controls import Control
 from skiagraph.ui.panels.base import Export
+from skiagraph.ui.panels.flame.output_dialog import OutputDialog
+from skiagraph.ui.panels.flame.thumbnails import Sketcher
 
 _PICTURES = {".png": "PNG picture, with the flame inside", ".ppm": "PPM picture"}
 _FLAMES = {".flame": "Flame file", ".flam3": "Flame file"}
@@ -22,43 +22,19 @@ _STILL = ("size", "quality", "supersample", "bits", "transparent", "early_clip")
 _FRAMES = 160
 
 
-class OutputDialog(QDialog):
-    def __init__(
-        self, parent: QWidget, title: str, output: Output, flame: Flame, names: Sequence[str]
-    ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title.rstrip("…"))
-        self.setMinimumWidth(360)
-        self.output = output
-        self.controls: dict[str, Control] = {}
-        layout = QVBoxLayout(self)
-        for name in names:
-            self.controls[name] = control = Control(
-                specs(Output)[name], partial(self._change, name), lambda _: None
-            )
-            if name in ("size", "quality", "supersample", "motion_blur"):
-                control.show_numbers(getattr(flame, name, flame.temporal_filter_width))
-            control.show_value(getattr(output, name))
-            layout.addWidget(control)
-        buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        layout.addWidget(buttons)
+def _fitted(flame: Flame, output: Output) -> Flame:
+    return flame.fitted(*output.size) if output.size else flame
 
-    def _change(self, name: str, value: Any) -> None:
-        try:
-            self.output = self.output.replace(**{name: value})
-        finally:
-            self.controls[name].show_value(getattr(self.output, name), force=True)
+
+def _write_each(path: Path, flames: list[Flame], output: Output, backend: Backend) -> None:
+    write_stills(path, dict(enumerate(flames)), output, backend)
 
 
 class Exporter:
     """Remembers the settings of the last export, and the flames that have been saved."""
 
-    def __init__(self, parent: QWidget) -> None:
-        self._parent = parent
+    def __init__(self, parent: QWidget, sketcher: Sketcher) -> None:
+        self._parent, self._sketcher = parent, sketcher
         self._chosen: dict[str, Any] = {}
         self.saved: list[Flame] = []
 
@@ -66,22 +42,31 @@ class Exporter:
         save_flames(path, flames)
         self.saved += flames
 
-    def exports(self, pack: list[Flame], params: FlameParams, backend: Backend) -> list[Export]:
+    def exports(self, pack: list[Flame], params: FlameParams, backend: Backend, rate: float) -> list[Export]:
+        """`rate` is the view's iterations a second, or 0 if it is not known."""
         flame = params.flame
         # A file's own quality is often that of a preview, so the view's target is the better start.
+        quality = params.quality / 4**flame.zoom
         start = Output(
-            quality=params.quality, transparent=params.transparent, seed=params.seed, method=params.method
+            quality=quality, transparent=params.transparent, seed=params.seed, method=params.method
         )
 
-        def rendering(title: str, write: Callable[..., None], flames: Any, **frames: int) -> Export:
+        def rendering(title: str, write: Callable[..., None], flames: list[Flame], **frames: int) -> Export:
             names = (*_STILL, *frames, *["motion_blur"] * bool(frames))
             output = start.replace(**frames | {k: v for k, v in self._chosen.items() if k in names})
 
             def bound(chosen: Output) -> Callable[[Path], None]:
-                return lambda path: write(path, flames, chosen, backend)
+                # Fitted as the view is, so that a wallpaper loses nothing that the user has seen.
+                return lambda path: write(path, [_fitted(each, chosen) for each in flames], chosen, backend)
+
+            def seconds(chosen: Output) -> float | None:
+                count = chosen.loop + chosen.transition
+                drawn = [chosen.applied_to(each) for each in (flames[:1] if frames else flames)]
+                return sum(each.iterations for each in drawn) * max(count, 1) / rate if rate else None
 
             def ask() -> Export | None:
-                dialog = OutputDialog(self._parent, title, output, flame, names)
+                dialog = OutputDialog(self._parent, self._sketcher, flame, output, names, seconds)
+                dialog.setWindowTitle(title)
                 accepted, chosen = dialog.exec(), dialog.output
                 dialog.deleteLater()
                 if not accepted:
@@ -106,6 +91,6 @@ class Exporter:
                     "Frames of a transition to the next flame", write_animation, pair, transition=_FRAMES
                 ),
                 Export("All flames", _FLAMES, partial(self._save, pack)),
-                rendering("Pictures of all flames", write_stills, dict(enumerate(pack))),
+                rendering("Pictures of all flames", _write_each, pack),
             ]
         return found

@@ -15,13 +15,13 @@ from skiagraph.flame.breeding import random_flame
 from skiagraph.flame.formats import flame_xml, parse_flames
 from skiagraph.flame.framing import framed
 from skiagraph.flame.model import Flame
-from skiagraph.flame.pack import choosing, current_pack
+from skiagraph.flame.pack import choosing, current_pack, without_current
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.undrawn import undrawn
 from skiagraph.jobs.warmup import wait_until_warm
 from skiagraph.ui.controls import Form
 from skiagraph.ui.panels.base import Export, Movie, Panel, Pointer
-from skiagraph.ui.panels.flame.colours import PaletteChooser
+from skiagraph.ui.panels.flame.colours import BackgroundChooser, PaletteChooser
 from skiagraph.ui.panels.flame.exporting import Exporter
 from skiagraph.ui.panels.flame.mutations import MutationGrid
 from skiagraph.ui.panels.flame.selection import Selection
@@ -50,12 +50,14 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     hint = "Drag to pan, scroll to zoom, right-drag to rotate, double-click to reset."
 
     def build(self) -> None:
-        self._sketcher, self._exporter = Sketcher(), Exporter(self)
+        self._sketcher = Sketcher()
+        self._exporter = Exporter(self, self._sketcher)
         self.selection = Selection(self.session)
         self._triangles = Triangles(self.selection)
         self._drag: Callable[[Pointer], None] | None = None
         self._loop: tuple[Flame, float, Flame] | None = None  # its start, its phase, and what that gave
         self._homes: dict[int, Flame] = {}  # each flame as it was when first on view
+        self._added = 0
         self._wheel_rest = delay(self, _WHEEL_REST_MS, self._end_wheel)
         self.strip = Strip(self.session, self._sketcher)
         self.palettes = PaletteChooser(self.session, self.host)
@@ -78,7 +80,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.show_triangles = make(
             "Triangles",
             "Drag the xforms on the picture",
-            self.host.redraw_overlay,
+            self._toggle_triangles,
             key="T",
             symbol="triangle",
         )
@@ -88,10 +90,15 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         )
         self.copy = make("Copy flame", "Copy this flame as XML", self._copy, key="Ctrl+C", symbol="copy")
         self.paste = make("Paste flames", "Add the flames on the clipboard", self._paste, key="Ctrl+V")
+        self.discard = make(
+            "Discard flame", "Take this added flame off the list", self._discard, symbol="remove"
+        )
+        self.revert = make("Revert flame", "Undo every edit to this flame", self._revert, symbol="reset")
         self._others = [
             make("Previous flame", "View the previous flame", partial(self._step, -1), key="["),
             make("Next flame", "View the next flame", partial(self._step, 1), key="]"),
-            make("Revert flame", "Undo every edit to this flame", self._revert, symbol="reset"),
+            self.revert,
+            self.discard,
         ]
 
     def _lay_out(self) -> None:
@@ -105,14 +112,17 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         buttons = row(
             *(button(each, worded=True) for each in (self.random, self.mutate, self.show_triangles))
         )
-        for widget in (self.strip, self.name, self.missing, buttons, self.palettes):
+        naming = row(self.name, *map(button, (self.copy, self.revert, self.discard)), stretching=self.name)
+        for widget in (self.strip, naming, self.missing, buttons, self.palettes):
             self.column.addWidget(widget)
         self.column.addWidget(Form(self.session, _MAIN, _FLAME))
         self.add_controls(["quality"])
         self.section("Xforms").addWidget(self.editor)
         self._sections["Xforms"].heading.toggled.connect(self._show_triangles)
         self.section("Tone")
-        self.add_controls([name for name in Flame.model_fields if name not in (*_MAIN, *_UNUSED)], _FLAME)
+        others = [name for name in Flame.model_fields if name not in (*_MAIN, *_UNUSED, "background")]
+        self.add_controls(others, _FLAME)
+        self.section("Tone").addWidget(BackgroundChooser(self.session))
         self.add_controls(["transparent", "seed"])
         self.section("Camera").addWidget(row(button(self.frame_all, worded=True)))
 
@@ -143,11 +153,19 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         return current_pack(self.session.data or [], self.session.params)
 
     def _follow(self) -> None:
-        self._homes.setdefault(self.session.params.index, self.flame)
+        params, stored = self.session.params, len(self.session.data or [])
+        added = sum(index >= stored for index in (params.index, *dict(params.edited)))
+        if added != self._added:  # the flames from here on have moved
+            self._added = added
+            for index in [index for index in self._homes if index >= params.index]:
+                del self._homes[index]
+        self._homes.setdefault(params.index, self.flame)
+        self.discard.setEnabled(params.index >= stored)
         if self.session.moving:
             return
         if self.name.text() != self.flame.name:
             self.name.setText(self.flame.name)
+            self.name.setCursorPosition(0)
         missing = undrawn(self.flame)
         self.missing.setText(f"Not drawn, but kept when saved: {', '.join(missing):.400}.")
         self.missing.setVisible(bool(missing))
@@ -158,6 +176,11 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         if self.name.isModified():
             self.name.setModified(False)
             self.session.set(_FLAME, name=self.name.text())
+
+    def _toggle_triangles(self) -> None:
+        if self.show_triangles.isChecked():
+            self._sections["Xforms"].heading.setChecked(True)
+        self.host.redraw_overlay()
 
     def _show_triangles(self, shown: bool) -> None:
         self.show_triangles.setChecked(shown)
@@ -170,9 +193,10 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._choose((self.session.params.index + step) % len(self.pack))
 
     def _add(self, flames: list[Flame]) -> None:
-        first = len(self.pack)
-        self._homes |= dict(enumerate(flames, first))
-        self._choose(first, flames)
+        self._choose(len(self.pack), flames)
+
+    def _discard(self) -> None:
+        self.session.set_params(without_current(self.session.data or [], self.session.params))
 
     def _add_random(self) -> None:
         def make() -> list[Flame]:
@@ -261,7 +285,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
     def hover(self, pointer: Pointer) -> None:
         point = Projection(self.flame, pointer.pane).to_plane(pointer.position)
-        self.host.show_probe(f"x {point.real:.5g}, y {point.imag:.5g}")
+        advice = self._triangles.advice(pointer) if self.show_triangles.isChecked() else ""
+        self.host.show_probe(advice or f"x {point.real:.5g}, y {point.imag:.5g}")
 
     def advance(self, seconds: float) -> None:
         # An edit during play starts a new loop from the edited flame.
@@ -271,7 +296,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._loop = (start, phase, self.flame)
 
     def exports(self) -> Sequence[Export]:
-        return self._exporter.exports(self.pack, self.session.params, self.host.backend)
+        rate = self.session.frame.facts.iterations_per_second if self.session.frame else 0
+        return self._exporter.exports(self.pack, self.session.params, self.host.backend, rate)
 
     def movies(self) -> Sequence[Movie]:
         params, pack = self.session.params, self.pack

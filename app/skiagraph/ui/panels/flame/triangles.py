@@ -17,6 +17,7 @@ _REACH = 9  # screen pixels within which a corner is grabbed
 _FAR = 1e6  # Qt draws nothing sensible beyond this
 _FEW = 12  # with more triangles, smooth and dark-edged lines would slow a drag
 _ORIGIN, _X, _Y = range(3)
+_MARGIN = 24  # screen pixels between the pane's edge and the handle of a corner that lies beyond it
 
 
 def xform_colour(flame: Flame, index: int) -> QColor:
@@ -33,6 +34,7 @@ class Projection:
         self.frame = QRectF(0, 0, flame.size[0] * fit, flame.size[1] * fit)
         """What an export at the flame's own size shows."""
         self.frame.moveCenter(self.middle)
+        self._within = pane.rect.adjusted(_MARGIN, _MARGIN, -_MARGIN, -_MARGIN)
         self._factor, self._center = columns(flame.camera)[0] * fit, complex(*flame.center)
 
     def to_screen(self, point: complex) -> QPointF:
@@ -46,6 +48,12 @@ class Projection:
     def corners(self, affine: Affine) -> list[QPointF]:
         x_axis, y_axis, origin = columns(affine)
         return [self.to_screen(origin + axis) for axis in (0, x_axis, y_axis)]
+
+    def handle(self, corner: QPointF) -> QPointF:
+        """Where a corner is grabbed. One that is out of sight is pulled in towards the middle."""
+        offset, half = corner - self._within.center(), self._within.size() / 2
+        beyond = max(abs(offset.x()) / max(half.width(), 1), abs(offset.y()) / max(half.height(), 1), 1)
+        return self._within.center() + offset / beyond
 
 
 def _outline(painter: QPainter, corners: list[QPointF], colour: QColor, width: int, *, edged: bool) -> None:
@@ -87,18 +95,34 @@ class Triangles:
             colour = xform_colour(flame, index)
             _outline(painter, corners, colour, 2, edged=True)
             for corner, name in zip(corners, "OXY", strict=True):
-                marks.label(painter, corner + QPointF(8, -6), name, (0, 1), colour)
+                handle = projection.handle(corner)
+                if QLineF(handle, corner).length() > 1:
+                    painter.setPen(QPen(colour, 2))
+                    painter.setBrush(marks.PLATE)
+                    painter.drawEllipse(handle, 5.0, 5.0)
+                marks.label(painter, handle + QPointF(5, -5), name, (0, 1), colour)
 
     def _hit(self, pointer: Pointer) -> tuple[int, int] | None:
         """The xform and corner under the pointer. Inside the selected triangle counts as its origin."""
-        triangles = self._triangles(Projection(self._selection.flame, pointer.pane))
-        for index, corners in triangles:
+        projection = Projection(self._selection.flame, pointer.pane)
+        triangles = self._triangles(projection)
+        handles = [(index, list(map(projection.handle, corners))) for index, corners in triangles[:1]]
+        for index, corners in handles + triangles:
             distance, corner = min((QLineF(c, pointer.position).length(), i) for i, c in enumerate(corners))
             if distance <= _REACH:
                 return index, corner
         if triangles and QPolygonF(triangles[0][1]).containsPoint(pointer.position, Qt.FillRule.OddEvenFill):
             return triangles[0][0], _ORIGIN
         return None
+
+    def advice(self, pointer: Pointer) -> str:
+        """What a drag from here would do, if it is on a triangle."""
+        if (hit := self._hit(pointer)) is None:
+            return ""
+        name = "The final xform" if hit[0] == len(self._selection.flame.xforms) else f"Xform {hit[0] + 1}"
+        if hit[1] == _ORIGIN:
+            return f"{name}: drag to move it."
+        return f"{name}: drag to turn and scale it. Ctrl only turns; Shift moves this corner alone."
 
     def select_at(self, pointer: Pointer) -> None:
         """The next triangle that holds the pointer, so that clicking again reaches those underneath."""

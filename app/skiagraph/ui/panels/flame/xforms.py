@@ -11,6 +11,7 @@ from skiagraph.core.params import Slider
 from skiagraph.flame import edits
 from skiagraph.flame.model import Flame, Xform
 from skiagraph.ui.controls import Choice, Form, NumberField, Section
+from skiagraph.ui.panels.flame.colours import PaletteBar
 from skiagraph.ui.panels.flame.selection import Selection, all_xforms
 from skiagraph.ui.panels.flame.triangles import xform_colour
 from skiagraph.ui.panels.flame.variations import VariationAdder, VariationList
@@ -115,6 +116,8 @@ class XformEditor(QWidget):
         self._swap("form", Form(self._session, fields, selection.route) if names else QWidget())
         if ordinary and isinstance(self.form, Form):
             self.form.controls["weight"].set_span(_WEIGHTS)
+        if isinstance(self.form, Form) and (below := self.form.controls["color"].layout()):
+            below.addWidget(PaletteBar(self._session))
         self._swap("variations", VariationList(selection))
         followers = count if ordinary and self._xaos_section.heading.isChecked() else 0
         self._swap("xaos", NumberGrid([f"To {i + 1}" for i in range(followers)], 0, self._change_xaos))
