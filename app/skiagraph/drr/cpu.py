@@ -1,5 +1,7 @@
 """Radiographs on the CPU."""
 
+import math
+
 import numpy as np
 
 from skiagraph.core.parallel import spread, thread_count
@@ -21,8 +23,7 @@ _NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
 class CpuRenderer(DrrRenderer):
     def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
         super().__init__(volume, labels)
-        if volume.dtype.kind == "f":
-            note_gaps(sum(int(np.count_nonzero(~np.isfinite(layer))) for layer in volume.data))
+        self._value_range = _finite_range(volume.data)
         self._voxels = np.zeros([count + 2 * PAD for count in volume.shape], np.float32)
 
     def _load(self, material: Material, mask: np.ndarray | None) -> None:
@@ -101,6 +102,19 @@ class CpuRenderer(DrrRenderer):
             pictures.clip(*self._range, out=pictures)
         for index, results in enumerate(pictures):
             results[...] = _detect(results, shot, (shot.seed + index) % 2**32)
+
+
+def _finite_range(voxels: np.ndarray) -> tuple[float, float]:
+    low, high = float(voxels.min()), float(voxels.max())
+    if math.isfinite(low) and math.isfinite(high):
+        return low, high
+    gaps, ends = 0, []
+    for layer in voxels:
+        finite = layer[np.isfinite(layer)]
+        gaps += layer.size - finite.size
+        ends += [float(finite.min()), float(finite.max())] if finite.size else []
+    note_gaps(gaps)
+    return min(ends, default=0.0), max(ends, default=0.0)
 
 
 def _clearance(occupied: np.ndarray) -> np.ndarray:

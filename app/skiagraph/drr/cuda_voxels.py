@@ -75,12 +75,12 @@ class DeviceVoxels:
             note(f"The volume is longer than this GPU's textures, and is averaged down to {sizes} voxels.")
         if self._values is None and _has_room(2 * math.prod(volume.shape) * self._source.itemsize):
             self._values = self._upload("values", volume.data, self._source)
-        self._range = self._find_range()
+        self.value_range = self._find_range()
 
     def load(self, material: Material, mask: np.ndarray | None) -> None:
         """Choose how densities are stored. They are converted when a method asks for them."""
         self._material, self._mask, self._stale = material, mask, True
-        low, high = material.density(self._range).tolist()
+        low, high = material.density(np.array(self.value_range)).tolist()
         self.lowest, self.highest = min(low, 0.0), max(high, 0.0)
         if self._source.itemsize > 2 or self.lowest == -32768:  # a texture reads that as -32767
             self.texel, self.per_density = np.dtype(np.float32), 1.0
@@ -146,7 +146,7 @@ class DeviceVoxels:
             yield run, self._upload("slab", self._volume.data[run], self._source)
         self._buffers.drop("slab")
 
-    def _find_range(self) -> np.ndarray:
+    def _find_range(self) -> tuple[float, float]:
         # Any texel type will do for this kernel; the likeliest saves a compilation.
         texel = "float32" if self._source.itemsize > 2 else "uint8" if self._source == np.uint8 else "uint16"
         search = kernel(converter(self._source.name, texel), "value_range")
@@ -156,7 +156,8 @@ class DeviceVoxels:
             search(grid, 256, values, np.uint64(values.size), found, work=Work(values.nbytes, "bytes"))
         bits = found.download()
         note_gaps(int(bits.view(np.uint32)[2]))
-        return np.where(bits[:2] < 0, bits[:2] ^ 0x7FFFFFFF, bits[:2]).view(np.float32)
+        low, high = np.where(bits[:2] < 0, bits[:2] ^ 0x7FFFFFFF, bits[:2]).view(np.float32).tolist()
+        return (low, high) if low <= high else (0.0, 0.0)
 
     def _convert(self) -> None:
         program, material = converter(self._source.name, self.texel.name), self._material

@@ -8,8 +8,12 @@ import numpy as np
 from skiagraph.core.errors import note
 from skiagraph.core.files import output_suffix, replacing
 from skiagraph.core.pictures import write_npy, write_png
+from skiagraph.core.render import MAIN, Backend, Request
+from skiagraph.drr.engine import renderer
 from skiagraph.drr.geometry import as_record
+from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import Facts
+from skiagraph.volume.model import Volume
 
 FORMATS = {
     ".png": "16-bit PNG",
@@ -23,6 +27,12 @@ FORMATS = {
 RECORD_KEY = "skiagraph-radiograph"
 
 _VERSION = 1
+
+
+def render_to(path: Path, volume: Volume, params: DrrParams, backend: Backend) -> None:
+    with renderer(volume, backend) as projector:
+        frame = projector.update(Request(params, {}))
+        save_radiograph(path, projector.read(MAIN, frame.pictures[MAIN]), frame.facts)
 
 
 def save_radiograph(path: Path, pixels: np.ndarray, facts: Facts) -> None:

@@ -159,6 +159,16 @@ def pixel_grid(geometry: Geometry) -> np.ndarray:
     return grid
 
 
+def magnification(geometry: Geometry, point: ArrayLike) -> float | None:
+    """Of a small thing at this point; None if that is not in front of the source."""
+    if geometry.parallel:
+        return 1.0
+    (a, b, c), (x, y, z) = geometry.u_increasing_column, geometry.v_increasing_row
+    ends = np.array([geometry.detector_centre, point]) - geometry.source
+    to_detector, to_point = (ends @ (b * z - c * y, c * x - a * z, a * y - b * x)).tolist()
+    return to_detector / to_point if to_point / to_detector > 1e-9 else None
+
+
 def numbers(values: ArrayLike, name: str) -> np.ndarray:
     try:
         return np.array(values, float)

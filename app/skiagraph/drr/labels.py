@@ -1,5 +1,7 @@
 """Choosing voxels by a label volume."""
 
+from typing import Self
+
 import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
@@ -22,6 +24,12 @@ class Labels:
         self._voxels = labels.data if same_grid else _resampled(labels, volume)
         if not self._voxels.any():
             raise ParameterError(f"{self._name} labels no voxel of the volume. Do the two lie in one place?")
+
+    @classmethod
+    def load(cls, path: str, volume: Volume) -> Self:
+        from skiagraph.volume import load_volume
+
+        return cls(load_volume(path), volume)
 
     def mask(self, structures: tuple[int, ...] | None) -> np.ndarray:
         if structures is None:

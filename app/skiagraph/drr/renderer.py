@@ -11,7 +11,7 @@ from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
 from skiagraph.device import DeviceArray
 from skiagraph.drr.attenuation import Material, water_per_mm
 from skiagraph.drr.gantry import Gantry
-from skiagraph.drr.geometry import Geometry
+from skiagraph.drr.geometry import Geometry, magnification
 from skiagraph.drr.labels import Labels
 from skiagraph.drr.params import DrrParams, Method, Projection
 from skiagraph.drr.rays import Rays, Views
@@ -63,10 +63,14 @@ class Facts:
     full_scale: tuple[float, float]
     """A range that holds the pictures from every side."""
     labels: tuple[int, ...]
+    value_range: tuple[float, float]
+    """Of the volume."""
 
 
 class DrrRenderer(Renderer[DrrParams]):
     """Keeps a volume's densities from one view to the next."""
+
+    _value_range: tuple[float, float]
 
     def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
         self.volume = volume
@@ -102,12 +106,19 @@ class DrrRenderer(Renderer[DrrParams]):
         shot = self._shot(params, material, Views.of([coarse]), request.draft)
         self._aim(shot)
         shown, full_scale = _scales(shot, exposure)
-        extent = geometry.columns * geometry.pixel_size_mm[0], geometry.rows * geometry.pixel_size_mm[1]
-        labels = self._labels.present if self._labels else ()
-        isocentre = tuple(self.gantry.isocentre(params).tolist())
+        isocentre = self.gantry.isocentre(params)
         facts = Facts(
-            geometry, isocentre, material.hounsfield, _quantity(params, material), full_scale, labels
+            geometry,
+            tuple(isocentre.tolist()),
+            material.hounsfield,
+            _quantity(params, material),
+            full_scale,
+            self._labels.present if self._labels else (),
+            self._value_range,
         )
+        # The scene is measured at the isocentre, where lengths are the patient's own.
+        across, down = np.divide(geometry.pixel_size_mm, magnification(geometry, isocentre) or 1).tolist()
+        extent = geometry.columns * across, geometry.rows * down
         status = (
             f"{'Hounsfield units' if material.hounsfield else 'Raw values as density'} · "
             f"{geometry.columns} × {geometry.rows} pixels of {geometry.pixel_size_mm[0]:.3g} mm"
@@ -135,9 +146,7 @@ class DrrRenderer(Renderer[DrrParams]):
         if material.label_file is None:
             self._labels, self._label_file = self._given_labels, None
         elif material.label_file != self._label_file:
-            from skiagraph.volume import load_volume
-
-            self._labels = Labels(load_volume(material.label_file), self.volume)
+            self._labels = Labels.load(material.label_file, self.volume)
             self._label_file = material.label_file
         if self._labels is None and material.structures is not None:
             raise ParameterError("Structures are chosen from a label volume, and none was given.")

@@ -1,7 +1,7 @@
 """A generated CT of a head and neck.
 
-Each tissue is a signed distance field, modelled from ellipsoids and tubes that melt into one another. The left
-half is modelled, and then mirrored. Lengths are LPS millimetres from a point between the ears.
+Each tissue is a signed distance field, modelled from ellipsoids and tubes that melt into one another. The
+left half is modelled, and then mirrored. Lengths are LPS millimetres from a point between the ears.
 """
 
 from collections.abc import Sequence

@@ -1,39 +1,234 @@
-"""The controls, and what the mouse does on the radiograph."""
+"""The controls, and what is drawn over the radiograph."""
 
+import math
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
-from skiagraph.core.render import MAIN, Request
-from skiagraph.drr.engine import renderer
-from skiagraph.drr.export import FORMATS, save_radiograph
+import numpy as np
+from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtGui import QAction, QPainter
+from PyQt6.QtWidgets import QHBoxLayout, QPushButton, QWidget
+
+from skiagraph.core.params import Slider, specs
+from skiagraph.drr.export import FORMATS, render_to
+from skiagraph.drr.gantry import Gantry, edge_letters
+from skiagraph.drr.geometry import magnification, pixel_grid
 from skiagraph.drr.params import DrrParams
-from skiagraph.ui.panels.base import Export, Movie, Panel
+from skiagraph.drr.renderer import Facts
+from skiagraph.ui import marks
+from skiagraph.ui.panels.base import Export, Movie, Panel, Pointer
+from skiagraph.ui.panels.drr import gestures
+from skiagraph.ui.panels.drr.by_angle import TimeByAngle
+from skiagraph.ui.panels.drr.contrast import Contrast
+from skiagraph.ui.panels.drr.placement import Placement
+from skiagraph.ui.panels.drr.sketch import paint_sketch
+from skiagraph.ui.panels.drr.structures import Structures
 from skiagraph.view.pane import Pane
 from skiagraph.volume.model import Volume
 
 _DEGREES_A_SECOND = 40
+_SIDES = {
+    "AP": (0, "From the front (AP)", "1"),
+    "Left": (90, "Lateral, from the patient's left", "2"),
+    "PA": (180, "From the back (PA)", "3"),
+    "Right": (270, "Lateral, from the patient's right", "4"),
+}
 
 
 class DrrPanel(Panel[Volume, DrrParams]):
     play_title = "Rotate"
+    hint = "Drag to turn, with Shift to move, with Ctrl to roll. Right-drag for contrast, scroll to zoom."
+
+    def build(self) -> None:
+        self._held: Pointer | None = None
+        self._sketched = True
+        self._filled_from: object = None
+        self.sides = self._add_sides()
+        self.add_controls(["angle", "projection", "quantity"])
+        self.contrast = Contrast(self.session)
+        self.column.addWidget(self.contrast)
+        self.add_controls([name for name in specs(DrrParams) if name not in self.controls])
+        self.placement = Placement(self.session, self.host)
+        self.section("Source and detector").addWidget(self.placement)
+        self.structures = Structures(self.session, self.host)
+        self.section("Region").addWidget(self.structures)
+        self.by_angle = TimeByAngle(self.session, self.host)
+        self.session.data_changed.connect(self._take_volume)
+        self.session.params_changed.connect(self._mark_side)
+        self.session.frame_changed.connect(self._fill_in_automatic)
+        self._take_volume()
+        self._mark_side()
+
+    def _add_sides(self) -> dict[str, QPushButton]:
+        row, buttons = QHBoxLayout(), {}
+        row.setSpacing(4)
+        for name, (angle, title, key) in _SIDES.items():
+            button = buttons[name] = QPushButton(name)
+            button.setCheckable(True)
+            button.setMinimumWidth(40)
+            button.setToolTip(f"{title} ({key})")
+            button.setAccessibleName(title)
+            button.clicked.connect(partial(self._look_from, angle))
+            row.addWidget(button)
+        self.column.addLayout(row)
+        return buttons
+
+    def _look_from(self, angle: float, *_: object) -> None:
+        self.session.set_playing(False)
+        self.session.set(angle=angle, tilt=0, roll=0, geometry=None)
+        self._mark_side()
+
+    def _mark_side(self) -> None:
+        params = self.session.params
+        upright = not (params.geometry or params.tilt or params.roll)
+        for name, button in self.sides.items():
+            button.setChecked(upright and params.angle % 360 == _SIDES[name][0])
+
+    def _take_volume(self) -> None:
+        assert self.session.data
+        self._volume, self._gantry = self.session.data, Gantry(self.session.data)
+
+    @property
+    def _facts(self) -> Facts | None:
+        return self.session.frame.facts if self.session.frame else None
+
+    def _fill_in_automatic(self) -> None:
+        """Show what "Auto" has come to, so that switching it off changes nothing."""
+        params, gantry, facts = self.session.params, self._gantry, self._facts
+        if facts is None:
+            return
+        to_axis, to_detector = gantry.distances(params)
+        low, high = facts.value_range
+        low = max(low, -1000) if facts.hounsfield else low
+        values = {
+            "source_to_axis": to_axis,
+            "source_to_detector": to_detector,
+            "pixel_pitch": gantry.pixel_pitch(params),
+            "isocentre": params.isocentre or tuple(gantry.centre.tolist()),
+            "energy": params.energy or 64,
+            "threshold": low if params.threshold is None else params.threshold,
+        }
+        if (values, low, high) != self._filled_from:
+            self._filled_from = values, low, high
+            self.controls["threshold"].set_span(Slider(low, high if high > low else low + 1))
+            for name, value in values.items():
+                self.controls[name].show_numbers(value)
+
+    # The picture.
+
+    def press(self, pointer: Pointer) -> bool:
+        if pointer.button == Qt.MouseButton.LeftButton and self.session.params.geometry:
+            return False  # there is no gantry to move
+        self._held = pointer
+        return True
+
+    def drag(self, pointer: Pointer) -> None:
+        assert self._held
+        self.session.set(**gestures.gesture(self._held)(self.session.params, pointer))
+
+    def release(self, pointer: Pointer) -> None:
+        self._held = None
+
+    def hover(self, pointer: Pointer) -> None:
+        facts, pane = self._facts, pointer.pane
+        if facts is None or pane.pixel_at(*pointer.scene) is None:
+            self.host.show_probe("")
+            return
+        geometry = facts.geometry
+        column, row = np.divide(pointer.scene, pane.extent) * (geometry.columns, geometry.rows)
+        parts = [f"column {int(column)}, row {int(row)}"]
+        if (point := _at_isocentre(facts, column - 0.5, row - 0.5)) is not None:
+            parts.append("LPS {:.1f}, {:.1f}, {:.1f} mm".format(*point))
+        if (value := self.host.value_at(pane, *pointer.scene)) is not None:
+            parts.append(f"{facts.quantity} {value:.4g}")
+            if facts.quantity == "line integral" and value >= 0:
+                parts.append(f"{100 * math.exp(-value):.3g}% gets through")
+        self.host.show_probe(" · ".join(parts))
 
     def length_unit(self, pane: Pane) -> str | None:
-        return "mm"
+        facts = self._facts
+        at_isocentre = facts and magnification(facts.geometry, facts.isocentre)
+        return "mm at the isocentre" if at_isocentre else "mm on the detector"
+
+    def value_unit(self, pane: Pane) -> str:
+        return self._facts.quantity if self._facts else ""
+
+    def paint(self, painter: QPainter, pane: Pane) -> None:
+        facts = self._facts
+        assert facts
+        if self._sketched:
+            paint_sketch(painter, pane.rect, self._gantry, facts)
+        _paint_letters(painter, pane.on_screen(pane.covered).intersected(pane.rect), facts)
+        marks.label(painter, pane.rect.topLeft() + QPointF(10, 10), self._caption(pane, facts), (0, 0))
+
+    def _caption(self, pane: Pane, facts: Facts) -> str:
+        params, gesture = self.session.params, self._held and gestures.gesture(self._held)
+        if gesture is gestures.window:
+            return f"{facts.quantity} from {pane.display.low:.4g} to {pane.display.high:.4g}"
+        if params.geometry:
+            return "Placed freely"
+        if gesture is gestures.move:
+            return "Moved by {:.1f}, {:.1f}, {:.1f} mm".format(*params.translation)
+        others = [f"{name} {value:.1f}°" for name in ("tilt", "roll") if (value := getattr(params, name))]
+        return " · ".join([f"Gantry {params.angle:.1f}°", *others])
+
+    # Playing, exporting and the menus.
 
     def advance(self, seconds: float) -> None:
-        self.session.set(angle=round(self.session.params.angle + _DEGREES_A_SECOND * seconds, 2) % 360)
+        angle = round(self.session.params.angle + _DEGREES_A_SECOND * seconds, 2) % 360
+        self.session.set(angle=angle, geometry=None)
 
     def movies(self) -> Sequence[Movie]:
-        params = self.session.params
+        params = self.session.params.replace(geometry=None)
         return [Movie("Rotation", lambda time: params.replace(angle=(params.angle + 360 * time) % 360))]
 
     def exports(self) -> Sequence[Export]:
-        volume, params, backend = self.session.data, self.session.params, self.host.backend
-        assert volume
+        params = self.session.params
+        formats = {suffix: title for suffix, title in FORMATS.items() if not suffix.endswith(".tiff")}
+        write = partial(render_to, volume=self._volume, params=params, backend=self.host.backend)
+        return [
+            Export("Radiograph", formats, write),
+            Export("Geometry", {".json": "Geometry and projection matrix"}, self._gantry.place(params).save),
+        ]
 
-        def write(path: Path) -> None:
-            with renderer(volume, backend) as projector:
-                frame = projector.update(Request(params, {}))
-                save_radiograph(path, projector.read(MAIN, frame.pictures[MAIN]), frame.facts)
+    def commands(self) -> Sequence[QAction]:
+        entries = [(title, key, partial(self._look_from, angle)) for angle, title, key in _SIDES.values()]
+        actions = []
+        for title, key, do in [
+            *entries,
+            ("Centre the patient", "0", lambda: self.session.set(translation=(0, 0, 0))),
+            ("Show or hide the sketch", "V", self._toggle_sketch),
+            ("Load a geometry…", "", self.placement.load),
+            ("Copy the projection matrix", "", self.placement.copy),
+            ("Paste a projection matrix", "", self.placement.paste),
+            ("Load labels…", "", self.structures.load),
+        ]:
+            actions.append(QAction(title, self))
+            actions[-1].setShortcut(key)
+            actions[-1].triggered.connect(lambda _, do=do: do())
+        return actions
 
-        return [Export("Radiograph", FORMATS, write)]
+    def _toggle_sketch(self) -> None:
+        self._sketched = not self._sketched
+        self.host.redraw_overlay()
+
+    def timing_tabs(self) -> dict[str, QWidget]:
+        return {"Time by angle": self.by_angle}
+
+
+def _at_isocentre(facts: Facts, column: float, row: float) -> np.ndarray | None:
+    """Where a pixel's ray crosses the plane through the isocentre that faces the detector."""
+    geometry, grid = facts.geometry, pixel_grid(facts.geometry)
+    if magnification(geometry, facts.isocentre) is None:
+        return None
+    pixel, normal = (column, row, 1) @ grid, np.cross(grid[0], grid[1])
+    heading = np.subtract(geometry.detector_centre if geometry.parallel else pixel, geometry.source)
+    return pixel + heading * ((facts.isocentre - pixel) @ normal) / (heading @ normal)
+
+
+def _paint_letters(painter: QPainter, shown: QRectF, facts: Facts) -> None:
+    inner = shown.adjusted(6, 6, -6, -6)
+    edges = (0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)
+    for (x, y), letters in zip(edges, edge_letters(facts.geometry), strict=True):
+        at = inner.topLeft() + QPointF(x * inner.width(), y * inner.height())
+        marks.label(painter, at, letters, (x, y), marks.ACCENT)
