@@ -30,7 +30,7 @@ from skiagraph.flame.variations import kinds
 _STACK = 4
 _BATCH, _TILE_BITS = 4096, 11
 _LISTED_STEPS = 128  # of hits in a list
-_BYTES_A_CELL = 8 + 32 + 16 + 8 + 16 + 16 + 8  # words, carries, values, blurs, blurred, narrowed, pixels
+BYTES_A_CELL = 8 + 32 + 16 + 8 + 16 + 16 + 8  # words, carries, values, blurs, blurred, narrowed, pixels
 _TAPS_A_LAUNCH = 2**28  # of density estimation, for each multiprocessor
 
 TONE = Program(KERNELS / "tone.cu", {"STACK": _STACK, "EXACT_LEVELS": tone.EXACT_LEVELS}, fast_math=True)
@@ -88,7 +88,7 @@ class DeviceHistogram(Histogram):
     def most_cells(self, method: Method) -> int:
         threads = card().multiprocessors * card().threads_per_multiprocessor
         lists = 17 * _LISTED_STEPS * threads if _PLOTTERS[method] == "Listed" else 0
-        each = _BYTES_A_CELL + (16 if method == "direct" else 0)
+        each = BYTES_A_CELL + (16 if method == "direct" else 0)
         return min(int(0.8 * free_memory() - lists) // each, 2**28)
 
     def clear(

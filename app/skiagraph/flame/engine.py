@@ -13,7 +13,7 @@ from skiagraph.core.render import MAIN, Backend, Engine, Frame, Picture, Rendere
 from skiagraph.core.timing import Limit, Work
 from skiagraph.device import DeviceRenderer, card
 from skiagraph.flame import tone
-from skiagraph.flame.cuda import scatter_rate
+from skiagraph.flame.cuda import BYTES_A_CELL, scatter_rate
 from skiagraph.flame.histogram import Grid, Tally, histogram
 from skiagraph.flame.model import Flame, Xform
 from skiagraph.flame.params import FlameParams
@@ -181,7 +181,9 @@ class FlameRenderer(Renderer[FlameParams]):
 class DeviceFlameRenderer(FlameRenderer, DeviceRenderer[FlameParams]):
     def _shown(self, flame: Flame, view: Viewport, coarse: bool) -> Flame:
         fitted = flame.fitted(max(view.width, 1), max(view.height, 1))
-        return fitted.replace(supersample=min(flame.supersample, 2))
+        # A 4K view at supersample 2 would take most of a small card, which other workspaces share.
+        roomy = 4 * view.width * view.height * BYTES_A_CELL < card().memory_bytes / 4
+        return fitted.replace(supersample=min(flame.supersample, 2 if roomy else 1))
 
     def _seconds(self, draft: bool) -> float:
         return 0.002 if draft else 0.006

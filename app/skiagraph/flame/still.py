@@ -60,9 +60,7 @@ def render(
             f"This size, quality and zoom need {iterations:.1e} iterations, and {_MOST_ITERATIONS:.0e} "
             "is the most. Lower the quality, or put the zoom into the scale."
         )
-    if on_device and backend == "cpu":
-        raise ParameterError("on_device needs the CUDA back end.")
-    chosen = choose_backend("cuda" if on_device and backend == "auto" else backend)
+    chosen = choose_backend(backend, on_device=on_device)
     picture = _allocate(width, height, bits, on_device)
 
     note_faults(flame)

@@ -1,4 +1,4 @@
-"""The dialog that asks for an export's size and quality, and shows what it will hold and how long it takes."""
+"""Asking for an export's size and quality, and showing what it will hold and how long it will take."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
