@@ -1,4 +1,4 @@
-"""What users install, in a clean environment outside the checkout, with the oldest libraries that we allow."""
+"""What users install, in a clean environment outside the checkout, with the oldest libraries allowed."""
 
 import os
 import shutil

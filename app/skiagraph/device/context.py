@@ -123,14 +123,16 @@ def card() -> Card:
     return _started()[0]
 
 
-def choose_backend(choice: BackendChoice) -> Backend:
+def choose_backend(choice: BackendChoice, *, on_device: bool = False) -> Backend:
+    """`on_device` says that the result is to stay on the GPU."""
     if choice not in get_args(BackendChoice):
         raise ParameterError(f"backend cannot be {choice!r}: it should be 'auto', 'cuda' or 'cpu'.")
-    if choice == "auto":
-        return "cpu" if why_no_cuda() else "cuda"
-    if choice == "cuda":
-        card()
-    return choice
+    if on_device and choice == "cpu":
+        raise ParameterError("on_device leaves the result on the GPU, so the backend cannot be 'cpu'.")
+    if choice == "cpu" or (choice == "auto" and not on_device and why_no_cuda()):
+        return "cpu"
+    card()
+    return "cuda"
 
 
 class _PerThread(threading.local):

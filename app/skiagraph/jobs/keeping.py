@@ -1,4 +1,4 @@
-"""Giving a file to data that has none, such as a filtered volume or a script's array, so a project can name it."""
+"""A file for data that has none, such as a filtered volume or a script's array, so a project can name it."""
 
 from dataclasses import replace
 from pathlib import Path

@@ -297,7 +297,7 @@ class FrameLoop(QObject):
             self.timed.emit(key, recorded)
 
     def close(self) -> None:
-        self._closed = True
+        self._closed, self._put_off = True, None
         self.worker.close()
         self._job = self._flight = None
         for session in list(self._made_for):

@@ -42,7 +42,9 @@ class _Outline(QIconEngine):
     def pixmap(self, size: QSize, mode: QIcon.Mode, state: QIcon.State) -> QPixmap:
         group = QPalette.ColorGroup.Disabled if mode == QIcon.Mode.Disabled else QPalette.ColorGroup.Active
         colour = QApplication.palette().color(group, QPalette.ColorRole.WindowText).name()
-        return QPixmap(_pixmap(self._name, colour, size.width(), size.height()))
+        return (
+            QPixmap() if size.isEmpty() else QPixmap(_pixmap(self._name, colour, size.width(), size.height()))
+        )
 
     def paint(self, painter: QPainter | None, rect: QRect, mode: QIcon.Mode, state: QIcon.State) -> None:
         if painter and (device := painter.device()):

@@ -7,12 +7,13 @@ from typing import Any
 
 from PyQt6.QtCore import QEvent, Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PyQt6.QtWidgets import QDockWidget, QMainWindow, QScrollArea, QStackedWidget, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
 from skiagraph.core.render import Backend
 from skiagraph.jobs.projects import Source
 from skiagraph.jobs.warmup import stop_warming
 from skiagraph.jobs.workspaces import WORKSPACES, engine
+from skiagraph.ui.controls.page import Page
 from skiagraph.ui.displays import Displays, PathChoice
 from skiagraph.ui.documents import Documents
 from skiagraph.ui.exporting import Exporter
@@ -51,7 +52,7 @@ class MainWindow(QMainWindow):
         self.documents, self.exporter = Documents(self), Exporter(self)
         self.timing = TimingPanel(lambda: self.displays.copy_rate, self.exporter.export)
         self._pages = QStackedWidget()
-        self._pages.addWidget(QWidget())
+        self._pages.addWidget(Page("", QWidget()))
         self._played_at = 0.0
         self._lay_out()
         self.menus = Menus(self)
@@ -72,9 +73,10 @@ class MainWindow(QMainWindow):
         self.setStatusBar(self.status)
         self.setAcceptDrops(True)
         self.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
-        self._pages.setMinimumWidth(max(330, 22 * self.fontMetrics().height()))
         self.controls_dock = self._dock("Controls", self._pages, Qt.DockWidgetArea.RightDockWidgetArea)
-        self.resizeDocks([self.controls_dock], [self._pages.minimumWidth()], Qt.Orientation.Horizontal)
+        self.resizeDocks(
+            [self.controls_dock], [self._pages.minimumSizeHint().width()], Qt.Orientation.Horizontal
+        )
         self.timing_dock = self._dock("Timing", self.timing, Qt.DockWidgetArea.BottomDockWidgetArea)
         self.timing_dock.setFeatures(
             self.timing_dock.features() | QDockWidget.DockWidgetFeature.DockWidgetVerticalTitleBar
@@ -115,7 +117,7 @@ class MainWindow(QMainWindow):
         self.session = session = self.sessions[key]
         if session.data is not None and key not in self.panels:
             self._build_panel(session)
-        self._pages.setCurrentWidget(self._pages.findChild(QScrollArea, key) or self._pages.widget(0))
+        self._pages.setCurrentWidget(self._pages.findChild(Page, key) or self._pages.widget(0))
         self.overlay.ruler.pane = None
         self.overlay.show_panel(self.panel)
         self.timing.show_panel(self.panel)
@@ -130,12 +132,7 @@ class MainWindow(QMainWindow):
         self.panels[session.key] = panel = import_module(f"skiagraph.ui.panels.{session.key}").PANEL(
             session, self
         )
-        page = QScrollArea()
-        page.setObjectName(session.key)
-        page.setFrameShape(QScrollArea.Shape.NoFrame)
-        page.setWidgetResizable(True)
-        page.setWidget(panel)
-        self._pages.addWidget(page)
+        self._pages.addWidget(Page(session.key, panel))
 
     def _data_changed(self, session: Session) -> None:
         self.timing.live.forget(session.key)

@@ -31,14 +31,15 @@ class NumberField(QDoubleSpinBox):
 
     def sizeHint(self) -> QSize:
         return QSize(
-            self.fontMetrics().horizontalAdvance("-000.00" + self.suffix()) + 14, super().sizeHint().height()
+            self.fontMetrics().horizontalAdvance("-0.00000" + self.suffix()) + 14, super().sizeHint().height()
         )
 
     def minimumSizeHint(self) -> QSize:
         return QSize(48, super().minimumSizeHint().height())
 
     def textFromValue(self, value: float) -> str:
-        return f"{value:.0f}" if self._whole else f"{value + 0.0:.6g}"
+        digits = 5 if abs(value) < 1 else 6  # the leading zero takes a place
+        return f"{value:.0f}" if self._whole else f"{value + 0.0:.{digits}g}"
 
     def _parse(self, text: str | None) -> float | None:
         try:

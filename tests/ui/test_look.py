@@ -1,0 +1,77 @@
+"""Every workspace on a small screen, by keyboard and for a screen reader; and comparing methods."""
+
+import pytest
+from PyQt6.QtCore import Qt
+from PyQt6.QtWidgets import (
+    QAbstractButton,
+    QAbstractItemView,
+    QAbstractSlider,
+    QAbstractSpinBox,
+    QCheckBox,
+    QComboBox,
+    QHeaderView,
+    QLineEdit,
+    QPushButton,
+    QScrollArea,
+    QScrollBar,
+    QTabBar,
+    QWidget,
+)
+
+from skiagraph.jobs.methods import methods_of
+from skiagraph.jobs.workspaces import WORKSPACES
+from skiagraph.ui.bench.user import pause
+from skiagraph.ui.controls import Control, Section
+
+INPUTS = (QAbstractButton, QAbstractItemView, QAbstractSlider, QAbstractSpinBox, QComboBox, QLineEdit)
+LAPTOP = (1366, 700)  # 768, less a task bar and a title bar
+
+
+def inputs_of(panel):
+    def is_part_of_another(widget):
+        return isinstance(widget, QScrollBar | QHeaderView) or isinstance(widget.parent(), (*INPUTS, QTabBar))
+
+    found = (widget for widget in panel.findChildren(QWidget) if isinstance(widget, INPUTS))
+    return [w for w in found if w.isVisible() and w.isEnabled() and not is_part_of_another(w)]
+
+
+@pytest.mark.parametrize("key", WORKSPACES)
+def test_on_a_laptop_nothing_is_clipped_and_every_input_has_a_name_and_takes_the_keyboard(start, key):
+    window = start(key, "cpu", LAPTOP).window
+    for section in window.panel.findChildren(Section):
+        section.heading.setChecked(True)
+    pause(0.05)
+    assert (window.width(), window.height()) == LAPTOP
+    assert window.stage.width() * window.stage.height() > 0.45 * LAPTOP[0] * LAPTOP[1]
+    assert window.findChild(QScrollArea, key).horizontalScrollBar().maximum() == 0
+    inputs = inputs_of(window.panel)
+    assert len(inputs) > 10
+    for widget in inputs:
+        name = widget.accessibleName() or (widget.text() if isinstance(widget, QAbstractButton) else "")
+        assert name, widget
+        assert widget.focusPolicy().value & Qt.FocusPolicy.TabFocus.value, name
+        if isinstance(widget, QPushButton | QCheckBox):
+            assert widget.width() >= widget.fontMetrics().horizontalAdvance(widget.text()) + 6, name
+    for control in window.panel.findChildren(Control):
+        assert control.spec.help, control.spec.name
+        assert control.fields or not control.slider
+
+
+@pytest.mark.parametrize("key", WORKSPACES)
+def test_comparing_methods_lists_each_with_its_time_and_difference(start, backend, display, key, tmp_path):
+    if backend == "cpu" and key != "terrain":
+        pytest.skip("one workspace is enough where it is slow")
+    user = start(key, display)
+    comparison = user.window.timing.comparison
+    user.window.timing.setCurrentWidget(comparison)
+    user.click(comparison.button)
+    user.settle()
+    items = map(comparison.table.topLevelItem, range(comparison.table.topLevelItemCount()))
+    rows = [[item.text(column) for column in range(5)] for item in items]
+    assert tuple(row[0] for row in rows) == methods_of(user.params)
+    timed = [row for row in rows if row[1]]
+    assert len(timed) >= 3
+    assert min(float(row[2]) for row in timed) == 1
+    assert timed[0][3] == "in use"
+    assert all(0 <= float(row[3]) < float("inf") for row in timed[1:])
+    assert backend == "cpu" or "% of the" in timed[0][4]
