@@ -40,7 +40,7 @@ def lit(name):
 
 
 def names(folder):
-    return sorted(path.name for path in folder.iterdir() if path.name != "in.flame")
+    return sorted(path.name for path in folder.iterdir() if path.suffix not in (".flame", ".jsonl"))
 
 
 def test_a_png_shows_the_chosen_flame_at_the_given_size_and_restores_it(run, backend):
@@ -72,7 +72,8 @@ def test_transparent_output_has_straight_alpha_and_no_background(run, backend):
 def test_all_renders_every_flame_although_one_cannot_be_read_and_one_not_rendered(run, tmp_path):
     pack = disc(x=-1) + '<flame scale="x"/>' + disc(attributes='zoom="30"') + disc(x=1)
     errors = run(pack, "-o", "out.png", "--all", status=2).splitlines()
-    assert "left out flame 2" in errors[0] and "1 of 3 flames were not written; flame 1" in errors[1]
+    assert "left out flame 2" in errors[0] and errors[1].startswith("failed: out-0001.png: This size")
+    assert errors[2:] == ["skiagraph: 1 failed, 2 written."]
     assert names(tmp_path) == ["out-0000.png", "out-0002.png"]
     assert lit("out-0000.png") == [0, 19, 10, 29] and lit("out-0002.png") == [20, 39, 10, 29]
 

@@ -1,15 +1,19 @@
 """The command line. A command is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from skiagraph import __version__
-from skiagraph.cli.terminal import progress_bar, warn
+from skiagraph.cli.terminal import progress_bar, say, stoppable, warn
 from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
+from skiagraph.core.progress import Cancelled
 
 COMMANDS = {
     "info": "say what a file holds",
@@ -20,52 +24,91 @@ COMMANDS = {
     "doctor": "check the GPU, the driver and OpenGL",
     "desktop": "add Skiagraph to the menu of applications",
     "bench": "measure speed",
+    "completion": "print the code for completion in a shell",
 }
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options | {"allow_abbrev": False})
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # also -1e-3 and -07:00 are values
+
     def error(self, message: str) -> NoReturn:
         raise SkiagraphError(f"{message} (see `{self.prog} --help`)")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, or 2 after one line on stderr for bad input."""
+    if argv is None and "_ARGCOMPLETE" in os.environ:
+        _complete()
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("default", SkiagraphWarning)
-            warnings.showwarning = lambda message, *_, **__: warn(str(message))
-            return _run(words)
+            warnings.simplefilter("always", SkiagraphWarning)
+            warn_once = cache(warn)
+            warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
+            return _run_command(*words) if words and words[0] in COMMANDS else _open_window(words)
     except SkiagraphError as error:
-        print("skiagraph:", " ".join(str(error).splitlines()), file=sys.stderr)
+        say(f"skiagraph: {error}")
         return 2
     except MemoryError:
-        print("skiagraph: This job does not fit in the computer's memory.", file=sys.stderr)
+        say("skiagraph: This job does not fit in the computer's memory.")
         return 2
     except KeyboardInterrupt:
         return 130
 
 
-def _run(words: list[str]) -> int:
+def _run_command(name: str, *words: str) -> int:
     # Only the chosen command is imported, which keeps --help quick.
-    if words and words[0] in COMMANDS:
-        name = words[0]
-        parser = _Parser(prog=f"skiagraph {name}", description=f"{COMMANDS[name]}.", allow_abbrev=False)
-        command = import_module(f"skiagraph.cli.{name}")
-        command.add_arguments(parser)
-        args = parser.parse_intermixed_args(words[1:])
-        with progress_bar():
+    summary = COMMANDS[name]
+    parser = _Parser(prog=f"skiagraph {name}", description=f"{summary[0].upper()}{summary[1:]}.")
+    command = import_module(f"skiagraph.cli.{name}")
+    command.add_arguments(parser)
+    args = parser.parse_intermixed_args(words)
+    with progress_bar() as progress, stoppable(progress) as signals:
+        try:
             return command.run(args) or 0
+        except (KeyboardInterrupt, Cancelled, Exception):
+            if not signals:  # libraries wrap an interruption in errors of their own
+                raise
+            return 128 + signals[0]
+
+
+def _main_parser() -> _Parser:
     parser = _Parser(
         prog="skiagraph",
         usage="%(prog)s [FILE] [options]\n       %(prog)s COMMAND [options]",
         description="Without a command, open the window.",
         epilog="commands, each with its own --help:\n"
-        + "\n".join(f"  {name:8}{summary}" for name, summary in COMMANDS.items()),
+        + "\n".join(f"  {name:12}{summary}" for name, summary in COMMANDS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"skiagraph {__version__}")
-    command = import_module("skiagraph.cli.window")
+    return parser
+
+
+def _open_window(words: list[str]) -> int:
+    parser, command = _main_parser(), import_module("skiagraph.cli.window")
     command.add_arguments(parser)
     return command.run(parser.parse_args(words))
+
+
+def _complete() -> None:
+    """Answer the shell's question, and exit."""
+    import argcomplete
+
+    words = os.environ["COMP_LINE"][: int(os.environ["COMP_POINT"])].split(" ")
+    name, parser = next(filter(None, words[1:-1]), ""), _main_parser()
+    if name in COMMANDS:
+        import_module(f"skiagraph.cli.{name}").add_arguments(parser.add_subparsers().add_parser(name))
+    else:
+        import_module("skiagraph.cli.window").add_arguments(parser)
+
+    files = argcomplete.FilesCompleter()
+
+    def anything(prefix: str, action: argparse.Action, **_: Any) -> list[str]:
+        if action.option_strings and action.metavar not in ("OUT", "FILE", "CSV", "G.json"):
+            return []
+        return [*(() if name else COMMANDS), *files(prefix)]
+
+    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=anything)

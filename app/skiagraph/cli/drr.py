@@ -1,77 +1,102 @@
 """`skiagraph drr`: project a volume to a radiograph."""
 
 import argparse
+import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from skiagraph.cli.inputs import add_volume, volume_from
-from skiagraph.cli.options import add_backend, add_output, add_params, given_params, size
-from skiagraph.core.errors import note
+from skiagraph.cli.inputs import add_reading
+from skiagraph.cli.options import add_params, section, size
+from skiagraph.cli.rendering import VIEW, add_batches, add_job, add_view
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import output_suffix
-from skiagraph.core.render import MAIN, Request
-from skiagraph.device import choose_backend
-from skiagraph.drr.engine import renderer
-from skiagraph.drr.export import FORMATS, save_radiograph
-from skiagraph.drr.gantry import Gantry
-from skiagraph.drr.geometry import Geometry
-from skiagraph.drr.params import DrrParams
 
-_OPTIONS = [
-    "angle", "projection", "quantity", "tilt", "roll", "translation", "isocentre", "beam", "source_to_axis",
-    "source_to_detector", "pixel_pitch", "detector_offset", "values", "threshold", "energy", "bone_gain",
-    "raw_scale", "photons", "seed", "crop_x", "crop_y", "crop_z", "method", "skip_empty",
-]  # fmt: skip
+if TYPE_CHECKING:
+    from skiagraph.cli.planning import Ask
+    from skiagraph.drr.geometry import Geometry
+    from skiagraph.drr.params import DrrParams
+
+_OPTIONS = {
+    "pose": ("angle", "tilt", "roll", "translation", "isocentre"),
+    "source and detector": ("beam", "source_to_axis", "source_to_detector", "pixel_pitch", "detector_offset"),
+    "physics": (
+        "projection", "quantity", "values", "threshold", "energy", "bone_gain", "raw_scale",
+        "photons", "seed",
+    ),
+    "region": ("crop_x", "crop_y", "crop_z"),
+    "method": ("method", "skip_empty"),
+}  # fmt: skip
+_NAMES = ("size", "label_file", "structures", *(name for names in _OPTIONS.values() for name in names))
+_SHOWN = ("window", "level", "colormap")
+_EXAMPLES = """
+    skiagraph drr head.nrrd -o lateral.png --angle 90
+    skiagraph drr head.nrrd -o turn.mp4 --sweep angle=0..358:2 --colormap bone
+    skiagraph drr head.nrrd -o 'train/{number}.npy' --table poses.csv --size 256x256
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_volume(parser)
-    add_output(parser, FORMATS)
-    add_backend(parser)
-    parser.add_argument("--size", type=size, metavar="WxH", help="the detector's pixels. Default: 1024x1024.")
-    parser.add_argument(
-        "--geometry",
-        dest="geometry_file",
-        type=Path,
-        metavar="G.json",
-        help="place the source and the detector freely, by vectors or by a projection matrix",
-    )
-    parser.add_argument(
+    add_job(parser, "drr", "VOLUME", "a volume file, or its slices or their folder", _EXAMPLES)
+    for title, names in _OPTIONS.items():
+        add_params(parser, "drr", title, names)
+    add = section(parser, "source and detector").add_argument
+    add("--size", type=size, metavar="WxH", help="the detector's pixels. Default: 1024x1024.")
+    help_text = "place the source and the detector freely, by vectors or by a projection matrix"
+    add("--geometry", dest="geometry_file", type=Path, metavar="G.json", help=help_text)
+    add(
         "--save-geometry", type=Path, metavar="G.json", help="also write the view, with its projection matrix"
     )
-    parser.add_argument(
-        "--labels", dest="label_file", metavar="FILE", help="project only the voxels that this volume labels"
-    )
-    parser.add_argument(
-        "--structures", type=_labels, metavar="N,N", help="the labels to project. Default: all but 0."
-    )
-    add_params(parser, DrrParams, _OPTIONS)
+    add = section(parser, "region").add_argument
+    add("--labels", dest="label_file", metavar="FILE", help="project only the voxels that this volume labels")
+    add("--structures", type=_labels, metavar="N,N", help="the labels to project. Default: all but 0.")
+    add_view(parser, action="store_const", const="main")
+    add_params(parser, "drr", VIEW, _SHOWN)
+    add_batches(parser)
+    add_reading(parser, "volume")
 
 
 def _labels(text: str) -> list[int]:
     try:
-        return [int(label) for label in text.split(",")]
+        return [int(label) for label in text.replace(",", " ").split() or [""]]
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of labels, such as 1,4") from None
 
 
 def run(args: argparse.Namespace) -> None:
-    output_suffix(args.output, FORMATS)
+    from skiagraph.cli.running import run_jobs
+    from skiagraph.drr.geometry import Geometry
+
     if args.save_geometry:
         output_suffix(args.save_geometry, [".json"])
-    options = given_params(args, DrrParams)
-    DrrParams.create(**options)  # before a large file is read
-    backend = choose_backend(args.backend)
-    volume = volume_from(args)
-    if args.geometry_file:
-        options["geometry"] = Geometry.load(args.geometry_file, facing=Gantry(volume).centre)
-    params = DrrParams.given(**options)
-    with renderer(volume, backend) as projector:
-        frame = projector.update(Request(params, {}))
-        pixels = projector.read(MAIN, frame.pictures[MAIN])
-    if params.values == "auto":
-        kind = "Hounsfield units" if frame.facts.hounsfield else "raw density"
-        note(f"The values are read as {kind}; --values says otherwise.")
-    if pixels.size > 1 and pixels.min() == pixels.max():
-        note("The picture is blank: the beam meets nothing but air.")
-    save_radiograph(args.output, pixels, frame.facts)
+        if args.sweep or args.table or args.each or args.scheduler:
+            raise ParameterError("A batch takes no --save-geometry: its manifest holds each geometry.")
+        if args.view:
+            raise ParameterError("--save-geometry describes the detector's pixels, which --view resamples.")
+    facts = run_jobs(args, "drr", _settings)
     if args.save_geometry:
-        frame.facts.geometry.save(args.save_geometry)
+        fields = {name: facts["geometry"][name] for name in Geometry.model_fields}
+        Geometry.create(**fields).save(args.save_geometry)
+
+
+def _settings(ask: "Ask") -> "DrrParams":
+    from skiagraph.drr.params import DrrParams
+
+    options = ask.options(_NAMES, shown=_SHOWN)
+    if ask.args.geometry_file:
+        options["geometry"] = _geometry(ask)
+    params = DrrParams.create(**{**ask.saved, **options})
+    # An option without effect is a mistake; a saved setting without effect is not.
+    deciding = {name: getattr(params, name) for name in ("geometry", "projection", "values", "photons")}
+    DrrParams.given(**deciding | {name: value for name, value in options.items() if name not in _SHOWN})
+    return params
+
+
+def _geometry(ask: "Ask") -> "Geometry":
+    from skiagraph.drr.gantry import Gantry
+    from skiagraph.drr.geometry import Geometry
+
+    path = ask.args.geometry_file
+    geometry = Geometry.load(path)
+    if "source" in json.loads(path.read_bytes()):
+        return geometry
+    return Geometry.load(path, facing=Gantry(ask.data()).centre)  # a matrix does not tell front from back

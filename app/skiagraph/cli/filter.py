@@ -1,39 +1,55 @@
-"""skiagraph filter VOLUME STEP... -o OUT"""
+"""`skiagraph filter`: run 3D filters on a volume."""
 
 import argparse
-from typing import get_args
+import os
+import re
+from typing import TYPE_CHECKING
 
-from skiagraph.cli.inputs import add_volume, volume_from
-from skiagraph.cli.options import add_backend, add_output
-from skiagraph.core.files import output_suffix
-from skiagraph.filters.calls import save_filtered
-from skiagraph.filters.notation import options_of, parse_step
-from skiagraph.filters.operations import Method
-from skiagraph.filters.steps import STEPS
-from skiagraph.filters.taps import MODES
-from skiagraph.volume.writing import SUFFIXES
+from skiagraph.cli.catalogue import catalogue
+from skiagraph.cli.inputs import add_reading
+from skiagraph.cli.options import add_params, offering, section
+from skiagraph.cli.rendering import VIEW, add_batches, add_job, add_view
+from skiagraph.core.errors import ParameterError
+
+if TYPE_CHECKING:
+    from skiagraph.cli.planning import Ask
+    from skiagraph.jobs.makers.filters import FilterSettings
+
+_NAMES = ("mode", "method")
+_SHOWN = (
+    "compare", "wipe", "level", "width", "colormap", "rendering", "threshold", "azimuth", "elevation",
+)  # fmt: skip
+_EXAMPLES = """
+    skiagraph filter head.nrrd median:size=3 gaussian:sigma=1.5mm -o smooth.nrrd
+    skiagraph filter head.nrrd bilateral:sigma=1,range_sigma=40 -o skull.png --view 3D
+    skiagraph filter head.nrrd 'gaussian:sigma={s}' -o 'sigma-{s}.nii.gz' --sweep s=1,2,4
+    skiagraph filter median -o 'clean/{input}.nrrd' --each scans/*.nrrd
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_volume(parser)
-    parser.add_argument(
-        "steps", nargs="+", metavar="STEP", help="a filter and its options; they run in order"
+    add_job(parser, "filters", "VOLUME", "a volume file, or its slices or their folder", _EXAMPLES)
+    steps = catalogue("filters")["steps"]
+    action = parser.add_argument(
+        "steps", nargs="*", default=[], metavar="STEP", help="a filter and its options; they run in order"
     )
-    add_output(parser, SUFFIXES)
-    parser.add_argument("--mode", choices=MODES, default="reflect", help="what lies beyond the faces")
-    parser.add_argument(
-        "--method", choices=get_args(Method), default="auto", help="the GPU's kernel strategy"
-    )
-    parser.add_argument(
-        "--memory", type=_mebibytes, metavar="MIB", help="filter in slabs, within this much memory"
-    )
-    add_backend(parser)
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    action.completer = offering(steps)  # type: ignore[attr-defined]
+    add_params(parser, "filters", "", _NAMES)
+    help_text = "filter in slabs, within this much memory"
+    parser.add_argument("--memory", dest="memory_bytes", type=_mebibytes, metavar="MIB", help=help_text)
+    add_view(parser, choices=catalogue("filters")["panes"])
+    for axis in "xyz":
+        help_text = f"the slice's index along {axis}. Default: the middle."
+        section(parser, VIEW).add_argument(f"--{axis}", type=int, metavar="N", help=help_text)
+    add_params(parser, "filters", VIEW, _SHOWN)
+    add_batches(parser)
+    add_reading(parser, "volume")
     parser.epilog = "\n".join(
         [
-            "steps, such as median:size=3  gaussian:sigma=1.5mm  bilateral:sigma=1,range_sigma=40:",
-            *(f"  {name:25}{', '.join(options_of(name))}" for name in STEPS),
+            "steps, and their options:",
+            *(f"  {name:25}{', '.join(options)}" for name, options in steps.items()),
             "sigma and size may differ by axis: sigma=0,2,2 is z,y,x, and the same as sigma=2x2x0.",
+            f"\n{parser.epilog}",
         ]
     )
 
@@ -49,7 +65,35 @@ def _mebibytes(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> None:
-    steps = [parse_step(text) for text in args.steps]
-    output_suffix(args.output, SUFFIXES)
-    options = {"mode": args.mode, "method": args.method, "backend": args.backend}
-    save_filtered(volume_from(args), steps, args.output, memory_bytes=args.memory, **options)
+    from skiagraph.cli.running import run_jobs
+
+    words = [*args.input, *args.steps]
+    named = not (args.sample or args.each or args.table or args.sweep)
+    count = next((n for n, word in enumerate(words) if n >= named and _is_step(word, n > 0)), len(words))
+    args.input, args.steps = words[:count], words[count:]
+    run_jobs(args, "filters", _settings)
+
+
+def _is_step(word: str, after_input: bool) -> bool:
+    """Whatever is no file and does not look like one. After the input, a filter's name always is."""
+    name = word.partition(":")[0]
+    if after_input and name in catalogue("filters")["steps"]:
+        return True
+    return bool(re.fullmatch(r"\s*[A-Za-z_-]{2,}\s*", name)) and not os.path.exists(word)  # noqa: PTH110
+
+
+def _settings(ask: "Ask") -> "FilterSettings":
+    from skiagraph.filters.notation import parse_step
+    from skiagraph.jobs.batches.naming import filled
+    from skiagraph.jobs.makers.filters import FilterSettings
+
+    options = ask.options((*_NAMES, "memory_bytes"), shown=(*_SHOWN, *"xyz"))
+    if ask.args.steps:
+        options["steps"] = [parse_step(filled(text, ask.values)) for text in ask.args.steps]
+    elif "steps" not in ask.saved:
+        if not ask.viewing:
+            raise ParameterError(
+                "There is no STEP, such as gaussian:sigma=2 (see `skiagraph filter --help`)."
+            )
+        options["steps"] = ()
+    return FilterSettings.create(**{"compare": "after", **ask.saved, **options})

@@ -2,11 +2,10 @@
 
 import argparse
 import re
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from skiagraph.core.params import Params, Spec, specs
+from skiagraph.cli.catalogue import catalogue
 
 
 def add_backend(parser: argparse.ArgumentParser) -> None:
@@ -15,49 +14,73 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_output(parser: argparse.ArgumentParser, suffixes: Iterable[str]) -> None:
-    help_text = f"the file to write; its suffix picks the format: {' '.join(suffixes)}"
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=help_text)
-
-
 def size(text: str) -> tuple[int, int]:
     """An argparse type: WxH, as (width, height)."""
-    match = re.fullmatch(r"\s*(\d+)\s*[xX×]\s*(\d+)\s*", text)
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
     if not match or not all(map(int, match.groups())):
         raise argparse.ArgumentTypeError(f"{text!r} is not a width and a height, such as 1024x768")
     return int(match[1]), int(match[2])
 
 
-def add_params(parser: argparse.ArgumentParser, model: type[Params], names: Iterable[str]) -> None:
+def number(text: str) -> float:
+    """An argparse type. A decimal comma is taken unless it could separate thousands."""
+    plain = text.strip().replace("−", "-")
+    if re.fullmatch(r"[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))([eE][-+]?\d+)?", plain):
+        plain = plain.replace(",", ".")
+    try:
+        return float(plain)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number, such as 2.5") from None
+
+
+def whole_number(text: str) -> int:
+    """An argparse type. Tables often write 3 as 3.0."""
+    if re.fullmatch(r"\s*[-+]?\d{1,99}\s*", text):
+        return int(text)
+    if not (value := number(text)).is_integer():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(value)
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def section(parser: argparse.ArgumentParser, title: str) -> Any:
+    """The part of the help with this title, made on first use."""
+    made = vars(parser).setdefault("sections", {"": parser})
+    if title not in made:
+        made[title] = parser.add_argument_group(title)
+    return made[title]
+
+
+def add_params(parser: argparse.ArgumentParser, workspace: str, title: str, names: Iterable[str]) -> None:
     """An option for each named field. Flags are promises, so each is asked for by name."""
-    sections: dict[str, Any] = {"": parser}
     for name in names:
-        spec = specs(model)[name]
-        if spec.group not in sections:
-            sections[spec.group] = parser.add_argument_group(spec.group.lower())
-        flag = "--" + name.replace("_", "-")
-        sections[spec.group].add_argument(flag, default=argparse.SUPPRESS, help=_help(spec), **_parsing(spec))
+        option = catalogue(workspace)["options"][name]
+        help_text = option["help"].replace("%", "%%")
+        action = section(parser, title).add_argument(flag(name), help=help_text, **_parsing(option))
+        # The model checks the value, and says what is allowed.
+        action.completer = offering(option.get("choices", ()))
 
 
-def given_params(args: argparse.Namespace, model: type[Params]) -> dict[str, Any]:
-    """The fields that the user gave a value for."""
-    given = {name: getattr(args, name, None) for name in specs(model)}
-    return {name: value for name, value in given.items() if value is not None}
+def offering(words: Iterable[str]) -> Callable[..., list[str]]:
+    """A completer, for argcomplete."""
+    return lambda **_: list(words)
 
 
-def _parsing(spec: Spec) -> dict[str, Any]:
-    if spec.kind == "bool":
+def given(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """Those that the user gave a value for."""
+    return {name: getattr(args, name) for name in names if getattr(args, name, None) is not None}
+
+
+def _parsing(option: dict[str, Any]) -> dict[str, Any]:
+    if option["type"] == "bool":
         return {"action": argparse.BooleanOptionalAction}
-    if spec.kind == "choice":
-        return {"choices": spec.choices, "type": type(spec.choices[0])}
-    metavar = {"°": "DEG", "": "N"}.get(spec.unit, spec.unit.upper() if spec.unit.isalpha() else "N")
-    if spec.kind == "vector":
-        return {"nargs": len(spec.item_types), "type": spec.item_types[0], "metavar": metavar}
-    if spec.kind in ("int", "float"):
-        return {"type": int if spec.kind == "int" else float, "metavar": metavar}
-    return {"metavar": "TEXT"}
-
-
-def _help(spec: Spec) -> str:
-    default = "" if spec.default is None or spec.kind == "bool" else f" Default: {spec.default}."
-    return (spec.help + default).replace("%", "%%")
+    unit = option.get("unit", "")
+    metavar = "DEG" if unit == "°" else unit.upper() if unit.isalpha() else "N"
+    return {
+        "type": {"int": whole_number, "float": number}.get(option["type"], str),
+        "nargs": option.get("count"),
+        "metavar": "{" + ",".join(option["choices"]) + "}" if "choices" in option else metavar,
+    }

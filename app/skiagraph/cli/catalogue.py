@@ -1,0 +1,83 @@
+"""The options that parameter models declare, written out to `catalogue.json`.
+
+Help and completion read that file, and so need not import NumPy and pydantic, which takes most of a second.
+After a change to a model, run `python -m skiagraph.cli.catalogue`. A test fails until that is done.
+"""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skiagraph.core.params import Params, Spec
+
+FILE = Path(__file__).with_suffix(".json")
+
+
+@cache
+def catalogue(workspace: str) -> dict[str, Any]:
+    return json.loads(FILE.read_bytes())[workspace]
+
+
+def declared() -> dict[str, Any]:
+    from skiagraph.drr import export as drr_export
+    from skiagraph.drr.params import DrrParams
+    from skiagraph.filters.notation import options_of
+    from skiagraph.filters.params import FilterParams
+    from skiagraph.filters.steps import STEPS
+    from skiagraph.flame import formats as flame_formats
+    from skiagraph.flame.output import Output
+    from skiagraph.jobs import movies
+    from skiagraph.jobs.workspaces import engine
+    from skiagraph.terrain import export as terrain_export
+    from skiagraph.terrain.params import TerrainParams
+    from skiagraph.volume import writing
+
+    films = [suffix for suffix in movies.FORMATS if suffix != ".png"]
+    return {
+        "drr": {"formats": [*drr_export.FORMATS], "movies": films, "options": _options(DrrParams)},
+        "filters": {
+            "formats": [*writing.SUFFIXES],
+            "movies": films,
+            "panes": [*engine("filters").panes],
+            "steps": {name: options_of(name) for name in STEPS},
+            "options": _options(FilterParams),
+        },
+        "terrain": {
+            "formats": [*terrain_export.FORMATS],
+            "movies": films,
+            "options": _options(TerrainParams),
+        },
+        "flame": {
+            "formats": [*flame_formats.PICTURE_SUFFIXES, *flame_formats.SUFFIXES],
+            "movies": films,
+            "options": _options(Output),
+        },
+    }
+
+
+def _options(model: "type[Params]") -> dict[str, Any]:
+    from skiagraph.core.params import specs
+
+    return {name: _option(spec) for name, spec in specs(model).items() if spec.kind != "custom"}
+
+
+def _option(spec: "Spec") -> dict[str, Any]:
+    default = " ".join(map(str, spec.default)) if isinstance(spec.default, tuple) else spec.default
+    told = default is not None and (spec.kind != "bool" or default)
+    entry: dict[str, Any] = {
+        "help": spec.help + (f" Default: {'on' if default is True else default}." if told else ""),
+        "group": spec.group,
+        "type": spec.kind,
+        "unit": spec.unit,
+    }
+    if spec.kind == "choice":
+        entry |= {"type": type(spec.choices[0]).__name__, "choices": [*map(str, spec.choices)]}
+    elif spec.kind == "vector":
+        entry |= {"type": spec.item_types[0].__name__, "count": len(spec.item_types)}
+    return {name: value for name, value in entry.items() if value}
+
+
+if __name__ == "__main__":
+    FILE.write_text(json.dumps(declared(), indent=1, ensure_ascii=False) + "\n", "utf-8")

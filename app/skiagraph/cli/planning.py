@@ -1,0 +1,232 @@
+"""From a command's arguments to its jobs and the names of their files."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from skiagraph.cli.catalogue import catalogue
+from skiagraph.cli.inputs import reading_options
+from skiagraph.cli.options import flag, given
+from skiagraph.cli.sweeping import INPUT, Sweeper
+from skiagraph.core.errors import FileError, ParameterError, SkiagraphError
+from skiagraph.core.params import Params
+from skiagraph.core.render import MAIN
+from skiagraph.jobs.batches import naming
+from skiagraph.jobs.batches.manifest import Output
+from skiagraph.jobs.batches.sweeps import MOST_ROWS, Row
+from skiagraph.jobs.copying.packed import unpack
+from skiagraph.jobs.job import Job, View, load_source
+from skiagraph.jobs.projects import SAMPLE, Source, holds_project, load_project
+from skiagraph.jobs.workspaces import engine
+
+
+class BadInput(SkiagraphError):
+    """One input is at fault, and a batch goes on without it."""
+
+
+@dataclass(frozen=True)
+class Ask:
+    """What a command makes its parameters from."""
+
+    args: argparse.Namespace
+    saved: Mapping[str, Any]
+    """The workspace's parameters, as far as a project or --packed gives them."""
+    values: Mapping[str, str]
+    """Those of the sweeps."""
+    suffix: str
+    viewing: bool
+    source: Source
+    data: Callable[[], Any]
+    """Reads the input."""
+
+    def options(self, names: tuple[str, ...], *, shown: tuple[str, ...] = ()) -> dict[str, Any]:
+        """Those that were given. The `shown` ones only change a view."""
+        if not self.viewing and (idle := list(given(self.args, shown))):
+            raise ParameterError(f"{flag(idle[0])} only changes the picture that --view writes.")
+        return given(self.args, (*names, *shown))
+
+
+Settings = Callable[[Ask], Params | Mapping[int, Params]]
+"""A command's parameters; or several by their numbers, such as the frames of an animation."""
+
+
+@dataclass
+class Plan:
+    outputs: list[Output] = field(default_factory=list)
+    is_batch: bool = True
+    folder: Path = Path()
+    bad_inputs: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Item:
+    job: Job
+    values: dict[str, str]
+    row: int
+    part: int | None
+
+
+class Planner:
+    def __init__(self, args: argparse.Namespace, workspace: str, settings: Settings) -> None:
+        self._args, self._workspace, self._settings = args, workspace, settings
+        self._suffix = self._choose_suffix()
+        self._movie = self._suffix in catalogue(workspace)["movies"]
+        self._last_read: tuple[Source, Any] | None = None
+        self._saved: dict[str, Any] = {}
+        self._source = self._start()
+        if args.packed:
+            self._saved |= unpack(args.packed)
+
+    def _choose_suffix(self) -> str:
+        known, name = catalogue(self._workspace), self._args.output.name
+        viewing = self._args.view or any(text.startswith("view=") for text in self._args.sweep or ())
+        allowed = [*([".png"] if viewing else known["formats"]), *known["movies"]]
+        if not (matches := [suffix for suffix in allowed if name.lower().endswith(suffix)]):
+            hint = " A .png needs --view." if name.lower().endswith(".png") else ""
+            raise FileError(
+                f"{name} must end in one of {', '.join(allowed)}: the suffix picks the format.{hint}"
+            )
+        return max(matches, key=len)
+
+    def _start(self) -> Source | None:
+        """The input that stands on the command line, or in its project."""
+        paths = tuple(map(Path, self._args.input))
+        self._from_project = len(paths) == 1 and _is_project(paths[0])
+        if self._from_project:
+            saved = load_project(paths[0]).workspaces.get(self._workspace)
+            if saved is None:
+                raise FileError(
+                    f"{paths[0].name} holds nothing of the {engine(self._workspace).title} workspace."
+                )
+            self._saved = dict(saved.params.__dict__)
+            return SAMPLE if self._args.sample else saved.source
+        if paths and self._args.sample:
+            raise ParameterError(f"Give either {paths[0]} or --sample.")
+        return SAMPLE if self._args.sample else Source(paths[0].name, paths) if paths else None
+
+    def read(self, source: Source) -> Any:
+        if self._last_read is None or self._last_read[0] != source:
+            self._last_read = None
+            try:
+                self._last_read = source, load_source(self._workspace, source)
+            except SkiagraphError as error:
+                self._last_read = source, BadInput(str(error))
+        if isinstance(self._last_read[1], BadInput):
+            raise self._last_read[1]
+        return self._last_read[1]
+
+    def plan(self) -> Plan:
+        args, plan = self._args, Plan()
+        texts = [str(args.output), *getattr(args, "steps", ())]
+        sweeper = Sweeper(args, {name for text in texts for name in naming.fields_in(text)})
+        rows = sweeper.rows()
+        swept = bool(args.sweep or args.table)
+        items = []
+        for source, number, row in self._crossed(rows):
+            try:
+                items += self._items(sweeper.applied(row), source, number, row)
+            except BadInput as error:
+                if not (args.each or INPUT in row.values):
+                    raise
+                plan.bad_inputs += [str(error)] * (str(error) not in plan.bad_inputs)
+            except ParameterError as error:
+                raise ParameterError(f"{row.origin}: {error}" if row.origin else str(error)) from None
+            if len(items) > MOST_ROWS:
+                raise ParameterError(f"A batch can have {MOST_ROWS:,} outputs, and this has more.")
+        several = swept or any(item.part is not None for item in items)
+        if self._movie and not (several or args.each):
+            raise ParameterError("A movie needs several frames: give it a --sweep, a --table or --each.")
+        plan.is_batch = several or bool(args.each or args.scheduler)
+        if not plan.is_batch:
+            plan.outputs = [Output(args.output, [replace(items[0].job, output=args.output)], {})]
+            return plan
+        self._last_read = None
+        # Without other frames, a movie goes through the inputs.
+        fields = [INPUT] * bool(args.each and (several or not self._movie))
+        pattern = naming.with_fields(args.output, self._suffix, fields + ["number"] * (several > self._movie))
+        plan.outputs, plan.folder = self._named(items, pattern, swept), naming.fixed_folder(pattern)
+        return plan
+
+    def _crossed(self, rows: list[Row]) -> Iterator[tuple[Source, int, Row]]:
+        each, listed = self._args.each, INPUT in rows[0].values
+        standing = self._source is not None and (self._args.sample or not self._from_project)
+        if bool(each) + listed + standing > 1:
+            raise ParameterError(
+                "Give the input in one way only: by name, --sample, --each or a table's column."
+            )
+        if not (each or listed or self._source):
+            raise ParameterError(
+                f"There is no input: name a file, or give --sample (see `{self._args.parser.prog} --help`)."
+            )
+        for path in dict.fromkeys(each or [None]):
+            for number, row in enumerate(rows):
+                file = Path(row.values[INPUT]) if listed else path
+                source = self._source if file is None else Source(file.name, (file,))
+                assert source
+                yield source, number, row
+
+    def _items(self, args: argparse.Namespace, source: Source, number: int, row: Row) -> list[_Item]:
+        if options := reading_options(args):
+            if source.sample:
+                raise ParameterError("The sample is no file, so options for reading one mean nothing for it.")
+            source = replace(source, options={**source.options, **options})
+        view = self._view(args)
+        found = self._settings(
+            Ask(args, self._saved, row.values, self._suffix, bool(view), source, lambda: self.read(source))
+        )
+        parts: Mapping[Any, Params] = found if isinstance(found, Mapping) else {None: found}
+        return [
+            _Item(Job(self._workspace, source, params, view), row.values, number, part)
+            for part, params in parts.items()
+        ]
+
+    def _view(self, args: argparse.Namespace) -> View | None:
+        options = {"size": args.view_size, "region": args.region}
+        options = {name: value for name, value in options.items() if value}
+        if args.view and not self._movie and self._suffix != ".png":
+            raise ParameterError("A view is written as a .png or as a movie.")
+        if args.view or self._movie:
+            pane = MAIN if args.view == "map" else args.view or engine(self._workspace).panes[0]
+            return View.create(pane=pane, **options)
+        if options:
+            raise ParameterError("--view-size and --region only change the picture that --view writes.")
+        return None
+
+    def _named(self, items: list[_Item], pattern: Path, swept: bool) -> list[Output]:
+        inputs = naming.input_names(item.job.source.paths[0] for item in items if item.job.source.paths)
+        numbers, counts = [], dict[object, int]()
+        for item in items:
+            paths = item.job.source.paths if self._args.each else None
+            counts[paths] = counts.get(paths, -1) + 1
+            numbers.append(item.row if item.part is None else counts[paths] if swept else item.part)
+        digits = max(4, len(str(max(numbers, default=0))))
+        files: dict[str, tuple[Path, list[_Item]]] = {}
+        for item, number in zip(items, numbers, strict=True):
+            paths = item.job.source.paths
+            values = {"number": f"{number:0{digits}}"} | item.values
+            values[INPUT] = inputs[paths[0]] if paths else "sample"
+            path = Path(naming.filled(str(pattern), values, for_file=True))
+            # Many disks ignore case.
+            sharing = files.setdefault(str(path).lower(), (path, []))[1]
+            sharing.append(item)
+            if len(sharing) > 1 and not self._movie:
+                raise ParameterError(f"Two outputs would both be {path}. Put {{number}} or {{input}} in OUT.")
+        read = {os.path.realpath(path) for path in {path for item in items for path in item.job.source.paths}}
+        outputs = []
+        for path, group in files.values():
+            if os.path.exists(path) and os.path.realpath(path) in read:  # noqa: PTH110 (never raises)
+                raise ParameterError(f"{path} is an input, and the batch would overwrite it.")
+            jobs = [replace(item.job, output=None if self._movie else path) for item in group]
+            common = {k: v for k, v in group[0].values.items() if all(i.values[k] == v for i in group)}
+            outputs.append(Output(path, jobs, common))
+        return outputs
+
+
+def _is_project(path: Path) -> bool:
+    try:
+        return holds_project(path)
+    except (OSError, FileError):  # the reader will say what is wrong with it
+        return False

@@ -1,0 +1,62 @@
+"""What the four rendering commands share: their input, output, view and batch options.
+
+Until a command runs it imports no engine, so that help and completion are quick.
+"""
+
+import argparse
+import textwrap
+from pathlib import Path
+from typing import Any
+
+from skiagraph.cli.catalogue import catalogue
+from skiagraph.cli.options import add_backend, section, size
+
+VIEW = "the picture as the window shows it"
+BATCHES = "batches"
+
+_NAMES = """In a batch, OUT may hold {input}, {number} and swept names, as in 'out/{input}-{angle}.png'.
+Without them files are numbered. A manifest beside them lets a rerun skip what is finished."""
+
+
+def add_job(
+    parser: argparse.ArgumentParser, workspace: str, what: str, help_text: str, examples: str
+) -> None:
+    """`what` is the input's name in the usage."""
+    formats = [*catalogue(workspace)["formats"], *catalogue(workspace)["movies"]]
+    parser.usage = f"%(prog)s {what}{' STEP...' * (workspace == 'filters')} -o OUT [options]"
+    parser.epilog = f"examples:\n{textwrap.indent(textwrap.dedent(examples).strip(), '  ')}\n\n{_NAMES}"
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    help_text += "; or a project, or a PNG exported by the window, whose settings the options then change"
+    parser.add_argument("input", nargs="*", default=[], metavar=what, help=help_text)
+    help_text = f"the file to write; its suffix picks the format: {' '.join(formats)}"
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=help_text)
+    parser.add_argument("--sample", action="store_true", help=f"the window's sample, in place of {what}")
+    add_backend(parser)
+    parser.add_argument(
+        "--packed", metavar="WORD", help="settings that have no option, as “Copy as command” writes them"
+    )
+    parser.set_defaults(parser=parser, view=None, view_size=None, region=None)
+
+
+def add_view(parser: argparse.ArgumentParser, **panes: Any) -> None:
+    add = section(parser, VIEW).add_argument
+    add("--view", help="write that picture as an 8-bit PNG; a movie is always of a view", **panes)
+    add("--view-size", type=size, metavar="WxH", help="its largest size. Default: 1280x720.")
+
+
+def add_batches(parser: argparse.ArgumentParser) -> None:
+    add = section(parser, BATCHES).add_argument
+    add(
+        "--sweep",
+        action="append",
+        metavar="NAME=VALUES",
+        help="vary an option over A,B,C or FIRST..LAST:STEP; several sweeps give every combination",
+    )
+    add("--table", type=Path, metavar="CSV", help="one output for each row; the header names options")
+    add("--each", type=Path, nargs="+", action="extend", metavar="FILE", help="do the same for each input")
+    add("--force", action="store_true", help="also redo outputs that are finished")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="run on this Dask scheduler, or with `local` on all of this machine's GPUs",
+    )

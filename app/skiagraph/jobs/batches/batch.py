@@ -1,0 +1,131 @@
+"""Running a batch: skip what is finished, record what is done, and go on after a failure."""
+
+import queue
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.errors import FileError
+from skiagraph.core.progress import Cancelled
+from skiagraph.jobs.batches.manifest import Manifest, Output
+from skiagraph.jobs.batches.pipeline import Done, Outcome
+from skiagraph.jobs.job import Job
+from skiagraph.jobs.movies import write_movie
+
+Runner = Callable[[Sequence[Job], Done], None]
+Listener = Callable[[Output, Outcome], None]
+
+
+@dataclass
+class Tally:
+    written: int = 0
+    skipped: int = 0
+    failed: int = 0
+
+
+def run_batch(
+    outputs: Sequence[Output], folder: Path, runner: Runner, listener: Listener, *, force: bool = False
+) -> Tally:
+    """The outputs lie under `folder`, and are all movies or none. `listener` hears of each as it ends."""
+    manifest = Manifest(folder)
+    due = [output for output in outputs if not manifest.is_finished(output) or force]
+    tally = Tally(skipped=len(outputs) - len(due))
+    if not due:
+        return tally
+    for parent in {output.path.parent for output in due}:
+        try:
+            parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise FileError(f"The folder {parent} cannot be made: {error.strerror}.") from error
+
+    def finished(outcome: Outcome) -> None:
+        output = due[outcome.place]
+        manifest.record(output, facts=outcome.facts, notes=outcome.notes, error=outcome.error)
+        tally.failed += outcome.error is not None
+        tally.written += outcome.error is None
+        listener(output, outcome)
+
+    jobs = [job for output in due for job in output.jobs]
+    with manifest.writing():
+        if jobs[0].output:
+            runner(jobs, finished)
+        else:
+            with closing(_Movies(due, finished)) as movies:
+                runner(jobs, movies.take)
+    return tally
+
+
+class _Movies:
+    """Puts the frames of several movies in order, and encodes each on a thread while the next render."""
+
+    def __init__(self, outputs: Sequence[Output], finished: Done) -> None:
+        self._outputs, self._finished = outputs, finished
+        self._early: dict[int, Outcome] = {}
+        self._next = self._shown = 0
+        self._movie = Outcome(0)
+        self._reel: _Reel | None = None
+
+    def take(self, frame: Outcome) -> None:
+        self._early[frame.place] = frame
+        while self._next in self._early:
+            self._add(self._early.pop(self._next))
+            self._next += 1
+
+    def _add(self, frame: Outcome) -> None:
+        movie = self._movie
+        output = self._outputs[movie.place]
+        movie.error = movie.error or frame.error
+        movie.notes += [text for text in frame.notes if text not in movie.notes]
+        self._shown += 1
+        last = self._shown == len(output.jobs)
+        if movie.error is None:
+            assert frame.picture is not None
+            self._reel = self._reel or _Reel(output.path)
+            with movie.recording():
+                self._reel.add(frame.picture, last)
+        if last:
+            self.close()
+            self._movie, self._shown = Outcome(movie.place + 1), 0
+            self._finished(movie)
+
+    def close(self) -> None:
+        if self._reel:
+            self._reel.close()
+        self._reel = None
+
+
+class _Reel:
+    """One movie on its way into its file. If it is closed before its last frame, it leaves no file."""
+
+    def __init__(self, path: Path) -> None:
+        self._frames: queue.Queue[tuple[np.ndarray, bool]] = queue.Queue(8)
+        self._closed = False
+        self._pool = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-encoder")
+        self._writing = self._pool.submit(write_movie, path, self._taken())
+
+    def _taken(self) -> Iterator[np.ndarray]:
+        last = False
+        while not last:
+            if self._closed:
+                raise Cancelled
+            try:
+                picture, last = self._frames.get(timeout=0.05)
+            except queue.Empty:
+                continue
+            yield picture
+
+    def add(self, picture: np.ndarray, last: bool) -> None:
+        while not self._writing.done():
+            with suppress(queue.Full):
+                self._frames.put((picture, last), timeout=0.05)
+                break
+        if last or self._writing.done():
+            self._writing.result()
+
+    def close(self) -> None:
+        self._closed = True
+        self._pool.shutdown()

@@ -1,0 +1,67 @@
+"""A CSV file whose header names options and whose rows give their values."""
+
+import csv
+import io
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from skiagraph.core.errors import FileError
+from skiagraph.core.files import reading
+from skiagraph.jobs.batches.sweeps import MOST_ROWS, Row, plain_name
+from skiagraph.volume.text import decode
+
+_LARGEST = 256 * 2**20
+_LINES_ABOVE_HEADER = 20
+# Units that a header may add to a name. Any other is no option's, so its column is refused.
+_UNIT = re.compile(r"(_?[(\[](°|deg|degrees|mm|m|px|kev)[)\]]|_(°|deg|degrees|mm))$")
+
+
+def read_table(path: Path, known: Collection[str]) -> list[Row]:
+    """The header is the first line with a `known` name in it. Titles above it and blank lines are skipped."""
+    with reading(path, "a table"):
+        if path.stat().st_size > _LARGEST:
+            raise ValueError(f"it is larger than {_LARGEST // 2**20} MiB")
+        text = decode(path.read_bytes())
+        if "\0" in text:
+            raise ValueError("it is not text; save it as CSV")
+        lines = io.StringIO(text, newline=None).readlines()
+        start, delimiter, names = _header(path, lines, known)
+        reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
+        rows = []
+        for cells in reader:
+            if any(map(str.strip, cells)) and not cells[0].startswith("# "):
+                origin = f"{path.name}, line {start + 1 + reader.line_num}"
+                rows.append(Row(_values(names, cells, known, origin), origin))
+    if not 0 < len(rows) <= MOST_ROWS:
+        raise FileError(f"{path.name} has {len(rows):,} rows under its header, and needs 1 to {MOST_ROWS:,}.")
+    return rows
+
+
+def _header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        readings = {delimiter: _names(line, delimiter) for delimiter in ",;\t|"}
+        delimiter = max(readings, key=lambda one: sum(name in known for name in readings[one]))
+        names = readings[delimiter]
+        if twice := [name for name in names if name in known and names.count(name) > 1]:
+            raise FileError(f"{path.name} has two columns named {twice[0]}.")
+        if any(name in known for name in names):
+            return number, delimiter, names
+    raise FileError(f"{path.name} needs a first line that names its columns after the command's options.")
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    # NumPy's savetxt writes its header as a comment.
+    cells = next(csv.reader([line.lstrip("# ")], delimiter=delimiter, skipinitialspace=True), [])
+    return [_UNIT.sub("", plain_name(cell)) for cell in cells]
+
+
+def _values(names: list[str], cells: list[str], known: Collection[str], origin: str) -> dict[str, str]:
+    cells = [cell.strip() for cell in cells]
+    if any(cells[len(names) :]):
+        raise FileError(f"{origin} has {len(cells)} values, and the header has {len(names)} names.")
+    cells += [""] * (len(names) - len(cells))
+    values = {name: cell for name, cell in zip(names, cells, strict=False) if name}
+    if empty := [name for name, cell in values.items() if not cell and name in known]:
+        raise FileError(f"{origin} has no value for {empty[0]}.")
+    return values

@@ -1,0 +1,144 @@
+"""A workspace's state as a command line."""
+
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.params import Params
+from skiagraph.core.render import MAIN
+from skiagraph.drr.params import DrrParams
+from skiagraph.filters.params import FilterParams
+from skiagraph.flame.model import Flame
+from skiagraph.flame.params import FlameParams
+from skiagraph.jobs.copying.packed import pack
+from skiagraph.jobs.copying.state import (
+    COMMANDS,
+    changed,
+    check,
+    full_path,
+    number,
+    reading_options,
+    step_text,
+)
+from skiagraph.jobs.job import View
+from skiagraph.jobs.projects import Source
+from skiagraph.terrain.params import TerrainParams
+
+Shell = Literal["posix", "powershell"]
+OWN_SHELL: Shell = "powershell" if sys.platform == "win32" else "posix"
+
+_RENAMED = {"shape": "raw_size", "dtype": "raw_type", "label_file": "labels"}
+_BY_AXES = {"shape", "spacing", "cell_size"}  # people write x first; arrays have it last
+
+
+def as_command(
+    workspace: str,
+    source: Source,
+    params: Params,
+    data: Any,
+    *,
+    view: View | None = None,
+    shell: Shell = OWN_SHELL,
+) -> str:
+    """The command that writes the workspace's first export, or a `view`, into the current folder."""
+    check(workspace, source)
+    inputs = ["--sample"] if source.sample else [*map(full_path, source.paths)]
+    match params:
+        case DrrParams():
+            output, words = "radiograph.png", _drr(params, view)
+        case FilterParams():
+            output, words = "filtered.nrrd", _filters(params, view)
+        case TerrainParams():
+            output, words = (
+                "terrain.png" if params.layer == "relief" else "terrain.tif",
+                _terrain(params, view),
+            )
+        case FlameParams():
+            output, words, view = "flame.png", _flame(params, data), None
+        case _:
+            raise ParameterError(f"These are not the parameters of the {workspace} workspace.")
+    if view:
+        output = "view.png"
+        pane = [] if workspace == "drr" else ["map" if view.pane == MAIN else view.pane]
+        words += ["--view", *pane, *_options({"view_size": _by(view.size), "region": view.region})]
+    line = ["skiagraph", COMMANDS[workspace], *inputs, *words, *_reading(source), "-o", output]
+    return " ".join(map(_for_powershell if shell == "powershell" else shlex.quote, line))
+
+
+def _for_powershell(word: str) -> str:
+    """PowerShell would rewrite what looks like a number, and takes curly quotes for straight ones."""
+    if re.fullmatch(r"--?[a-z][a-z-]*|[A-Za-z][\w.-]*|0|-?[1-9]\d{0,8}", word, re.ASCII):
+        return word
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+
+
+def _by(values: Any) -> str:
+    return "x".join(map(number, np.atleast_1d(values).tolist()))
+
+
+def _options(values: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        flag = _RENAMED.get(name, name).replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif value is not None:
+            yield f"--{flag}"
+            for item in value if isinstance(value, tuple | list) else [value]:
+                yield number(item) if type(item) is float else str(item)
+
+
+def _reading(source: Source) -> Iterator[str]:
+    options = reading_options(source)
+    for name in _BY_AXES & options.keys():
+        options[name] = _by(np.atleast_1d(options[name])[::-1])
+    if "dtype" in options:
+        options["dtype"] = np.dtype(options["dtype"]).name
+    return _options(options)
+
+
+def _drr(params: DrrParams, view: View | None) -> list[str]:
+    options = changed(params, looks=view is not None)
+    packed = [name for name, value in options.items() if name == "geometry" or value == ()]
+    options = {name: value for name, value in options.items() if name not in packed}
+    if "size" in options:
+        options["size"] = _by(params.size)
+    if "structures" in options:
+        options["structures"] = ",".join(map(str, options["structures"]))
+    if params.label_file:
+        options["label_file"] = full_path(params.label_file)
+    return [*_options(options | {"packed": pack(params, packed) if packed else None})]
+
+
+def _filters(params: FilterParams, view: View | None) -> list[str]:
+    options = changed(params, looks=True) | {name: getattr(params, name) for name in ("compare", *"xyz")}
+    idle = {"steps"} if view else options.keys() - {"mode", "method"}
+    steps = [*map(step_text, params.active_steps)] or ([] if view else ["box:size=1"])
+    return [*steps, *_options({name: value for name, value in options.items() if name not in idle})]
+
+
+def _terrain(params: TerrainParams, view: View | None) -> list[str]:
+    options = {"layer": params.layer} | changed(params.replace(view_3d=bool(view and view.pane != MAIN)))
+    for name in ("sun_from", "view_3d", "date", "hour", "time_zone"):
+        options.pop(name, None)
+    by_time = params.has_one_sun and params.sun_from == "time"
+    if by_time or params.sums_days:
+        options |= {"date": params.date, "time_zone": params.time_zone or None}
+    if params.has_one_sun:
+        options |= (
+            {"hour": params.hour} if by_time else {"azimuth": params.azimuth, "elevation": params.elevation}
+        )
+    return [*_options(options)]
+
+
+def _flame(params: FlameParams, flames: list[Flame]) -> list[str]:
+    as_in_file = params.index < len(flames) and flames[params.index] == params.flame
+    options = {
+        name: value for name, value in changed(params).items() if name not in ("flame", "index", "edited")
+    }
+    which = {"index": params.index} if as_in_file else {"packed": pack(params, ["flame"])}
+    return [*_options(options | {"quality": params.quality} | which)]

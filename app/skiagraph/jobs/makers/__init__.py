@@ -1,0 +1,1 @@
+"""For each workspace, a module whose `MAKER` turns its jobs into files."""

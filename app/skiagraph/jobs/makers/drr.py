@@ -1,0 +1,55 @@
+"""Radiographs."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.errors import note
+from skiagraph.core.render import MAIN, Request
+from skiagraph.drr.engine import renderer
+from skiagraph.drr.export import save_radiograph
+from skiagraph.drr.geometry import as_record
+from skiagraph.drr.params import DrrParams
+from skiagraph.drr.renderer import DrrRenderer
+from skiagraph.jobs.job import Maker, Rendered, View
+from skiagraph.volume import Volume, load_volume
+
+Labelled = tuple[Volume, Volume | None]
+
+
+class DrrMaker(Maker[Labelled, DrrParams]):
+    workspace = "drr"
+
+    @classmethod
+    def side_files(cls, params: DrrParams) -> list[Path]:
+        return [Path(params.label_file)] if params.label_file else []
+
+    @classmethod
+    def complete(cls, data: Volume, params: DrrParams) -> Labelled:
+        return data, load_volume(params.label_file) if params.label_file else None
+
+    def _new_renderer(self) -> DrrRenderer:
+        volume, labels = self.data
+        return renderer(volume, self.backend, labels)
+
+    def picture(self, params: DrrParams, view: View) -> np.ndarray:
+        return super().picture(_without_files(params), view)
+
+    def _result(self, params: DrrParams, output: Path) -> Rendered:
+        frame = self.renderer.update(Request(_without_files(params), {}))
+        pixels = self.renderer.read(MAIN, frame.pictures[MAIN])
+        if params.values == "auto":
+            kind = "Hounsfield units" if frame.facts.hounsfield else "raw density"
+            note(f"The values are read as {kind}; --values says otherwise.")
+        if pixels.size > 1 and pixels.min() == pixels.max():
+            note("The picture is blank: the beam meets nothing but air.")
+        facts = {"quantity": frame.facts.quantity, "geometry": as_record(frame.facts.geometry)}
+        return Rendered(partial(save_radiograph, output, pixels, frame.facts), pixels.nbytes, facts)
+
+
+def _without_files(params: DrrParams) -> DrrParams:
+    return params.replace(label_file=None) if params.label_file else params
+
+
+MAKER = DrrMaker

@@ -1,0 +1,71 @@
+"""Filtered volumes, and their slices and 3D views."""
+
+import math
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from skiagraph.device import DeviceArray, free_memory
+from skiagraph.filters.calls import run, save_filtered
+from skiagraph.filters.params import FilterParams
+from skiagraph.filters.pipeline import working_type
+from skiagraph.jobs.job import Maker, Rendered, View
+from skiagraph.volume.model import Volume, with_voxels
+from skiagraph.volume.writing import save_volume
+
+_MOST_VOXELS_WAITING = 2**28
+_ROOM_FOR_STEPS = 6  # float volumes: the input, the result and the steps' scratch
+
+_Index = Annotated[int, Field(ge=0)] | None
+
+
+class FilterSettings(FilterParams):
+    """A slice that is not chosen is the middle one."""
+
+    z: _Index = None  # type: ignore[assignment]
+    y: _Index = None  # type: ignore[assignment]
+    x: _Index = None  # type: ignore[assignment]
+    memory_bytes: Annotated[int, Field(gt=0)] | None = None
+
+
+class FilterMaker(Maker[Volume, FilterSettings]):
+    workspace = "filters"
+    _uploaded: DeviceArray | None = None
+
+    def picture(self, params: FilterSettings, view: View) -> np.ndarray:
+        lengths = zip("zyx", self.data.shape, strict=True)
+        middle = {axis: length // 2 for axis, length in lengths if getattr(params, axis) is None}
+        return super().picture(params.replace(**middle), view)
+
+    def _result(self, params: FilterSettings, output: Path) -> Rendered:
+        options: dict[str, Any] = {"mode": params.mode, "method": params.method, "backend": self.backend}
+        if params.memory_bytes or math.prod(self.data.shape) > _MOST_VOXELS_WAITING:
+            save_filtered(self.data, params.steps, output, memory_bytes=params.memory_bytes, **options)
+            return Rendered(lambda: None, 0)
+        result = run(self._kept(), params.steps, **options)
+        on_host = with_voxels(result, result.data)
+        return Rendered(partial(save_volume, on_host, output), on_host.data.nbytes)
+
+    def _kept(self) -> Volume:
+        """The volume, on the GPU if there is room to work on all of it at once."""
+        volume = self.data
+        if (
+            self._uploaded is None
+            and self.backend == "cuda"
+            and volume.dtype == working_type(volume.dtype, quiet=True)
+            and _ROOM_FOR_STEPS * 4 * math.prod(volume.shape) < free_memory()
+        ):
+            self._uploaded = DeviceArray.of(volume.data)
+        return volume if self._uploaded is None else with_voxels(volume, self._uploaded)
+
+    def close(self) -> None:
+        if self._uploaded is not None:
+            self._uploaded.free()
+        self._uploaded = None
+        super().close()
+
+
+MAKER = FilterMaker
