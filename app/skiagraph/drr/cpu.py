@@ -84,11 +84,10 @@ class CpuRenderer(DrrRenderer):
         fringe = 0.5 if shot.method in ("joseph", "march") else 0.0
         with timed(shot.method, Work(rays.steps(shot.method)[0], "samples")):
             spread(
-                cpu_kernels.trace_rows,
-                len(rays) * rays.rows,
+                cpu_kernels.trace_bands,
+                len(rays) * -(-rays.rows // cpu_kernels.TILE_ROWS),
                 pictures,
-                self._voxels.reshape(-1),
-                np.array(self._voxels.strides[::-1]) // self._voxels.itemsize,
+                self._voxels,
                 self._clearance if shot.skip_empty else _NO_SKIPPING,
                 rays.matrices,
                 rays.ends,

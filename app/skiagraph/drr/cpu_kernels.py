@@ -11,9 +11,13 @@ from numba import njit
 from skiagraph.drr.rays import BRICK
 
 PAD = 2
+TILE_ROWS, _TILE_COLUMNS = 8, 16
+_TILE = TILE_ROWS * _TILE_COLUMNS
+_NOWHERE = 2**30
 JOSEPH, SIDDON, MARCH, LINEAR = range(4)
 XRAY, MAXIMUM, MEAN = range(3)
 
+Span = tuple[float, float]
 Triple = tuple[float, float, float]
 
 _kernel = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
@@ -72,48 +76,73 @@ def _gather(result: float, sample: float, weight: float, largest: bool) -> float
 
 
 @_kernel
-def _bilinear(voxels: np.ndarray, plane: int, u: float, v: float, u_stride: int, v_stride: int) -> float:
-    i, j = int(u), int(v)
-    fu, fv = _f32(u - i), _f32(v - j)
-    corner = plane + i * u_stride + j * v_stride
-    a, b = voxels[_index(corner)], voxels[_index(corner + u_stride)]
-    c, d = voxels[_index(corner + v_stride)], voxels[_index(corner + v_stride + u_stride)]
+def _blend(a: float, b: float, c: float, d: float, fu: float, fv: float) -> float:
     near, far = a + fu * (b - a), c + fu * (d - c)
     return near + fv * (far - near)
 
 
 @_kernel
-def _joseph(
-    voxels: np.ndarray,
-    strides: np.ndarray,
-    origin: Triple,
-    heading: Triple,
-    start: float,
-    end: float,
-    near: float,
-    far: float,
-    largest: bool,
-) -> float:
+def _bilinear(voxels: np.ndarray, plane: int, x: float, y: float, row: int) -> float:
+    at = plane + int(x) + int(y) * row
+    a, b = voxels[_index(at)], voxels[_index(at + 1)]
+    c, d = voxels[_index(at + row)], voxels[_index(at + row + 1)]
+    return _blend(a, b, c, d, _f32(x - int(x)), _f32(y - int(y)))
+
+
+@_kernel
+def _across_planes(
+    origin: Triple, heading: Triple, span: Span, ends: Span, lane: np.ndarray
+) -> tuple[int, int, int]:
+    """Describe a ray in `lane`. Returns its main axis, and its first and last plane."""
     x, y, z = abs(heading[0]), abs(heading[1]), abs(heading[2])
     a, b, axis = (1, 2, 0) if x >= max(y, z) else (0, 2, 1) if y >= z else (0, 1, 2)
     pace, base = heading[axis], origin[axis]
     if pace < 0:
-        start, end, near, far = end, start, far, near
+        span, ends = span[::-1], ends[::-1]
     du, dv = heading[a] / pace, heading[b] / pace
-    u, v = origin[a] + (0.5 - base) * du + PAD - 0.5, origin[b] + (0.5 - base) * dv + PAD - 0.5
-    low, high = base + near * pace, base + far * pace
-    stride, u_stride, v_stride = strides[axis], strides[a], strides[b]
-    result = 0.0
-    for k in range(math.floor(base + start * pace), math.floor(base + end * pace) + 1):
-        sample = _bilinear(voxels, (k + PAD) * stride, u + k * du, v + k * dv, u_stride, v_stride)
-        result = _gather(result, sample, _overlap(k, low, high), largest)
-    return result if largest else result / abs(pace)
+    lane[0], lane[1] = origin[a] + (0.5 - base) * du + PAD - 0.5, du
+    lane[2], lane[3] = origin[b] + (0.5 - base) * dv + PAD - 0.5, dv
+    lane[4], lane[5] = base + ends[0] * pace, base + ends[1] * pace
+    return axis, math.floor(base + span[0] * pace), math.floor(base + span[1] * pace)
+
+
+@_kernel
+def _joseph(
+    voxels: np.ndarray, axis: int, first: int, last: int, lanes: np.ndarray, largest: bool, sums: np.ndarray
+) -> None:
+    """All rays of a tile go through one plane before the next, so they share cache lines and vectors.
+
+    The loads have a loop of their own, which stays scalar: on many processors that beats gather instructions.
+    """
+    deep, high, wide = voxels.shape
+    strides, counts, flat = (1, wide, wide * high), (wide, high, deep), voxels.reshape(-1)
+    a, b = (1, 2) if axis == 0 else (0, 2) if axis == 1 else (0, 1)
+    u_stride, v_stride, u_most, v_most = strides[a], strides[b], _f32(counts[a] - 2), _f32(counts[b] - 2)
+    us, dus, vs, dvs, lows, highs = lanes[0], lanes[1], lanes[2], lanes[3], lanes[4], lanes[5]
+    corners, fu, fv = np.empty(_TILE, _index), np.empty(_TILE, _f32), np.empty(_TILE, _f32)
+    samples, zero, one = np.empty(_TILE, _f32), _f32(0), _f32(1)
+    right, below, both = flat[u_stride:], flat[v_stride:], flat[u_stride + v_stride :]
+    sums[:] = 0
+    for plane in range(max(first, 0), min(last + 1, counts[axis] - 2 * PAD)):
+        k, base = _f32(plane), _index((plane + PAD) * strides[axis])
+        for lane in range(_TILE):
+            u = min(max(us[lane] + k * dus[lane], zero), u_most)
+            v = min(max(vs[lane] + k * dvs[lane], zero), v_most)
+            i, j = np.int32(u), np.int32(v)
+            fu[lane], fv[lane] = u - _f32(i), v - _f32(j)
+            corners[lane] = base + np.uint32(i) * np.uint32(u_stride) + np.uint32(j) * np.uint32(v_stride)
+        for lane in range(_TILE):
+            at = corners[lane]
+            samples[lane] = _blend(flat[at], right[at], below[at], both[at], fu[lane], fv[lane])
+        for lane in range(_TILE):
+            weight = min(max(highs[lane] - k, zero), one) - min(max(lows[lane] - k, zero), one)
+            sums[lane] = _gather(sums[lane], samples[lane], weight, largest)
 
 
 @_kernel
 def _evenly(
     voxels: np.ndarray,
-    strides: np.ndarray,
+    strides: tuple[int, int, int],
     origin: Triple,
     heading: Triple,
     start: float,
@@ -134,8 +163,8 @@ def _evenly(
         if nearest:
             sample = float(voxels[_index(int(z) * plane + int(y) * row + int(x))])
         else:
-            below = _bilinear(voxels, int(z) * plane, x, y, 1, row)
-            sample = below + (z - int(z)) * (_bilinear(voxels, (int(z) + 1) * plane, x, y, 1, row) - below)
+            below = _bilinear(voxels, int(z) * plane, x, y, row)
+            sample = below + (z - int(z)) * (_bilinear(voxels, (int(z) + 1) * plane, x, y, row) - below)
         result = _gather(result, sample, _overlap(k, near * pace, far * pace), largest)
     return result if largest else result / pace
 
@@ -148,7 +177,7 @@ def _exit(voxel: int, origin: float, heading: float) -> float:
 @_kernel
 def _siddon(
     voxels: np.ndarray,
-    strides: np.ndarray,
+    strides: tuple[int, int, int],
     origin: Triple,
     heading: Triple,
     t: float,
@@ -179,12 +208,11 @@ def _siddon(
 
 
 @_kernel
-def trace_rows(
+def trace_bands(
     first: int,
     stop: int,
     pictures: np.ndarray,
     voxels: np.ndarray,
-    strides: np.ndarray,
     clearance: np.ndarray,
     matrices: np.ndarray,
     ends: np.ndarray,
@@ -193,32 +221,57 @@ def trace_rows(
     method: int,
     projection: int,
 ) -> None:
-    """Trace the rays within `box`. An empty `clearance` skips nothing. A mean is taken over `crop`."""
-    largest = projection == MAXIMUM
-    for line in range(first, stop):
-        view, row = divmod(line, pictures.shape[1])
+    """Trace the rays within `box`, a tile at a time. A band is a row of tiles in one of the pictures.
+
+    An empty `clearance` skips nothing. A mean is taken over `crop`.
+    """
+    largest, (_, rows, columns) = projection == MAXIMUM, pictures.shape
+    flat, strides = voxels.reshape(-1), (1, voxels.shape[2], voxels.shape[2] * voxels.shape[1])
+    lanes, sums = np.zeros((6, _TILE), _f32), np.zeros((3, _TILE), _f32)
+    axes, scales, planes = np.zeros(_TILE, np.int64), np.zeros(_TILE), np.zeros((3, 2), np.int64)
+    for band in range(first, stop):
+        view, top = divmod(band, -(-rows // TILE_ROWS))
         origins, headings, headings_mm = matrices[view, 0], matrices[view, 1], matrices[view, 2]
-        near, far = ends[view, 0], ends[view, 1]
-        for column in range(pictures.shape[2]):
-            origin, heading = _at_pixel(origins, column, row), _at_pixel(headings, column, row)
-            start, end = _inside(origin, heading, near, far, box)
-            if clearance.size and start < end:
-                start = _advance(clearance, origin, heading, start, end)
-                end = _advance(clearance, origin, heading, end, start)
-            if not start < end:
-                result = 0.0
-            elif method == JOSEPH:
-                result = _joseph(voxels, strides, origin, heading, start, end, near, far, largest)
-            elif method == SIDDON:
-                result = _siddon(voxels, strides, origin, heading, start, end, largest)
-            else:
-                result = _evenly(
-                    voxels, strides, origin, heading, start, end, near, far, largest, method == LINEAR
-                )
-            if projection == XRAY:
-                x, y, z = _at_pixel(headings_mm, column, row)
-                result *= math.sqrt(x * x + y * y + z * z)
-            elif projection == MEAN:
-                start, end = _inside(origin, heading, near, far, crop)
-                result = result / (end - start) if start < end else 0.0
-            pictures[view, row, column] = result
+        near, far, top = ends[view, 0], ends[view, 1], top * TILE_ROWS
+        for left in range(0, columns, _TILE_COLUMNS):
+            for axis in range(3):
+                planes[axis, 0], planes[axis, 1] = _NOWHERE, -_NOWHERE
+            for lane in range(_TILE):
+                row, column, axes[lane] = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS, -1
+                if row >= rows or column >= columns:
+                    continue
+                origin, heading = _at_pixel(origins, column, row), _at_pixel(headings, column, row)
+                start, end = _inside(origin, heading, near, far, box)
+                if clearance.size and start < end:
+                    start = _advance(clearance, origin, heading, start, end)
+                    end = _advance(clearance, origin, heading, end, start)
+                pictures[view, row, column], scale = 0, 1.0
+                if not start < end:
+                    continue
+                if projection == XRAY:
+                    x, y, z = _at_pixel(headings_mm, column, row)
+                    scale = math.sqrt(x * x + y * y + z * z)
+                elif projection == MEAN:
+                    enter, leave = _inside(origin, heading, near, far, crop)
+                    scale = 1 / (leave - enter) if enter < leave else 0.0
+                if method == JOSEPH:
+                    axis, low, high = _across_planes(
+                        origin, heading, (start, end), (near, far), lanes[:, lane]
+                    )
+                    planes[axis, 0], planes[axis, 1] = min(planes[axis, 0], low), max(planes[axis, 1], high)
+                    axes[lane], scales[lane] = axis, 1 if largest else scale / abs(heading[axis])
+                elif method == SIDDON:
+                    pictures[view, row, column] = scale * _siddon(
+                        flat, strides, origin, heading, start, end, largest
+                    )
+                else:
+                    pictures[view, row, column] = scale * _evenly(
+                        flat, strides, origin, heading, start, end, near, far, largest, method == LINEAR
+                    )
+            for axis in range(3):
+                if planes[axis, 0] <= planes[axis, 1]:
+                    _joseph(voxels, axis, planes[axis, 0], planes[axis, 1], lanes, largest, sums[axis])
+            for lane in range(_TILE):
+                if axes[lane] >= 0:
+                    row, column = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS
+                    pictures[view, row, column] = sums[axes[lane], lane] * scales[lane]
