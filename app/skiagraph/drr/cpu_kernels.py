@@ -49,14 +49,20 @@ def _inside(
 
 
 @_kernel
+def _leap(clearance: np.ndarray, x: float, y: float, z: float) -> int:
+    """How many voxels one can go from a point along every axis and still interpolate nothing but zeros."""
+    deep, high, wide = clearance.shape
+    i, j = min(max(int(x / BRICK), 0), wide - 1), min(max(int(y / BRICK), 0), high - 1)
+    return (int(clearance[min(max(int(z / BRICK), 0), deep - 1), j, i]) - 1) * BRICK - 1
+
+
+@_kernel
 def _advance(clearance: np.ndarray, origin: Triple, heading: Triple, t: float, limit: float) -> float:
     """Leap from `t` towards `limit` for as long as space is empty."""
     per_voxel = math.copysign(1 / max(abs(heading[0]), abs(heading[1]), abs(heading[2])), limit - t)
     while (limit - t) * per_voxel > 0:
-        x = min(max(int((origin[0] + t * heading[0]) / BRICK), 0), clearance.shape[2] - 1)
-        y = min(max(int((origin[1] + t * heading[1]) / BRICK), 0), clearance.shape[1] - 1)
-        z = min(max(int((origin[2] + t * heading[2]) / BRICK), 0), clearance.shape[0] - 1)
-        ahead = t + max((int(clearance[z, y, x]) - 1) * BRICK - 1, 0) * per_voxel
+        x, y, z = origin[0] + t * heading[0], origin[1] + t * heading[1], origin[2] + t * heading[2]
+        ahead = t + max(_leap(clearance, x, y, z), 0) * per_voxel
         if ahead == t:
             return t
         t = ahead
@@ -107,11 +113,31 @@ def _across_planes(
 
 
 @_kernel
+def _bounds(starts: np.ndarray, slopes: np.ndarray, chosen: np.ndarray, plane: int) -> Span:
+    """The middle and half the width of the chosen rays' places in a plane, along one of its axes."""
+    low, high = math.inf, -math.inf
+    for lane in range(_TILE):
+        if chosen[lane]:
+            place = starts[lane] + plane * slopes[lane]
+            low, high = min(low, place), max(high, place)
+    return (low + high) / 2 + 0.5 - PAD, (high - low) / 2
+
+
+@_kernel
 def _joseph(
-    voxels: np.ndarray, axis: int, first: int, last: int, lanes: np.ndarray, largest: bool, sums: np.ndarray
+    voxels: np.ndarray,
+    clearance: np.ndarray,
+    axis: int,
+    first: int,
+    last: int,
+    lanes: np.ndarray,
+    chosen: np.ndarray,
+    largest: bool,
+    sums: np.ndarray,
 ) -> None:
     """All rays of a tile go through one plane before the next, so they share cache lines and vectors.
 
+    A plane is skipped if the tile meets only empty space in it.
     The loads have a loop of their own, which stays scalar: on many processors that beats gather instructions.
     """
     deep, high, wide = voxels.shape
@@ -123,7 +149,15 @@ def _joseph(
     samples, zero, one = np.empty(_TILE, _f32), _f32(0), _f32(1)
     right, below, both = flat[u_stride:], flat[v_stride:], flat[u_stride + v_stride :]
     sums[:] = 0
+    u0, u1 = _bounds(us, dus, chosen, first), _bounds(us, dus, chosen, last)
+    v0, v1 = _bounds(vs, dvs, chosen, first), _bounds(vs, dvs, chosen, last)
     for plane in range(max(first, 0), min(last + 1, counts[axis] - 2 * PAD)):
+        if clearance.size:
+            t, w = (plane - first) / max(last - first, 1), plane + 0.5
+            p, q = u0[0] + t * (u1[0] - u0[0]), v0[0] + t * (v1[0] - v0[0])
+            x, y, z = (w, p, q) if axis == 0 else (p, w, q) if axis == 1 else (p, q, w)
+            if _leap(clearance, x, y, z) >= max(u0[1], u1[1], v0[1], v1[1]):
+                continue
         k, base = _f32(plane), _index((plane + PAD) * strides[axis])
         for lane in range(_TILE):
             u = min(max(us[lane] + k * dus[lane], zero), u_most)
@@ -227,8 +261,8 @@ def trace_bands(
     """
     largest, (_, rows, columns) = projection == MAXIMUM, pictures.shape
     flat, strides = voxels.reshape(-1), (1, voxels.shape[2], voxels.shape[2] * voxels.shape[1])
-    lanes, sums = np.zeros((6, _TILE), _f32), np.zeros((3, _TILE), _f32)
-    axes, scales, planes = np.zeros(_TILE, np.int64), np.zeros(_TILE), np.zeros((3, 2), np.int64)
+    lanes, sums = np.zeros((6, _TILE), _f32), np.zeros(_TILE, _f32)
+    chosen, scales, planes = np.zeros((3, _TILE), np.bool_), np.zeros(_TILE), np.zeros((3, 2), np.int64)
     for band in range(first, stop):
         view, top = divmod(band, -(-rows // TILE_ROWS))
         origins, headings, headings_mm = matrices[view, 0], matrices[view, 1], matrices[view, 2]
@@ -237,12 +271,12 @@ def trace_bands(
             for axis in range(3):
                 planes[axis, 0], planes[axis, 1] = _NOWHERE, -_NOWHERE
             for lane in range(_TILE):
-                row, column, axes[lane] = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS, -1
+                row, column = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS
                 if row >= rows or column >= columns:
                     continue
                 origin, heading = _at_pixel(origins, column, row), _at_pixel(headings, column, row)
                 start, end = _inside(origin, heading, near, far, box)
-                if clearance.size and start < end:
+                if clearance.size and start < end and method != JOSEPH:
                     start = _advance(clearance, origin, heading, start, end)
                     end = _advance(clearance, origin, heading, end, start)
                 pictures[view, row, column], scale = 0, 1.0
@@ -259,7 +293,7 @@ def trace_bands(
                         origin, heading, (start, end), (near, far), lanes[:, lane]
                     )
                     planes[axis, 0], planes[axis, 1] = min(planes[axis, 0], low), max(planes[axis, 1], high)
-                    axes[lane], scales[lane] = axis, 1 if largest else scale / abs(heading[axis])
+                    chosen[axis, lane], scales[lane] = True, 1 if largest else scale / abs(heading[axis])
                 elif method == SIDDON:
                     pictures[view, row, column] = scale * _siddon(
                         flat, strides, origin, heading, start, end, largest
@@ -270,8 +304,10 @@ def trace_bands(
                     )
             for axis in range(3):
                 if planes[axis, 0] <= planes[axis, 1]:
-                    _joseph(voxels, axis, planes[axis, 0], planes[axis, 1], lanes, largest, sums[axis])
-            for lane in range(_TILE):
-                if axes[lane] >= 0:
-                    row, column = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS
-                    pictures[view, row, column] = sums[axes[lane], lane] * scales[lane]
+                    low, high = planes[axis, 0], planes[axis, 1]
+                    _joseph(voxels, clearance, axis, low, high, lanes, chosen[axis], largest, sums)
+                    for lane in range(_TILE):
+                        if chosen[axis, lane]:
+                            row, column = top + lane // _TILE_COLUMNS, left + lane % _TILE_COLUMNS
+                            pictures[view, row, column] = sums[lane] * scales[lane]
+                            chosen[axis, lane] = False
