@@ -9,12 +9,14 @@ from contextlib import suppress
 import pytest
 
 from skiagraph.device import card, free_memory, synchronize
+from skiagraph.device.memory import release_spare
 
 
 def device_bytes():
     """Good to 2 MiB, the step in which the driver allocates."""
     gc.collect()
     synchronize()
+    release_spare()
     with suppress(OSError):
         query = ["nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"]
         report = subprocess.run(query, capture_output=True, text=True).stdout

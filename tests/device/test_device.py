@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from device_memory import device_bytes
 from skiagraph.core.errors import DeviceMemoryError
 from skiagraph.core.timing import Work, recording
-from skiagraph.device import Buffers, DeviceArray, Program, Target, Texture, card, free_memory, kernel
+from skiagraph.device import Buffers, DeviceArray, Program, Target, Texture, card, kernel, memory
 from skiagraph.device.arrays import Pinned
 from skiagraph.device.context import current
 from skiagraph.device.libraries import checked, cu
@@ -70,16 +71,30 @@ def test_occupancy_is_the_drivers(threads, shared):
 
 def test_memory_made_on_one_thread_is_freed_on_another():
     DeviceArray(1, np.uint8).download()
-    before, made = free_memory(), []
+    before, made = device_bytes(), []
     thread = threading.Thread(
         target=lambda: made.extend([DeviceArray(2**27, np.uint8), Texture((64, 512, 512), np.float32)])
     )
     thread.start()
     thread.join()
-    assert free_memory() <= before - 2**27 - 2**26
+    assert device_bytes() >= before + 2**27 + 2**26
     made[0].free()
     made.clear()
-    assert free_memory() >= before
+    assert device_bytes() <= before
+
+
+def test_a_freed_block_serves_the_next_array_of_its_size_and_only_a_few_are_kept():
+    before = device_bytes()
+    first = DeviceArray(2**24, np.uint8)
+    address = first.pointer
+    first.free()
+    again, other = DeviceArray(2**22, np.float32), DeviceArray(2**24, np.uint8)
+    assert again.pointer == address != other.pointer
+    del again, other
+    for count in range(1, 30):
+        DeviceArray(count * 2**21, np.uint8).free()
+    assert len(memory._spare) <= 8
+    assert device_bytes() <= before
 
 
 def test_running_out_of_memory_says_how_much_is_needed_and_harms_nothing():

@@ -40,7 +40,8 @@ def test_on_a_laptop_nothing_is_clipped_and_every_input_has_a_name_and_takes_the
     window = start(key, "cpu", LAPTOP).window
     for section in window.panel.findChildren(Section):
         section.heading.setChecked(True)
-    pause(0.05)
+    for _ in range(8):  # each layout tells its parent in a later turn of the event loop
+        pause(0.01)
     assert (window.width(), window.height()) == LAPTOP
     assert window.stage.width() * window.stage.height() > 0.45 * LAPTOP[0] * LAPTOP[1]
     assert window.findChild(QScrollArea, key).horizontalScrollBar().maximum() == 0

@@ -14,6 +14,7 @@ from PyQt6.QtWidgets import QApplication
 import skiagraph as sg
 from device_memory import device_bytes
 from skiagraph.core.folders import resource
+from skiagraph.device import kernel
 from skiagraph.ui.bench.user import pause
 from skiagraph.ui.controls import Control
 
@@ -137,6 +138,7 @@ def test_two_thousand_random_actions_raise_nothing_and_leak_nothing(start, backe
             impatient.act()
             assert not user.window.faults.unexpected, user.window.faults.unexpected[0]
         impatient.come_to_rest()
+        kernel.cache_clear()  # bounded, but it grows with each new radius and flame
         held.append(
             (host_bytes(), len(QApplication.allWidgets()), device_bytes() if backend == "cuda" else 0)
         )

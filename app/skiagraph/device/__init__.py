@@ -2,8 +2,9 @@
 
 from skiagraph.device.arrays import Buffers, DeviceArray
 from skiagraph.device.compiler import Program
-from skiagraph.device.context import Card, card, choose_backend, free_memory, synchronize
+from skiagraph.device.context import Card, card, choose_backend, synchronize
 from skiagraph.device.launch import Kernel, blocks, device_span, kernel
+from skiagraph.device.memory import free_memory
 from skiagraph.device.target import DeviceRenderer, Target
 from skiagraph.device.textures import Texture
 

@@ -7,10 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from skiagraph.core.errors import DeviceMemoryError
 from skiagraph.core.timing import Work
-from skiagraph.device import dlpack
-from skiagraph.device.context import current, free_memory, releaser, stream, synchronize
+from skiagraph.device import dlpack, memory
+from skiagraph.device.context import current, releaser, stream, synchronize
 from skiagraph.device.launch import device_span
 from skiagraph.device.libraries import pycuda
 
@@ -19,13 +18,6 @@ Shape = int | Sequence[int]
 
 def _shape(shape: Shape) -> tuple[int, ...]:
     return (int(shape),) if isinstance(shape, int | np.integer) else tuple(map(int, shape))
-
-
-def too_big(size: int) -> DeviceMemoryError:
-    return DeviceMemoryError(
-        f"The GPU has {free_memory() / 2**20:,.0f} MiB free, and {size / 2**20:,.0f} MiB more are needed. "
-        "Close other GPU programs, use smaller data, or use the CPU."
-    )
 
 
 class DeviceArray:
@@ -44,13 +36,10 @@ class DeviceArray:
         if within:
             self.pointer, self._base = within
             return
-        try:
-            with current():
-                allocation = pycuda.mem_alloc(max(self.nbytes, 1))
-        except DeviceMemoryError:
-            raise too_big(self.nbytes) from None
-        self.pointer = int(allocation)
-        self._release = releaser(self, allocation.free)
+        size = max(self.nbytes, 1)
+        block = memory.allocate(size)
+        self.pointer = int(block)
+        self._release = releaser(self, lambda: memory.give_back(size, block))
 
     @classmethod
     def of(cls, host: np.ndarray) -> Self:

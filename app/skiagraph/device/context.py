@@ -97,6 +97,8 @@ def _start() -> tuple[Card, Any] | str:
         found = _describe(device)
         if found.capability < OLDEST_CAPABILITY:
             return "{} has compute capability {}.{}, and 7.5 is needed".format(found.name, *found.capability)
+        if 10 * found.capability[0] + found.capability[1] not in checked(nvrtc.nvrtcGetSupportedArchs()):
+            return f"{found.name} is newer than the installed NVRTC, which cannot compile for it"
         return found, device.retain_primary_context()
     except ImportError as error:
         return f"the CUDA packages are not installed ({error})"
@@ -221,8 +223,3 @@ def on_stream(other: Stream) -> Iterator[None]:
 def synchronize() -> None:
     with current():
         stream().native.synchronize()
-
-
-def free_memory() -> int:
-    with current():
-        return pycuda.mem_get_info()[0]

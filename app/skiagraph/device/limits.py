@@ -6,7 +6,8 @@ import numpy as np
 
 from skiagraph.core.timing import recording
 from skiagraph.device.arrays import DeviceArray
-from skiagraph.device.context import card, free_memory
+from skiagraph.device.context import card
+from skiagraph.device.memory import free_memory
 
 
 @cache

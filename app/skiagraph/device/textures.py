@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from skiagraph.core.errors import DeviceMemoryError
-from skiagraph.device.arrays import DeviceArray, too_big
+from skiagraph.device.arrays import DeviceArray
 from skiagraph.device.context import current, releaser, stream, synchronize
 from skiagraph.device.libraries import checked, cu
+from skiagraph.device.memory import release_spare, too_big
 
 _FORMATS = {
     "uint8": "UNSIGNED_INT8",
@@ -75,6 +77,9 @@ class Texture:
         layout.Format = getattr(cu.CUarray_format, f"CU_AD_FORMAT_{_FORMATS[self.dtype.name]}")
         layout.NumChannels = self.channels
         layout.Flags = cu.CUDA_ARRAY3D_SURFACE_LDST | (cu.CUDA_ARRAY3D_LAYERED if layered else 0)
+        with suppress(DeviceMemoryError):
+            return checked(cu.cuArray3DCreate(layout))
+        release_spare()
         try:
             return checked(cu.cuArray3DCreate(layout))
         except DeviceMemoryError:

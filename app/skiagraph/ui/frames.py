@@ -231,12 +231,14 @@ class FrameLoop(QObject):
         if renderer:
             renderer.close()
 
-    def put_off_repaint(self, window: QObject) -> bool:
-        """Hold a repaint back for a frame that is almost ready.
+    def eventFilter(self, window: QObject | None, event: QEvent | None) -> bool:
+        """Hold the window's repaint back for a frame that is almost ready.
 
         Any repaint swaps the whole window, so one for the slider and another for its picture would halve
-        the frame rate.
+        the frame rate. Overriding the window's `event` instead would keep the GIL for the whole swap.
         """
+        if event is None or event.type() != QEvent.Type.UpdateRequest:
+            return False
         job = self._job
         if job is None or self._flight is None or (time.perf_counter() - job.started) * 1e3 > _ALMOST_MS:
             return False

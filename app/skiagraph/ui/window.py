@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from PyQt6.QtCore import QEvent, Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
@@ -94,6 +94,7 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.canvas.native.frameSwapped.connect(self.displays.start, Qt.ConnectionType.SingleShotConnection)
+        self.installEventFilter(self.loop)
         self.loop.failed.connect(self._render_failed)
         self.loop.noted.connect(self.notify)
         self.loop.timed.connect(self.timing.live.record)
@@ -207,11 +208,6 @@ class MainWindow(QMainWindow):
         self.overlay.update()
 
     # Events.
-
-    def event(self, event: QEvent | None) -> bool:
-        if event and event.type() == QEvent.Type.UpdateRequest and self.loop.put_off_repaint(self):
-            return True
-        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent | None) -> None:
         self._hold_to_compare(event, True)

@@ -106,12 +106,8 @@ def time_routes(context: Any, pattern: Pattern, repeats: int = 9) -> dict[Route,
                 GL.glFinish()
                 samples.append((time.perf_counter() - start) * 1e3)
                 synchronize()
-            if texture.read(slice(200, 201), slice(100, 101)).ravel().tolist() == [
-                100,
-                200,
-                pattern.draws % 256,
-                255,
-            ]:
+            pixel = texture.read(slice(200, 201), slice(100, 101)).ravel().tolist()
+            if pixel == [100, 200, pattern.draws % 256, 255]:
                 times[route] = statistics.median(samples)
             reason = "OpenGL does not show what CUDA writes"
         except InteropError as error:

@@ -3,8 +3,10 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
-from PyQt6.QtCore import QEventLoop, QPoint, QPointF, Qt, QTimer
+from PyQt6.QtCore import QCoreApplication, QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
+from PyQt6.QtGui import QMouseEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QScrollArea, QWidget
 
@@ -79,14 +81,14 @@ class User:
             parent = parent.parentWidget()
 
     @staticmethod
-    def _aim(widget: QWidget, at: Shares) -> tuple[object, QPoint]:
+    def _aim(widget: QWidget, at: Shares) -> tuple[Any, QPoint]:
         top = widget.window()
         assert top
         point = QPointF(at[0] * (widget.width() - 1), at[1] * (widget.height() - 1)).toPoint()
         return top.windowHandle(), widget.mapTo(top, point)
 
     def move(self, widget: QWidget, at: Shares) -> None:
-        QTest.mouseMove(*self._aim(widget, at))  # type: ignore[call-overload]
+        QTest.mouseMove(*self._aim(widget, at))
 
     def click(self, widget: QWidget, at: Shares = (0.5, 0.5), button: Qt.MouseButton = LEFT) -> None:
         with self.holding(widget, at, button):
@@ -94,7 +96,7 @@ class User:
 
     def double_click(self, widget: QWidget, at: Shares = (0.5, 0.5)) -> None:
         handle, point = self._aim(widget, at)
-        QTest.mouseDClick(handle, LEFT, PLAIN, point)  # type: ignore[call-overload]
+        QTest.mouseDClick(handle, LEFT, PLAIN, point)
 
     @contextmanager
     def holding(
@@ -106,13 +108,13 @@ class User:
         def move(to: Shares) -> None:
             nonlocal point
             point = self._aim(widget, to)[1]
-            QTest.mouseMove(handle, point)  # type: ignore[call-overload]
+            QTest.mouseMove(handle, point)
 
-        QTest.mousePress(handle, button, keys, point)  # type: ignore[call-overload]
+        QTest.mousePress(handle, button, keys, point)
         try:
             yield move
         finally:
-            QTest.mouseRelease(handle, button, keys, point)  # type: ignore[call-overload]
+            QTest.mouseRelease(handle, button, keys, point)
 
     def drag(
         self,
@@ -144,11 +146,21 @@ class User:
         """Drag to and fro as a fast mouse does, a pixel an event, whether or not the picture keeps up."""
         pixels, step, deadline = max(2, round((high - low) * widget.width())), 0, time.monotonic() + seconds
         with self.holding(widget, (low, 0.5)) as move:
+            at = (low, 0.5)
 
             def tick() -> bool:
-                nonlocal step
+                nonlocal step, at
                 step += 1
-                move((low + (high - low) * (1 - abs(step % (2 * pixels) - pixels) / pixels), 0.5))
+                at = (low + (high - low) * (1 - abs(step % (2 * pixels) - pixels) / pixels), 0.5)
+                self._post_drag(widget, at)
                 return time.monotonic() > deadline
 
             wait_until(tick)
+            move(at)
+
+    def _post_drag(self, widget: QWidget, at: Shares) -> None:
+        """QTest would handle the event, and the repaint after it, with the GIL held."""
+        handle, point = self._aim(widget, at)
+        places = QPointF(point), QPointF(handle.mapToGlobal(point))
+        moved = QMouseEvent(QEvent.Type.MouseMove, *places, Qt.MouseButton.NoButton, LEFT, PLAIN)
+        QCoreApplication.postEvent(handle, moved)

@@ -24,6 +24,7 @@ from skiagraph.ui.icons import icon
 from skiagraph.ui.session import Session
 
 _UNSET = object()
+_SPELLINGS = {"None": "Auto", "hu": "HU", "xray": "X-ray"}
 
 
 class Choice(QComboBox):
@@ -81,10 +82,8 @@ class Control(QWidget):
 
     def _add_choice(self) -> None:
         box, values = Choice(), (None,) * self.spec.optional + self.spec.choices
-        words = [
-            "auto" if value is None else str(value).replace("_", " ").replace("-", " ") for value in values
-        ]
-        box.addItems([word.upper() if word == "hu" else word[:1].upper() + word[1:] for word in words])
+        words = [str(value).replace("_", " ").replace("-", " ") for value in values]
+        box.addItems([_SPELLINGS.get(word, word[:1].upper() + word[1:]) for word in words])
         box.activated.connect(lambda index: self._change(values[index]))
         self._showers.append(lambda value: box.setCurrentIndex(values.index(value)))
         self._place(box)
