@@ -46,8 +46,9 @@ def device_points(flame, flames, count):
     buffers = Buffers()
     orbits = Orbits(buffers, flames, "Points", 0, 1)
     orbits.aim(flame, Grid(1, 1, 1, 0).camera(flame))
-    points = buffers.get("points", (count // orbits.count * orbits.count, 4), np.float32)
-    orbits.run(count // orbits.count, addresses(None, None, points, buffers.get("tally", 5, np.uint64)))
+    steps = -(-count // orbits.count)
+    points = buffers.get("points", (steps * orbits.count, 4), np.float32)
+    orbits.run(steps, addresses(None, None, points, buffers.get("tally", 5, np.uint64)))
     return points.download()
 
 

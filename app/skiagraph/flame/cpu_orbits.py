@@ -156,14 +156,14 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
         random = _following(random)
         at_x, at_y = new_xs.ctypes.data + 4 * start, new_ys.ctypes.data + 4 * start
         _transform(code[run], records[run, HEAD:].ctypes.data, at_x, at_y, end - start, random >> u64(32))
-        keep, pull, row = records[run, 1], records[run, 2], u32((run + 1) * xaos)
+        keep, pull, follows = records[run, 1], records[run, 2], u32((run + 1) * xaos)
         label, ageing, all_good = u32(run if records[run, 3] > 0 else HIDDEN), u32(_STEP * seen), True
         for i in range(u64(start), u64(end)):
             xs[i], ys[i], colours[i] = new_xs[i], new_ys[i], new_colours[i] * keep + pull
             all_good &= _is_good(new_xs[i], new_ys[i])
         for i in range(u64(start), u64(end)):
             plotted = new_states[i] < u32((LIFE + 1) * _STEP)
-            states[i] = (new_states[i] & u32(0xFFFF0000) | row) - ageing
+            states[i] = (new_states[i] & u32(0xFFFF0000) | follows) - ageing
             shown[i] = label if plotted else u32(HIDDEN)
             counted += plotted
         for i in range(u64(start), u64(start if all_good else end)):

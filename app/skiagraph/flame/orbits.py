@@ -24,7 +24,7 @@ Plotter = Literal["Atomic", "Direct", "Listed", "Points"]
 _TABLES = np.dtype(
     [(name, "u8") for name in ("records", "choices", "palette")]
     + [(name, "i4") for name in ("record_size", "xforms", "xaos")]
-    + [("unit", "f4")],
+    + [("unit", "f4"), ("blend", "f4")],
     align=True,
 )
 
@@ -69,13 +69,16 @@ class Orbits:
 
     def aim(self, flame: Flame, camera: np.ndarray) -> None:
         made = Tables.of(flame, self._structure)
-        parts = [part.view(np.uint32).ravel() for part in (made.palette, made.records, made.choices)]
+        colours = made.palette[0]
+        parts = [part.view(np.uint32).ravel() for part in (colours, made.records, made.choices)]
         words = np.concatenate(parts)
         palette = self._buffers.get("tables", words.size, np.uint32).upload(words).pointer
-        records = palette + made.palette.nbytes
+        records = palette + colours.nbytes
         choices = records + made.records.nbytes
         sizes = made.records.shape[1] // 4, len(flame.xforms), len(made.choices) > 1
-        self._tables = np.array((records, choices, palette, *sizes, self.unit), _TABLES)
+        self._tables = np.array(
+            (records, choices, palette, *sizes, self.unit, flame.palette_mode == "linear"), _TABLES
+        )
         self._camera = camera
         self._unseen = tables.FUSE if self._clock else tables.SETTLE
 

@@ -84,7 +84,8 @@ def chosen_frame(name: str, count: int, options: Options) -> int:
 def single_frame(name: str, data: np.ndarray, options: Options) -> np.ndarray:
     """One volume, from an array whose axes after the third count time steps or channels."""
     frame = chosen_frame(name, math.prod(data.shape[3:]), options)
-    return data[(..., *np.unravel_index(frame, data.shape[3:]))] if data.ndim > 3 else data
+    place: tuple = (..., *np.unravel_index(frame, data.shape[3:])) if data.ndim > 3 else (...,)
+    return data[place]
 
 
 def single_channel(name: str, data: np.ndarray, options: Options) -> np.ndarray:

@@ -10,7 +10,8 @@ struct Tables {
     const unsigned* choices;
     const float4* palette;
     int record_size, xforms, xaos;
-    float unit;  // what a fully visible hit adds to alpha
+    float unit;   // what a fully visible hit adds to alpha
+    float blend;  // 1 if colours between two palette entries are mixed, or else 0
 };
 
 struct Camera {
@@ -18,65 +19,74 @@ struct Camera {
     int top, columns, rows;
 };
 
-struct alignas(16) Orbit {
+constexpr unsigned STEP = 1 << 16;
+
+struct Orbit {
     float2 point;
     float colour;
-    unsigned short row, life;  // its row of `choices`, and the steps until it starts again
+    unsigned state;  // the STEPs until it starts again, plus its row of `choices`
 };
 
-__device__ inline bool is_good(float2 point) { return fabsf(point.x) <= BAD && fabsf(point.y) <= BAD; }
+// In one access, which the compiler would split up.
+__device__ inline void put(float4& place, Orbit orbit) {
+    place = make_float4(orbit.point.x, orbit.point.y, orbit.colour, __uint_as_float(orbit.state));
+}
+
+__device__ inline Orbit take(float4 place) { return {{place.x, place.y}, place.z, __float_as_uint(place.w)}; }
+
+__device__ inline bool is_good(float2 point) { return (fabsf(point.x) <= BAD) & (fabsf(point.y) <= BAD); }
 
 __device__ inline int choose(const Tables& tables, unsigned row, unsigned dice) {
     const unsigned column = __umulhi(dice, tables.xforms);
-    const unsigned entry = __ldg(tables.choices + row * tables.xforms + column);
+    const unsigned entry = __ldg(tables.choices + (row * tables.xforms + column));
     return (dice * tables.xforms | 4095) < entry ? column : entry & 4095;
 }
 
-// RGBA as bytes. One dither for all channels rounds without bias, and keeps the hue of a faint hit.
-__device__ inline unsigned shade(const float4* palette, float colour, float weight, float dither) {
-    const float place = fminf(fmaxf(256 * colour, 0), 255);
-    const float between = place - (int)place;
-    const float4 base = palette[(int)place], slope = palette[256 + (int)place];
-    const auto byte = [&](float from, float change) {
-        return __float_as_uint(__fadd_rd(fmaf(fmaf(between, change, from), weight, dither), 8388608.0f));
-    };
-    return __byte_perm(__byte_perm(byte(base.x, slope.x), byte(base.y, slope.y), 0x40),
-                       __byte_perm(byte(base.z, slope.z), byte(base.w, slope.w), 0x40), 0x5410);
+// RGBA as bytes, right on average. Between two palette entries it draws lots, which saves a load. One dither for
+// all channels keeps the hue of a faint hit; it stops short of 0 and 1, so that whole numbers stay as they are.
+__device__ inline unsigned shade(const float4* palette, float blend, float colour, float weight, Random& random) {
+    const float place = fmaf(blend, random.uniform(), 256 * colour), dither = 1e-4f + 0.9998f * random.uniform();
+    const float4 entry = palette[min(__float2uint_rd(place), 255u)];
+    const auto byte = [&](float level) { return __float_as_uint(__fadd_rd(fmaf(level, weight, dither), 8388608.0f)); };
+    return __byte_perm(__byte_perm(byte(entry.x), byte(entry.y), 0x40), __byte_perm(byte(entry.z), byte(entry.w), 0x40),
+                       0x5410);
 }
 
 // `unseen` steps come first, and with `fresh` the orbits begin here. `clock` counts the steps since then.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    iterate(Orbit* orbits, Tables tables, Camera camera, Output output, unsigned seed, unsigned clock, int fresh,
+extern "C" __global__ void __launch_bounds__(THREADS, 2)
+    iterate(float4* orbits, Tables tables, Camera camera, Output output, unsigned seed, unsigned clock, int fresh,
             int unseen, int steps) {
     constexpr int WARPS = THREADS / 32;
-    __shared__ Orbit exchange[2][THREADS];
-    __shared__ float4 palette[512];
+    __shared__ float4 exchange[2][THREADS];
+    __shared__ float4 palette[256];
     __shared__ PLOTTER::Shared plotter_memory;
-    for (int i = threadIdx.x; i < 512; i += THREADS) palette[i] = tables.palette[i];
+    for (int i = threadIdx.x; i < 256; i += THREADS) palette[i] = tables.palette[i];
     PLOTTER plotter(plotter_memory, output);
     __syncthreads();
 
-    const unsigned thread = blockIdx.x * THREADS + threadIdx.x, lane_hash = mix(threadIdx.x % 32 + GOLDEN) | 1;
+    const unsigned thread = blockIdx.x * THREADS + threadIdx.x;
+    const unsigned thread_salt = salt(1, thread), warp_salt = salt(2, thread / 32), lane_salt = salt(3, thread % 32);
     Orbit orbit;
     if (fresh) {
-        Random random(mix(~seed), thread);
-        orbit = {random.point(), random.uniform(), 0, (unsigned short)(1 + LIFE * random.uniform())};
+        Random random(mix(~seed), thread_salt);
+        orbit = {random.point(), random.uniform(), STEP * (unsigned)(1 + LIFE * random.uniform())};
     } else {
-        orbit = orbits[thread];
-        if (orbit.row > tables.xforms * tables.xaos) orbit.row = 0;
+        orbit = take(orbits[thread]);
+        if (orbit.state % STEP > tables.xforms * tables.xaos) orbit.state -= orbit.state % STEP;
     }
     unsigned escaped = 0, abandoned = 0;
 
     for (int step = -unseen; step < steps; step++) {
-        const unsigned key = mix(mix(clock++) + seed);
-        Random random(key, thread);
-        if (orbit.life == 0) orbit = {random.point(), random.uniform(), 0, LIFE + FUSE};
+        const u64 answer = plotter.send();
+        const unsigned key = mix(clock++ * GOLDEN + seed);
+        Random random(key, thread_salt);
+        if (orbit.state < STEP) orbit = {random.point(), random.uniform(), STEP * (LIFE + FUSE)};
 
-        unsigned dice = ~key + thread / 32 * 0x85ebca6b;
+        unsigned dice = key * warp_salt;
         float visibility;
-        for (int tries = 1;; tries++) {
-            dice = mix(dice);
-            const int xform = choose(tables, orbit.row, dice);
+#pragma unroll 1
+        for (int tries = 1;; tries++, dice = mix(dice)) {
+            const int xform = choose(tables, orbit.state % STEP, dice);
             const float4* record = tables.records + xform * tables.record_size;
             const float4 head = __ldg(record);
             orbit.point = transform((int)head.x, record + 1, orbit.point, random);
@@ -88,15 +98,15 @@ extern "C" __global__ void __launch_bounds__(THREADS)
                 if (tries < TRIES) continue;
                 abandoned += step >= 0;
             }
-            orbit.row = (xform + 1) * tables.xaos;
+            orbit.state = orbit.state / STEP * STEP + (xform + 1) * tables.xaos;
             break;
         }
 
         float2 point = orbit.point;
         float colour = orbit.colour;
-        const bool seen = orbit.life <= LIFE;
-        orbit.life -= step >= 0;
-        exchange[step & 1][threadIdx.x] = orbit;
+        const bool seen = orbit.state < STEP * (LIFE + 1);
+        if (step >= 0) orbit.state -= STEP;
+        put(exchange[step & 1][threadIdx.x], orbit);
 
         if (step >= 0) {
             if (HAS_FINAL) {
@@ -113,24 +123,23 @@ extern "C" __global__ void __launch_bounds__(THREADS)
             const float x = __fmaf_rd(dx, camera.turn[0], __fmaf_rd(-dy, camera.turn[1], camera.middle[0]));
             const float y = __fmaf_rd(dx, camera.turn[1], __fmaf_rd(dy, camera.turn[0], camera.middle[1]));
 #if POINTS
-            plotter.plot(step, true, make_float4(x, y, colour, seen ? visibility : 0));
+            plotter.plot(step, true, make_float4(x, y, colour, seen ? visibility : 0), answer);
 #else
             Hit hit = {(unsigned)(camera.rows * camera.columns), 0};
-            if (seen && x >= 0 && x < camera.columns && y >= camera.top && y < camera.top + camera.rows) {
-                // The dither stops short of 0 and 1, so that whole numbers stay as they are.
-                hit.colour = shade(palette, colour, visibility * tables.unit, 1e-4f + 0.9998f * random.uniform());
+            if (seen & x >= 0 & x < camera.columns & y >= camera.top & y < camera.top + camera.rows) {
+                hit.colour = shade(palette, tables.blend, colour, visibility * tables.unit, random);
                 if (hit.colour) hit.cell = ((int)y - camera.top) * camera.columns + (int)x;
             }
-            plotter.plot(step, hit.colour != 0, hit);
+            plotter.plot(step, hit.colour != 0, hit, answer);
 #endif
         }
 
         __syncthreads();
-        const unsigned turn = __umulhi(key * lane_hash, WARPS);
-        orbit = exchange[step & 1][(threadIdx.x + 32 * turn) % THREADS];
+        const unsigned turn = __umulhi(key * lane_salt, WARPS);
+        orbit = take(exchange[step & 1][(threadIdx.x + 32 * turn) % THREADS]);
     }
 
-    orbits[thread] = orbit;
+    put(orbits[thread], orbit);
     plotter.finish();
     add_up(&output.tally->escaped, escaped);
     add_up(&output.tally->abandoned, abandoned);

@@ -11,11 +11,17 @@ __device__ inline unsigned mix(unsigned x) {
     return x ^ x >> 16;
 }
 
+// An odd factor with which each thread, warp or lane makes a number of its own from a random one that all share.
+// All lanes must call it: the shuffle keeps the compiler from working it out again at every step.
+__device__ inline unsigned salt(unsigned kind, unsigned who) {
+    return __shfl_sync(~0u, mix(mix(kind) + who) | 1, threadIdx.x % 32);
+}
+
 // A short stream for one step of one thread. It keeps nothing, so how steps are batched changes no picture.
 struct Random {
     unsigned state, stride;
 
-    __device__ Random(unsigned key, unsigned thread) : state(mix(key + thread * GOLDEN)), stride(2 * thread + 1) {}
+    __device__ Random(unsigned key, unsigned salt) : state(key * salt), stride(salt) {}
 
     __device__ float uniform() {
         state = state * 747796405 + stride;
@@ -38,8 +44,8 @@ __device__ inline float near_zero(float angle) {
 // Of the two floats around the true value, the odd one. That is farther from 0 than `value` if `outward` is
 // positive, nearer if it is negative, and `value` itself otherwise.
 __device__ inline float to_odd(float value, float outward) {
-    const unsigned bits = __float_as_uint(value) - (outward < 0);
-    return __uint_as_float(fabsf(outward) > 0 ? bits | 1 : bits);
+    const int odd = __float_as_int(value) + (__float_as_int(outward) >> 31) | 1;
+    return fabsf(outward) > 0 ? __int_as_float(odd) : value;
 }
 
 // atan2 without branches, to 3e-7.

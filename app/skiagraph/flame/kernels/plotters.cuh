@@ -1,4 +1,5 @@
 // What the chaos game does with a hit, for each method. All threads of a block construct one and call `finish`.
+// A step begins with `send`, and ends by handing its answer to `plot`.
 #pragma once
 #include "cells.cuh"
 #include "maths.cuh"
@@ -21,10 +22,8 @@ struct Atomic {
 
     Shared& hot;
     Cells cells;
-    unsigned hash = mix(blockIdx.x + GOLDEN) | 1;  // two hot cells collide in few blocks
-    // The last atomic's result is looked at a step later, when it has arrived.
-    unsigned last_cell = 0;
-    u64 last_old = 0, last_added = 0;
+    unsigned hash = salt(4, blockIdx.x);  // two hot cells collide in few blocks
+    Hit waiting = {0, 0};  // it is sent as the next step begins, so that the answer comes while the xform runs
 
     __device__ Atomic(Shared& shared, Output output) : hot(shared), cells(output.cells) {
         for (int slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
@@ -33,27 +32,31 @@ struct Atomic {
         }
     }
 
-    __device__ void plot(int, bool lands, Hit hit) {
-        if (!lands) return;
+    __device__ u64 send() const {
+        return waiting.colour ? atomicAdd(cells.words + waiting.cell, widen(waiting.colour)) : 0;
+    }
+
+    __device__ void plot(int, bool lands, Hit hit, u64 old) {
+        cells.count_carries(waiting.cell, old, widen(waiting.colour));
+        waiting = hit;
+        if (lands && keeps(hit)) waiting.colour = 0;
+    }
+
+    __device__ bool keeps(Hit hit) {
         const unsigned slot = hit.cell * hash >> (32 - SLOT_BITS);
         unsigned owner = *(volatile unsigned*)&hot.cells[slot];
         if (owner == FREE) owner = atomicCAS(&hot.cells[slot], FREE, hit.cell);
-        if (owner == hit.cell) {
+        if (owner != hit.cell) return false;
 #pragma unroll
-            for (int turn = 0; turn < 4; turn++) {
-                const int channel = (turn + threadIdx.x) % 4;  // so that fewer lanes meet on one word
-                atomicAdd(&hot.sums[slot].x + channel, hit.colour >> 8 * channel & 255);
-            }
-        } else {
-            cells.count_carries(last_cell, last_old, last_added);
-            last_cell = hit.cell;
-            last_added = widen(hit.colour);
-            last_old = atomicAdd(cells.words + hit.cell, last_added);
+        for (unsigned turn = 0; turn < 4; turn++) {
+            const unsigned channel = turn ^ threadIdx.x % 4;  // so that fewer lanes meet on one word
+            atomicAdd(&hot.sums[slot].x + channel, __byte_perm(hit.colour, 0, 0x4440 | channel));
         }
+        return true;
     }
 
     __device__ void finish() {
-        cells.count_carries(last_cell, last_old, last_added);
+        if (waiting.colour) cells.add(waiting.cell, widen(waiting.colour));
         __syncthreads();
         for (int slot = threadIdx.x; slot < SLOTS; slot += THREADS) {
             if (hot.cells[slot] != FREE) cells.add(hot.cells[slot], hot.sums[slot]);
@@ -69,7 +72,9 @@ struct Direct {
 
     __device__ Direct(Shared&, Output output) : output(output) {}
 
-    __device__ void plot(int, bool lands, Hit hit) {
+    __device__ u64 send() const { return 0; }
+
+    __device__ void plot(int, bool lands, Hit hit, u64) {
         if (!lands) return;
         uint4* cell = static_cast<uint4*>(output.list) + hit.cell;
         const uint4 old = __ldcg(cell), added = sums_of(widen(hit.colour));
@@ -87,8 +92,10 @@ struct Listed {
 
     __device__ Listed(Shared&, Output output) : list(output.list) {}
 
+    __device__ u64 send() const { return 0; }
+
     template <typename Item>
-    __device__ void plot(int step, bool, Item item) {
+    __device__ void plot(int step, bool, Item item, u64) {
         static_cast<Item*>(list)[((size_t)step * gridDim.x + blockIdx.x) * THREADS + threadIdx.x] = item;
     }
 

@@ -84,7 +84,8 @@ class BackgroundChooser(QWidget):
         self._follow()
 
     def _follow(self) -> None:
-        if (colour := QColor.fromRgbF(*self._session.params.flame.background)) != self._shown:
+        colour: QColor = QColor.fromRgbF(*self._session.params.flame.background)
+        if colour != self._shown:
             self._shown, swatch = colour, QPixmap(self._button.iconSize())
             swatch.fill(colour)
             self._button.setIcon(QIcon(swatch))

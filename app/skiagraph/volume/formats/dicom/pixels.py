@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydicom import uid
 from pydicom.encaps import generate_frames
-from pydicom.pixels import iter_pixels
+from pydicom.pixels.utils import iter_pixels
 
 from skiagraph.core.errors import FileError
 from skiagraph.core.files import reading
