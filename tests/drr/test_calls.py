@@ -83,7 +83,7 @@ def test_threads_can_share_a_projector(backend):
         ({"geometry": view(VOLUME)}, "must be a list"),
         ({"geometry": [view(VOLUME), view(VOLUME, size=(2, 2))]}, "same rows and columns"),
         ({"geometry": [view(VOLUME)], "angle": [3]}, "angle cannot be given"),
-        ({"on_device": True}, "needs the cuda back end"),
+        ({"on_device": True}, "backend cannot be 'cpu'"),
     ],
 )
 def test_bad_poses_are_named(options, message):

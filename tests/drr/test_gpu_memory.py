@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import skiagraph as sg
 from skiagraph.core.render import MAIN, Request
@@ -10,7 +11,8 @@ from skiagraph.drr.params import DrrParams
 
 pytestmark = pytest.mark.cuda
 
-VOXELS = np.random.default_rng(0).integers(-1000, 2000, (64, 60, 56), np.int16)
+# Blurred, because layered and 3D textures round their 8-bit weights differently, which white noise shows.
+VOXELS = ndimage.gaussian_filter(np.random.default_rng(0).integers(-1000, 2000, (64, 60, 56), np.int16), 0.8)
 VIEW = {"angle": 44, "size": (40, 40), "values": "hu"}
 
 

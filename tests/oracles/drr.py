@@ -1,6 +1,7 @@
 """Closed forms for radiographs, written from the definition of a view."""
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 
 def rays(geometry):
@@ -41,3 +42,16 @@ def centroid(picture):
 
 OBLIQUE = np.array([[0.9, -0.5, 0.3, 40], [-0.4, -1.1, 0.5, -700], [0.2, 0.3, 1.9, 1200], [0, 0, 0, 1]])
 """Anisotropic, turned, sheared, mirrored and far from the origin."""
+
+
+def rt_image_pixel(image, point):
+    """The (column, row) of an LPS point in a DICOM RT Image, through IEC 61217's chain of frames."""
+    x, y, z = np.subtract(point, np.array(image.IsocenterPosition, float))
+    fixed = (x, z, -y)  # head first, supine
+    gantry = Rotation.from_euler("YX", [image.GantryAngle, image.GantryPitchAngle], degrees=True)
+    x, y, z = gantry.inv().apply(fixed)
+    on_plane = np.array([x, y, 0]) * image.RTImageSID / (image.RadiationMachineSAD - z)
+    receptor = Rotation.from_euler("Z", image.XRayImageReceptorAngle, degrees=True)
+    x, y, _ = receptor.inv().apply(on_plane - np.array(image.XRayImageReceptorTranslation, float))
+    (left, top), (between_rows, between_columns) = image.RTImagePosition, image.ImagePlanePixelSpacing
+    return (x - left) / between_columns, (top - y) / between_rows

@@ -70,8 +70,7 @@ class Projector:
         return self._expose(DrrParams.given(geometry=given[0], **options), views, on_device)
 
     def _expose(self, params: DrrParams, views: Views, on_device: bool) -> np.ndarray | DeviceArray:
-        if on_device and self._renderer.backend != "cuda":
-            raise ParameterError("on_device needs the cuda back end, and this is the CPU's.")
+        choose_backend(self._renderer.backend, on_device=on_device)
         with self._lock:
             if self._closed:
                 raise ParameterError("This Projector has been closed.")
@@ -113,7 +112,7 @@ def project(
     `cupy.asarray` or `torch.from_dlpack` takes it without a copy.
     """
     DrrParams.create(**options)  # before a large volume is uploaded
-    with Projector(volume, labels=labels, backend=backend) as projector:
+    with Projector(volume, labels=labels, backend=choose_backend(backend, on_device=on_device)) as projector:
         return projector.project(on_device=on_device, **options)
 
 

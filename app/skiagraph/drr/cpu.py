@@ -62,7 +62,7 @@ class CpuRenderer(DrrRenderer):
 
     def _draft_pixels(self, params: DrrParams) -> float:
         cost = 1 if params.method in ("joseph", "linear") else 2
-        return _DRAFT_SAMPLES_PER_THREAD * thread_count() / (cost * max(np.mean(self.volume.shape), 100))
+        return _DRAFT_SAMPLES_PER_THREAD * thread_count() / (cost * max(sum(self.volume.shape) / 3, 100))
 
     def _aim(self, shot: Shot) -> None:
         self._pixels = self._trace(shot)[0]

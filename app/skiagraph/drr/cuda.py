@@ -28,7 +28,8 @@ from skiagraph.drr.rays import BRICK
 from skiagraph.drr.renderer import DrrRenderer, Shot
 from skiagraph.volume.model import Volume
 
-TUNE = {"TILE_COLUMNS": 16, "TILE_ROWS": 16, "UNROLL": 8, "LANES": 0}
+TUNE = {"WARP_COLUMNS": 8, "UNROLL": 16, "MARCHED": 8, "BOUNDS": "1024"}
+TILES = [(16, 8), (32, 32)]
 _SAMPLES_PER_MULTIPROCESSOR = 2**25  # in one launch: some tens of milliseconds at worst
 _PIXELS_AT_ONCE = 2**24  # of pictures that go to the host
 _DETECTOR = np.dtype(
@@ -41,7 +42,7 @@ FETCH_RATE = Program(KERNELS / "fetch_rate.cu")
 
 @cache
 def _projector(method: Method, projection: Projection, texel: str) -> Program:
-    defines = {
+    defines: dict[str, int | str] = {
         "METHOD": method,
         "PROJECTION": projection,
         "TEXEL": C_TYPES[texel],
@@ -107,7 +108,8 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def _launch(self, target: Target, views: DeviceArray | None) -> None:
         """Trace some views of the shot, or else its only one, in bands of rows if that takes long."""
         count = views.shape[0] if views else 1
-        across, down = TUNE["TILE_COLUMNS"], TUNE["TILE_ROWS"]
+        across, down = TILES[count > 1]
+        block = 32, across // TUNE["WARP_COLUMNS"], down * TUNE["WARP_COLUMNS"] // 32
         tile_rows, samples = blocks(target.rows, down), self._samples * count / len(self._views)
         step = blocks(tile_rows, 1 + int(samples / _samples_at_once()))
         for first in range(0, tile_rows, step):
@@ -115,7 +117,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             grid = count, blocks(target.columns, across), band
             arguments = target, *self._grid_and_detector, self._views[0], views, first * down
             work = Work(samples * band / tile_rows, "samples")
-            self._kernel(grid, across * down, *arguments, label=self._label, work=work)
+            self._kernel(grid, block, *arguments, label=self._label, work=work)
 
     def _fill(self, pictures: DeviceArray, shot: Shot) -> None:
         self._aim(shot)

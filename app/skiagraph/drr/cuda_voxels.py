@@ -43,8 +43,8 @@ _MATERIAL = np.dtype([("transfer", "f4", 4), ("crop", "i4", (2, 3))], align=True
 
 @cache
 def converter(source: str, texel: str) -> Program:
-    defines = {"SOURCE": C_TYPES[source], "TEXEL": C_TYPES[texel], "BRICK": BRICK, "FARTHEST": FARTHEST}
-    return Program(KERNELS / "convert.cu", defines)
+    types = {"SOURCE": C_TYPES[source], "TEXEL": C_TYPES[texel]}
+    return Program(KERNELS / "convert.cu", {**types, "BRICK": BRICK, "FARTHEST": FARTHEST})
 
 
 def _has_room(size: int) -> bool:
@@ -52,6 +52,8 @@ def _has_room(size: int) -> bool:
 
 
 class DeviceVoxels:
+    texel: np.dtype
+
     def __init__(self, volume: Volume) -> None:
         self._volume = volume
         self._buffers = Buffers()

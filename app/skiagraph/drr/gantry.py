@@ -53,7 +53,7 @@ class Gantry:
             nearest = max(to_axis - self._half_width, to_axis / 3)
             width *= to_detector / math.sqrt(nearest * (2 * to_axis - nearest))
             height *= to_detector / nearest
-        return 2 * _MARGIN * max(width / params.size[0], height / params.size[1])
+        return float(f"{2 * _MARGIN * max(width / params.size[0], height / params.size[1]):.3g}")
 
     def place(self, params: DrrParams) -> Geometry:
         if params.geometry:

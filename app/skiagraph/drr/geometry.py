@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
-from skiagraph.core.errors import FileError, ParameterError
+from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, reading, replacing
 from skiagraph.core.params import Params
 
@@ -127,14 +127,22 @@ class Geometry(Params):
             fields = {name: value for name, value in stored.items() if name in cls.model_fields}
             try:
                 if "source" in stored or "projection_matrix" not in stored:
-                    return cls.create(**fields)
+                    geometry = cls.create(**fields)
+                    if not _alike(stored.get("projection_matrix", geometry.matrix), geometry.matrix):
+                        note(
+                            f"The vectors in {file.name} are used. Its projection_matrix is of another view."
+                        )
+                    return geometry
                 if missing := [name for name in ("rows", "columns", "pixel_size_mm") if name not in stored]:
                     raise ValueError(f"{missing[0]} is missing")
+                pitch = numbers(stored["pixel_size_mm"], "pixel_size_mm").ravel()
+                if len(pitch) not in (1, 2):
+                    raise ValueError("pixel_size_mm should be two numbers")
                 return cls.from_matrix(
                     stored["projection_matrix"],
                     rows=stored["rows"],
                     columns=stored["columns"],
-                    pixel_size_mm=numbers(stored["pixel_size_mm"], "pixel_size_mm").flat[0],
+                    pixel_size_mm=pitch[0],
                     facing=facing,
                 )
             except ParameterError as error:
@@ -145,6 +153,15 @@ class Geometry(Params):
         lines = [f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in as_record(self).items()]
         with replacing(Path(path)) as scratch:
             scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+def _alike(given: ArrayLike, matrix: np.ndarray) -> bool:
+    """Whether two projection matrices differ only by a factor, and by rounding."""
+    other = numbers(given, "projection_matrix")
+    if other.shape != matrix.shape:
+        return False
+    scaled = matrix * (other * matrix).sum() / (matrix * matrix).sum()
+    return bool(np.allclose(other, scaled, rtol=1e-3, atol=1e-9 * abs(scaled).max()))
 
 
 def as_record(geometry: Geometry) -> dict[str, object]:

@@ -77,7 +77,8 @@ class DrrRenderer(Renderer[DrrParams]):
         self.gantry = Gantry(volume)
         self._grid: tuple[np.ndarray, tuple[int, ...]] = volume.affine, volume.shape
         self._given_labels = None if labels is None else Labels(labels, volume)
-        self._labels, self._label_file = self._given_labels, None
+        self._labels = self._given_labels
+        self._label_file: str | None = None
         self._material: Material | None = None
         self._surveys: dict[tuple[bool, Projection], tuple[Material, Exposure]] = {}
 

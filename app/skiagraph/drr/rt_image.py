@@ -68,7 +68,7 @@ def _place(image: Dataset, facts: Facts) -> None:
     image.GantryPitchAngle, image.PatientSupportAngle, image.BeamLimitingDeviceAngle = -tilt, 0, 0
     image.RTImagePlane, image.RTImageOrientation = "NORMAL", _decimals(1, 0, 0, v @ u, v @ up, 0)
     image.ImagePlanePixelSpacing = _decimals(*geometry.pixel_size_mm[::-1])
-    image.RTImagePosition = _decimals((first - isocentre) @ u, (first - isocentre) @ up)
+    image.RTImagePosition = _decimals(*np.dot([u, up], first - isocentre))
     image.XRayImageReceptorTranslation = _decimals(0, 0, to_axis - to_image)
     if geometry.parallel:
         note("DICOM has no parallel beam, so the file's source distances are left empty.")

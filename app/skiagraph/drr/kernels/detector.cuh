@@ -20,7 +20,7 @@ __device__ inline unsigned long long scrambled(unsigned long long bits) {
 __device__ inline float poisson(float mean, unsigned long long bits) {
     float uniform = ((bits >> 41) + 0.5f) / (1 << 23);
     if (mean > 64) {
-        float z = sqrtf(-2 * logf(uniform)) * cosf((bits & 0xffffff) * (6.2831853f / (1 << 24)));
+        float z = sqrtf(-2 * logf(uniform)) * cospif((bits & 0xffffff) * (2.0f / (1 << 24)));
         return rintf(mean + sqrtf(mean) * z + (z * z - 1) / 6);
     }
     float count = 0, chance = expf(-mean);

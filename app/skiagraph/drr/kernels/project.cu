@@ -10,7 +10,7 @@
 enum Projection { xray, maximum, mean };
 constexpr unsigned WARP = 0xffffffff;
 constexpr int NOWHERE = 1 << 30;
-constexpr int unrolled = UNROLL;
+constexpr int unrolled = UNROLL, marched = MARCHED;
 
 __device__ inline float gather(float result, float sample, float weight) {
     if (PROJECTION == maximum) return weight > 0 ? fmaxf(result, sample) : result;
@@ -94,7 +94,7 @@ __device__ inline float evenly(const Ray& ray, Span span, Span ends, Sampler sam
     ends = {ends.start * pace, ends.end * pace};
     Ray steps = {ray.at(step / 2), make_float3(ray.heading.x * step, ray.heading.y * step, ray.heading.z * step), 0};
     float result = 0, k = first;
-#pragma unroll 4
+#pragma unroll marched
     for (int i = first; i <= last; ++i, ++k) result = gather(result, sample(steps.at(k)), overlap(k, ends));
     return finish(result, ray.mm * step);
 }
@@ -159,20 +159,12 @@ __device__ inline float trace(const Grid& grid, const View& view, const Detector
 
 // Traces `views`, or without them `view`. Blocks that run together have the same tile of similar views, so that
 // a voxel that one brings into the L2 cache serves the others.
-extern "C" __global__ void __launch_bounds__(TILE_COLUMNS * TILE_ROWS)
+extern "C" __global__ void __launch_bounds__(BOUNDS)
     project(Target target, Grid grid, Detector detector, View view, const View* views, int first_row) {
     if (views) view = views[blockIdx.x];
-    // Four neighbouring lanes, which the texture unit serves together, form a square.
-    int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
-#if LANES == 0
-    int lx = (lane & 1) | (lane >> 1 & 2) | (lane >> 2 & 4), ly = (lane >> 1 & 1) | (lane >> 2 & 2);
-#elif LANES == 1
-    int lx = lane & 7, ly = lane >> 3;
-#elif LANES == 2
-    int lx = (lane >> 1 & 1) | (lane >> 2 & 2) | (lane >> 2 & 4), ly = (lane & 1) | (lane >> 1 & 2);
-#endif
-    int column = blockIdx.y * TILE_COLUMNS + warp % (TILE_COLUMNS / 8) * 8 + lx;
-    int row = first_row + blockIdx.z * TILE_ROWS + warp / (TILE_COLUMNS / 8) * 4 + ly;
+    // A block is (32 lanes, warps across, warps down).
+    int column = (blockIdx.y * blockDim.y + threadIdx.y) * WARP_COLUMNS + threadIdx.x % WARP_COLUMNS;
+    int row = first_row + (blockIdx.z * blockDim.z + threadIdx.z) * (32 / WARP_COLUMNS) + threadIdx.x / WARP_COLUMNS;
     float result = trace(grid, view, detector, column, row);
     if (!target.holds(column, row)) return;
     target.pixels = static_cast<float*>(target.pixels) + (size_t)view.number * target.height * target.width;

@@ -9,7 +9,7 @@ from skiagraph.ui.session import Session
 from skiagraph.volume.model import Volume
 
 _HOUNSFIELD = {"Bone": (1800, 400), "Soft tissue": (400, 40), "Vessels": (700, 250), "Lung": (1500, -600)}
-_RESET_WIDTH = 23  # lines the box up with those of the controls around it
+_RESET_WIDTH = 25  # lines the box up with those of the controls around it
 
 
 def presets(frame: Frame) -> dict[str, tuple[float, float]]:

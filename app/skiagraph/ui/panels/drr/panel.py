@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QAction, QPainter
-from PyQt6.QtWidgets import QHBoxLayout, QPushButton, QWidget
+from PyQt6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QWidget
 
 from skiagraph.core.params import Slider, specs
 from skiagraph.drr.export import FORMATS, render_to
@@ -22,6 +22,7 @@ from skiagraph.ui.panels.drr.by_angle import TimeByAngle
 from skiagraph.ui.panels.drr.contrast import Contrast
 from skiagraph.ui.panels.drr.placement import Placement
 from skiagraph.ui.panels.drr.sketch import paint_sketch
+from skiagraph.ui.panels.drr.sliders import Sliders
 from skiagraph.ui.panels.drr.structures import Structures
 from skiagraph.view.pane import Pane
 from skiagraph.volume.model import Volume
@@ -48,6 +49,10 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.contrast = Contrast(self.session)
         self.column.addWidget(self.contrast)
         self.add_controls([name for name in specs(DrrParams) if name not in self.controls])
+        self._reword()
+        self.translation = Sliders(self.session, self.controls["translation"], ["left", "back", "up"])
+        for axis in "xyz":
+            Sliders(self.session, self.controls[f"crop_{axis}"], ["from", "to"], ordered=True)
         self.placement = Placement(self.session, self.host)
         self.section("Source and detector").addWidget(self.placement)
         self.structures = Structures(self.session, self.host)
@@ -59,6 +64,12 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self._take_volume()
         self._mark_side()
 
+    def _reword(self) -> None:
+        """For these two, to leave the value out is not to have it chosen."""
+        for name, title in (("photons", "No noise"), ("threshold", "None")):
+            if box := self.controls[name].findChild(QCheckBox):
+                box.setText(title)
+
     def _add_sides(self) -> dict[str, QPushButton]:
         row, buttons = QHBoxLayout(), {}
         row.setSpacing(4)
@@ -66,6 +77,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
             button = buttons[name] = QPushButton(name)
             button.setCheckable(True)
             button.setMinimumWidth(40)
+            button.setStyleSheet("QPushButton:checked { color: palette(highlight); font-weight: 600; }")
             button.setToolTip(f"{title} ({key})")
             button.setAccessibleName(title)
             button.clicked.connect(partial(self._look_from, angle))
@@ -87,13 +99,15 @@ class DrrPanel(Panel[Volume, DrrParams]):
     def _take_volume(self) -> None:
         assert self.session.data
         self._volume, self._gantry = self.session.data, Gantry(self.session.data)
+        reach = float(f"{self._gantry.radius:.1g}")
+        self.translation.set_span(Slider(-reach, reach))
 
     @property
     def _facts(self) -> Facts | None:
         return self.session.frame.facts if self.session.frame else None
 
     def _fill_in_automatic(self) -> None:
-        """Show what "Auto" has come to, so that switching it off changes nothing."""
+        """Show what "Auto" has come to, or else a good value to start from when it is switched off."""
         params, gantry, facts = self.session.params, self._gantry, self._facts
         if facts is None:
             return
@@ -106,8 +120,12 @@ class DrrPanel(Panel[Volume, DrrParams]):
             "pixel_pitch": gantry.pixel_pitch(params),
             "isocentre": params.isocentre or tuple(gantry.centre.tolist()),
             "energy": params.energy or 64,
+            "photons": params.photons or 10_000,
+            "raw_scale": params.raw_scale or float(f"{1 / (max(high, 1e-12) * gantry.radius / 4):.2g}"),
             "threshold": low if params.threshold is None else params.threshold,
         }
+        for name in ("energy", "bone_gain", "raw_scale"):
+            self.controls[name].setEnabled(facts.hounsfield != (name == "raw_scale"))
         if (values, low, high) != self._filled_from:
             self._filled_from = values, low, high
             self.controls["threshold"].set_span(Slider(low, high if high > low else low + 1))

@@ -14,11 +14,13 @@ from skiagraph.ui import marks
 
 _SIDE = 156
 _SOURCE_REACH, _DETECTOR_REACH = 2.1, 1.3  # in radii of the volume
-_CAMERA = beam_axes(-35, 24, 0).T
+_CAMERA = beam_axes(-40, 28, 0).T
 _EDGES = [(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-_SIDES = {"A": (0, -1, 0), "L": (1, 0, 0), "H": (0, 0, 1)}
-_LETTER_PLACES = np.array(list(_SIDES.values()))
+_ARROWS = {
+    letter: QPointF(*(direction @ _CAMERA)[:2])
+    for letter, direction in {"A": (0, -1, 0), "L": (1, 0, 0), "H": (0, 0, 1)}.items()
+}
 _BEAM, _DETECTOR, _PANEL = QColor(240, 160, 75, 120), QColor("#4fa8e8"), QColor(79, 168, 232, 50)
 _BOX, _FAINT = QColor(200, 204, 212), QColor(141, 149, 163)
 
@@ -28,9 +30,9 @@ def paint_sketch(painter: QPainter, area: QRectF, gantry: Gantry, facts: Facts) 
     plate = QRectF(area.left() + 10, area.bottom() - side - 10, side, side)
     source, detector = _machine(facts, gantry.radius)
     box = (gantry.corners - facts.isocentre) / gantry.radius
-    placed = np.vstack([box, detector, box.mean(axis=0) + 1.05 * _LETTER_PLACES, source]) @ _CAMERA
+    placed = np.vstack([box, detector, source]) @ _CAMERA
     points = [QPointF(x, y) for x, y in (placed[:, :2] * side / 4.7).clip(-1e4, 1e4).tolist()]
-    corners, screen, letters, sources = points[:8], points[8:12], points[12:15], points[15:]
+    corners, screen, sources = points[:8], points[8:12], points[12:]
 
     painter.save()
     painter.setPen(Qt.PenStyle.NoPen)
@@ -46,8 +48,10 @@ def paint_sketch(painter: QPainter, area: QRectF, gantry: Gantry, facts: Facts) 
     painter.setPen(_BOX)
     painter.drawLines([QLineF(corners[a], corners[b]) for a, b in _EDGES])
     painter.setPen(_FAINT)
-    for letter, at in zip(_SIDES, letters, strict=True):
-        painter.drawText(QRectF(at.x() - 10, at.y() - 10, 20, 20), Qt.AlignmentFlag.AlignCenter, letter)
+    foot = QPointF(12 - side / 2, 38 - side / 2)
+    for letter, arrow in _ARROWS.items():
+        painter.drawLine(foot, foot + 20 * arrow)
+        painter.drawText(foot + 26 * arrow + QPointF(-3, 4), letter)
     painter.setPen(marks.ACCENT)
     if len(sources) == 1:
         painter.setBrush(marks.ACCENT)

@@ -1,0 +1,122 @@
+import json
+
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from PIL import Image
+
+import skiagraph as sg
+from oracles.drr import centroid, rt_image_pixel
+from skiagraph.cli import main
+
+BEAD = (130.0, -25.0, 710.0)
+
+
+@pytest.fixture
+def drr(tmp_path, monkeypatch):
+    """Runs the command in a folder that holds 100 mm of water, and a bead in air."""
+    monkeypatch.chdir(tmp_path)
+    sg.save_volume(sg.Volume(np.zeros((10, 10, 10), np.int16), (10, 10, 10), hounsfield=True), "water.nrrd")
+    affine = np.diag([2.0, 2, 2, 1])
+    affine[:3, 3] = 90, -50, 680
+    places = np.indices((24, 28, 32))[::-1].transpose(1, 2, 3, 0) * 2 + affine[:3, 3]
+    sg.save_volume(sg.Volume(np.exp(-((places - BEAD) ** 2).sum(-1) / 18), affine=affine), "bead.nrrd")
+    return lambda line, *more: main(["drr", *line.split(), *map(str, more)])
+
+
+def test_npy_holds_line_integrals_and_auto_says_what_it_chose(drr, backend, capsys):
+    assert drr("water.nrrd -o out.npy --size 5x3 --backend", backend) == 0
+    picture = np.load("out.npy")
+    assert (picture.shape, picture.dtype) == ((3, 5), np.float32)
+    assert picture[1, 2] == pytest.approx(2, rel=1e-5)
+    assert "Hounsfield" in capsys.readouterr().err
+    assert drr("bead.nrrd -o out.npy --size 5x3 --backend", backend) == 0
+    assert "raw" in capsys.readouterr().err
+
+
+def read(name):
+    if name.endswith(".png"):
+        with Image.open(name) as image:
+            return np.array(image), json.loads(image.text["skiagraph-radiograph"])
+    with tifffile.TiffFile(name) as file:
+        return file.asarray(), json.loads(file.pages[0].description)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "dtype"), [("png", "uint16"), ("tif", "uint16"), ("float.tif", "float32")]
+)
+def test_a_picture_records_a_scale_that_is_the_same_at_every_angle(drr, suffix, dtype):
+    scales = set()
+    for angle, expected in ((0, 2), (30, 2 / 0.75**0.5)):
+        assert drr(f"water.nrrd -o {angle}.{suffix} --size 5x5 --method siddon --angle {angle}") == 0
+        levels, record = read(f"{angle}.{suffix}")
+        assert levels.dtype == dtype
+        assert levels[2, 2] * record["slope"] + record["intercept"] == pytest.approx(expected, abs=1e-4)
+        scales.add((record["slope"], record["intercept"]))
+    assert len(scales) == 1
+
+
+@pytest.mark.parametrize(
+    "pose",
+    [
+        "--angle 0",
+        "--angle 250",
+        "--angle 70 --tilt 25 --roll -40 --detector-offset 6 -4 --translation 3 2 1",
+    ],
+)
+def test_dicom_tags_put_a_bead_where_the_picture_shows_it(drr, pose):
+    assert drr(f"bead.nrrd -o out.dcm --size 90x70 --source-to-axis 300 --source-to-detector 500 {pose}") == 0
+    image = pydicom.dcmread("out.dcm")
+    assert (image.Modality, image.RadiationMachineSAD, image.RTImageSID) == ("RTIMAGE", 300, 500)
+    assert image.GantryAngle == float(pose.split()[1])
+    values = pydicom.pixels.apply_modality_lut(image.pixel_array, image)
+    assert values.max() == pytest.approx(3 * (2 * np.pi) ** 0.5, rel=0.1)
+    assert centroid(values) == pytest.approx(rt_image_pixel(image, BEAD), abs=0.1)
+
+
+def test_dicom_gives_the_spacing_of_rows_first(drr):
+    sg.drr.view(sg.load_volume("bead.nrrd"), size=(90, 70)).replace(pixel_size_mm=(1, 1.5)).save("g.json")
+    assert drr("bead.nrrd -o out.dcm --geometry g.json") == 0
+    image = pydicom.dcmread("out.dcm")
+    assert image.ImagePlanePixelSpacing == [1.5, 1]
+    assert centroid(image.pixel_array) == pytest.approx(rt_image_pixel(image, BEAD), abs=0.1)
+
+
+def test_a_saved_matrix_alone_gives_the_same_picture(drr, tmp_path):
+    assert drr("bead.nrrd -o first.npy --size 40x30 --angle 130 --tilt 20 --save-geometry g.json") == 0
+    stored = json.loads((tmp_path / "g.json").read_text())
+    kept = {name: stored[name] for name in ("projection_matrix", "rows", "columns", "pixel_size_mm")}
+    (tmp_path / "matrix.json").write_text(json.dumps(kept))
+    assert drr("bead.nrrd -o second.npy --geometry matrix.json") == 0
+    np.testing.assert_allclose(np.load("second.npy"), np.load("first.npy"), atol=1e-3)
+    column, row, w = np.dot(stored["projection_matrix"], (*BEAD, 1))
+    assert centroid(np.load("first.npy")) == pytest.approx((column / w, row / w), abs=0.25)
+
+
+def test_labels_choose_structures(drr):
+    labels = np.broadcast_to(np.array([0, 1, 1, 2, 2, 2, 7, 7, 7, 7], np.uint8)[:, None], (10, 10, 10))
+    sg.save_volume(sg.Volume(labels, (10, 10, 10)), "labels.nrrd")
+    assert drr("water.nrrd -o out.npy --size 1x1 --labels labels.nrrd --structures 1,7") == 0
+    assert np.load("out.npy").item() == pytest.approx(1.2, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("water.nrrd -o out.jpg", ".dcm"),
+        ("water.nrrd -o out.npy --size 0x5", "size"),
+        ("water.nrrd -o out.npy --angle nan", "angle"),
+        ("water.nrrd -o out.npy --crop-x 0.8 0.2", "after its end"),
+        ("water.nrrd -o out.npy --structures 1", "label volume"),
+        ("water.nrrd -o out.npy --labels bead.nrrd", "whole numbers"),
+        ("water.nrrd -o out.npy --geometry water.nrrd", "water.nrrd"),
+        ("water.nrrd -o out.npy --geometry g.json --angle 5", "angle"),
+    ],
+)
+def test_bad_input_gets_one_line_and_no_file(drr, tmp_path, capsys, line, message):
+    sg.drr.view(np.ones((2, 2, 2)), size=(4, 4)).save("g.json")
+    assert drr(line) == 2
+    (said,) = capsys.readouterr().err.splitlines()
+    assert message in said
+    assert not list(tmp_path.glob("*out*"))
