@@ -33,7 +33,7 @@ def add_job(
     parser.add_argument("--sample", action="store_true", help=f"the window's sample, in place of {what}")
     add_backend(parser)
     parser.add_argument(
-        "--packed", metavar="WORD", help="settings that have no option, as “Copy as command” writes them"
+        "--packed", metavar="WORD", help="settings that have no option, from the window's Copy as command"
     )
     parser.set_defaults(parser=parser, view=None, view_size=None, region=None)
 

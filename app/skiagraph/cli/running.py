@@ -1,6 +1,7 @@
 """Carrying out a rendering command: one job, or a batch."""
 
 import argparse
+import re
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -40,11 +41,12 @@ def _run_batch(args: argparse.Namespace, plan: Plan) -> None:
     def tell(output: manifest.Output, outcome: Outcome) -> None:
         """Each message once, for the first output that it concerns. The manifest has them all."""
         for text in outcome.notes:
-            if text not in told:
+            if (kind := re.sub(r"-?\d[\d.,e+-]*", "", text)) not in told:  # whatever its numbers
                 warn(f"{output.path.name}: {text}")
+                told.add(kind)
         if outcome.error and outcome.error not in told:
             say(f"failed: {output.path.name}: {outcome.error}")
-        told.update([*outcome.notes, outcome.error or ""])
+            told.add(outcome.error)
 
     runner: Runner = partial(run_here, backend=args.backend)
     if args.scheduler:

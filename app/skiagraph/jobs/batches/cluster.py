@@ -24,7 +24,8 @@ from skiagraph.core.files import replacing
 from skiagraph.core.parallel import thread_count
 from skiagraph.core.progress import report
 from skiagraph.core.render import BackendChoice
-from skiagraph.device import choose_backend, context
+from skiagraph.device import choose_backend
+from skiagraph.device.context import card_count
 from skiagraph.jobs.batches.pipeline import Done, Outcome, Reader, Writers, attempt, by_data
 from skiagraph.jobs.job import Job, Maker, Rendered, maker_for
 from skiagraph.jobs.projects import Source
@@ -229,10 +230,8 @@ def visible_cards(backend: BackendChoice) -> list[str]:
     """A value of CUDA_VISIBLE_DEVICES for each local worker. Without a GPU, one worker has all the cores."""
     if choose_backend(backend) == "cpu":
         return [""]
-    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return (
-        listed.split(",")[: context.card_count()] if listed else [str(n) for n in range(context.card_count())]
-    )
+    listed, count = os.environ.get("CUDA_VISIBLE_DEVICES"), card_count()
+    return listed.split(",")[:count] if listed else [str(n) for n in range(count)]
 
 
 def _local_cluster(backend: BackendChoice) -> Any:
@@ -241,6 +240,7 @@ def _local_cluster(backend: BackendChoice) -> Any:
     cards, host = visible_cards(backend), "127.0.0.1"
     shared = {"host": host, "dashboard": False, "dashboard_address": f"{host}:0"}
     each = {"nthreads": min(max(thread_count() // len(cards), 2), 8), "memory_limit": 0, **shared}
+    each["silence_logs"] = logging.CRITICAL
     workers = {
         number: {"cls": Nanny, "options": {"env": {"CUDA_VISIBLE_DEVICES": card}, **each}}
         for number, card in enumerate(cards)

@@ -1,0 +1,69 @@
+"""Help, the flags behind it, and completion."""
+
+import argparse
+import json
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+import scenes
+from skiagraph.cli import COMMANDS, catalogue, main
+
+RENDERING = {"drr": "drr", "filter": "filters", "shadow": "terrain", "flame": "flame"}
+
+
+def test_the_catalogue_is_what_the_models_declare():
+    assert json.loads(catalogue.FILE.read_bytes()) == catalogue.declared(), (
+        "run python -m skiagraph.cli.catalogue"
+    )
+
+
+@pytest.mark.parametrize("command", RENDERING)
+def test_whatever_the_window_has_a_control_for_has_a_flag(command):
+    parser = argparse.ArgumentParser()
+    import_module(f"skiagraph.cli.{command}").add_arguments(parser)
+    flags = {word.strip(",") for word in parser.format_help().split()}
+    controls = set(catalogue.declared()[RENDERING[command]]["options"]) - {"sun_from", "view_3d"}  # implied
+    assert {"--" + name.replace("_", "-") for name in controls} <= flags
+
+
+def test_no_help_imports_the_slow_libraries():
+    script = f"""
+import contextlib, sys
+from skiagraph.cli import main
+for words in {[[], *([name] for name in COMMANDS)]}:
+    with contextlib.suppress(SystemExit):
+        main([*words, "--help"])
+    assert not {{"numpy", "pydantic", "numba", "PyQt6"}} & sys.modules.keys(), words
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=scenes.environment(), capture_output=True, text=True
+    )
+    assert done.stderr == "" and done.stdout.count("usage: skiagraph") == 1 + len(COMMANDS)
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="there is no bash")
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("sh", ["shadow", "sheep.flame"]),
+        ("drr --sou", ["--source-to-axis", "--source-to-detector"]),
+        ("drr head.nrrd --method s", ["siddon"]),
+        ("drr --angle s", []),
+        ("flame sh", ["sheep.flame"]),
+        ("filter head.nrrd ga", ["gaussian"]),
+    ],
+)
+def test_bash_completes(tmp_path, capsys, typed, offered):
+    assert main(["completion", "bash"]) == 0
+    (tmp_path / "sheep.flame").touch()
+    script = f"""skiagraph() {{ "$PYTHON" -m skiagraph "$@"; }}
+        {capsys.readouterr().out}
+        COMP_LINE="skiagraph {typed}"; COMP_POINT=${{#COMP_LINE}}
+        $(complete -p skiagraph | sed 's/.*-F \\([^ ]*\\).*/\\1/') skiagraph; echo "${{COMPREPLY[@]}}" """
+    env = scenes.environment(PYTHON=sys.executable)
+    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert sorted(done.stdout.split()) == offered
