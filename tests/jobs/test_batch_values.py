@@ -68,7 +68,7 @@ def table(tmp_path, monkeypatch):
     [
         "angle,translation\n-12.5,1 0 2.5\n90,0 0 0\n",
         'angle,translation\r\n-12.5,"(1, 0, 2.5)"\r\n90,"0,0,0"',
-        "\ufeffsep=;\rAngle (°);Translation X [mm];translation-z\r−12,5;1;2,5\r;;\r90;0;0\r",
+        "\ufeffsep=;\rAngle (°);Translation X [mm];translation-z\r−12,500;1;2,5\r;;\r90;0;0\r",
         "Poses of May\n\nangle\ttranslation\t\n-12,5\t1 0 2,5\t\n90\t0 0 0\t\n".encode("utf-16"),
         "# angle,translation_x,translation_z\n-1.25e+01,1.0e+00,2.5e+00\n9.0e+01,0,0\n",
         ",angle_deg,translation_x,translation_z,remark\n0,-12.5,1,2.5,tête\n1,90,0,0,\n".encode("cp1252"),
@@ -93,6 +93,7 @@ def test_a_table_is_read_however_it_was_saved(table, content):
         ("angle,tilt\n1,2\n3,\n", "line 3 has no value for tilt"),
         ("angle\n12,5\n", "line 2 has 2 values"),
         ("angle;photons\n0;1,000\n", "line 2: '1,000' is not a number"),
+        ("angle;photons\n0,5;1.000\n", "line 2: 1.000 is ambiguous"),
         ("angle\n1\n\nnan\n", "line 4: angle cannot be nan"),
         ("translation\n1 2\n", "needs 3 numbers"),
         ("skip_empty\nmaybe\n", "true or false"),

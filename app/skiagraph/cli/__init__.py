@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from skiagraph import __version__
 from skiagraph.cli.terminal import progress_bar, say, stoppable, warn
@@ -30,7 +30,8 @@ COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
-        super().__init__(**options | {"allow_abbrev": False})
+        super().__init__(**options)
+        self.allow_abbrev = False
         self._negative_number_matcher = re.compile(r"-\.?\d")  # also -1e-3 and -07:00 are values
 
     def error(self, message: str) -> NoReturn:
@@ -111,4 +112,4 @@ def _complete() -> None:
             return []
         return [*(() if name else COMMANDS), *files(prefix)]
 
-    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=anything)
+    argcomplete.autocomplete(parser, always_complete_options=False, default_completer=cast(Any, anything))

@@ -35,7 +35,24 @@ def read_table(path: Path, known: Collection[str]) -> list[Row]:
                 rows.append(Row(_values(names, cells, known, origin), origin))
     if not 0 < len(rows) <= MOST_ROWS:
         raise FileError(f"{path.name} has {len(rows):,} rows under its header, and needs 1 to {MOST_ROWS:,}.")
+    if delimiter != ",":
+        _settle_commas(rows, known)
     return rows
+
+
+def _settle_commas(rows: list[Row], known: Collection[str]) -> None:
+    """Beside a 2,5 the cell 1,500 is one and a half, and 1.500 may be that or fifteen hundred."""
+    cells = [(row, name, cell) for row in rows for name, cell in row.values.items() if name in known]
+    if not any(re.fullmatch(r"[-−]?(0,\d+|\d+,(\d\d?|\d{4,}))", cell) for *_, cell in cells):
+        return
+    for row, name, cell in cells:
+        if re.fullmatch(r"[-−]?[1-9]\d{0,2}\.\d{3}", cell):
+            raise FileError(
+                f"{row.origin}: {cell} is ambiguous in a table with decimal commas. "
+                "Save it without thousands separators."
+            )
+        if re.fullmatch(r"[-−]?\d+,\d{3}", cell):
+            row.values[name] = cell.replace(",", ".")
 
 
 def _header(path: Path, lines: list[str], known: Collection[str]) -> tuple[int, str, list[str]]:

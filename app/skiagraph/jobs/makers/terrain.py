@@ -1,5 +1,6 @@
 """Terrain layers, and the map and the 3D view as the window shows them."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -34,9 +35,8 @@ class TerrainMaker(Maker[Terrain, TerrainParams]):
             self._uploaded = self.data.to_device()
         terrain, suffix = self._uploaded or self.data, output_suffix(output, FORMATS)
         values = (layer_picture if suffix == ".png" else layer_values)(terrain, params, self.backend)
-        write = {".png": write_png, ".npy": write_npy}.get(suffix) or partial(
-            write_geotiff, terrain=self.data
-        )
+        writers: dict[str, Callable[..., None]] = {".png": write_png, ".npy": write_npy}
+        write = writers.get(suffix, partial(write_geotiff, terrain=self.data))
         facts = {"sun": params.sun(terrain)._asdict()} if params.has_one_sun else {}
         return Rendered(partial(write, output, values), values.nbytes, facts)
 
