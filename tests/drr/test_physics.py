@@ -168,3 +168,25 @@ def test_a_kept_renderer_follows_every_change(backend):
         for change in changes:
             expected = project(volume, size=(48, 48), backend=backend, **change)
             np.testing.assert_array_equal(shown(renderer, **change)[0], expected)
+
+
+@pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")
+@pytest.mark.parametrize("quantity", ["integral", "intensity"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ct/head_phantom.mha",
+        "ct/dicom_tilted",
+        "volvis/engine.nii.gz",
+        "volvis/Bucky.pvm",
+        "other/HeadMRVolume.mhd",
+    ],
+)
+def test_a_real_volume_opens_in_view_and_in_shades_of_grey(backend, data, name, quantity):
+    with ENGINE.renderer(sg.load_volume(data / "volumes" / name), backend) as renderer:
+        pixels, (low, high) = shown(renderer, quantity=quantity, method="siddon")
+    met = pixels != (quantity == "intensity")
+    assert not met[[0, -1]].any() and not met[:, [0, -1]].any()
+    assert met.mean() > 0.1
+    shades = (pixels[met] - low) / (high - low)
+    assert ((shades > 0.05) & (shades < 0.95)).mean() > 0.5

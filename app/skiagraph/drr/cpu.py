@@ -61,7 +61,7 @@ class CpuRenderer(DrrRenderer):
         return low, high
 
     def _draft_pixels(self, params: DrrParams) -> float:
-        cost = 1 if params.method in ("joseph", "linear") else 2
+        cost = {"joseph": 1, "linear": 2, "siddon": 3, "march": 4}[params.method]
         return _DRAFT_SAMPLES_PER_THREAD * thread_count() / (cost * max(sum(self.volume.shape) / 3, 100))
 
     def _aim(self, shot: Shot) -> None:

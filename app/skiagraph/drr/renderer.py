@@ -45,9 +45,10 @@ class Shot:
 
 @dataclass(frozen=True)
 class Exposure:
-    """The lowest, a high and the highest result of rays from all round the volume."""
+    """The lowest, a thin, a thick and the highest result of rays from all round the volume."""
 
     low: float
+    thin: float
     white: float
     peak: float
 
@@ -183,8 +184,8 @@ def _measure(results: np.ndarray) -> Exposure:
     results = results[np.isfinite(results)]
     low, lit = float(results.min(initial=0)), results[results > 0]
     if not lit.size:
-        return Exposure(low, 0 if low else 1, 0 if low else 1)
-    return Exposure(low, float(np.quantile(lit, 0.995)), float(lit.max()))
+        return Exposure(low, 0, 0 if low else 1, 0 if low else 1)
+    return Exposure(low, *np.quantile(lit, (0.2, 0.995, 1)).tolist())
 
 
 def _scales(shot: Shot, exposure: Exposure) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -192,7 +193,10 @@ def _scales(shot: Shot, exposure: Exposure) -> tuple[tuple[float, float], tuple[
     low, white, peak = (shot.gain * value for value in (exposure.low, exposure.white, exposure.peak))
     if shot.intensity:
         # As in fluoroscopy, the open beam burns out so that the body shows.
-        return (0.0, math.exp(-min(0.4 * shot.absorption * white, 50))), (0.0, 1.0)
+        return (0.0, math.exp(-min(shot.absorption * min(shot.gain * exposure.thin, 0.4 * white), 50))), (
+            0.0,
+            1.0,
+        )
     full_scale = low * _HEADROOM + shot.offset, peak * _HEADROOM + shot.offset
     return (low + shot.offset, white + shot.offset), full_scale
 
