@@ -59,6 +59,19 @@ def test_the_final_xform_moves_a_share_of_the_plots_but_not_the_orbit(backend):
     assert shares(flame, backend) == pytest.approx([0.75, 0.25, 0], rel=0.02)
 
 
+def test_the_final_xform_tints_the_plots_but_not_the_orbit(backend):
+    flame = row_of_spots({"color": 0}, final=xform("linear", color=201 / 256, color_speed=0.5))
+    ((sums,),), _ = accumulated(flame, backend)
+    assert 255 * sums[0] / sums[3] == pytest.approx(100, abs=0.01)
+
+
+def test_an_orbit_that_starts_again_is_unseen_until_it_has_settled(backend):
+    """Fifteen halvings bring any start within 0.03 pixels of the middle."""
+    flame = Flame(xforms=(xform("linear", coefs=(0.5, 0, 0, 0.5, 0, 0)),), size=(9, 9), scale=1000)
+    sums, _ = accumulated(flame, backend, 1e6)
+    assert np.argwhere(sums[..., 3]).tolist() == [[4, 4]]
+
+
 def test_a_bad_value_is_tried_again_and_not_counted(backend):
     flame = row_of_spots({}, {"post": (1e20, 0, 0, 1, 0, 0)}, center=(0.5, 0.5), size=(1, 1))
     # Five bad values in a row give a random point, which is in the pixel one time in four.

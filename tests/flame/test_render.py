@@ -36,6 +36,11 @@ def test_a_black_flame_on_white(backend):
     assert picture[20, 20].tolist() == [0, 0, 0, 255]
 
 
+def test_a_step_of_zoom_doubles_the_scale_and_takes_four_times_the_iterations(backend):
+    zoomed = render(gasket(zoom=1, scale=9, quality=10), backend=backend)
+    assert (zoomed == render(gasket(scale=18, quality=40), backend=backend)).all()
+
+
 def test_a_seed_repeats_its_picture(backend):
     first, again, other = (render(gasket(), seed=seed, backend=backend) for seed in (5, 5, 6))
     assert (first == again).all()
