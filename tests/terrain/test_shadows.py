@@ -4,7 +4,7 @@ from scipy.ndimage import label
 
 import skiagraph as sg
 from oracles.terrain import marched, rough_ground
-from skiagraph.terrain import Terrain, shadow_height
+from skiagraph.terrain import Terrain, cuda, shadow_height
 
 AZIMUTHS = [0, 7, 33, 45, 58, 90, 117, 160, 180, 200.5, 225, 252, 270, 289, 315, 344]
 
@@ -125,6 +125,17 @@ def test_long_shadows_cross_every_tile_and_band(backend):
         assert np.nanmean(np.abs(scan - exact)) < 0.005 * np.nanmean(exact)
         np.testing.assert_allclose(ray, scan, atol=1e-3)
         np.testing.assert_allclose(shadow_height(terrain, azimuth, 3, backend="cpu"), scan, atol=1e-3)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("shape", [(1, 1), (33, 247), (208, 417), (2100, 70)])
+def test_the_tiles_of_large_maps_agree_with_the_cpu(monkeypatch, shape):
+    monkeypatch.setattr(cuda, "_tiles_for", lambda _: cuda._WIDE)
+    heights = rough_ground(shape)
+    heights[20:30, 30:40] = np.nan
+    for azimuth in AZIMUTHS:
+        on_gpu, on_cpu = (shadow_height(Terrain(heights, 10), azimuth, 1, backend=b) for b in ("cuda", "cpu"))
+        np.testing.assert_allclose(on_gpu, on_cpu, atol=1e-3)
 
 
 def test_no_data_casts_nothing_and_light_passes_over_it(cast):

@@ -1,10 +1,13 @@
 """The CUDA back end."""
 
+import itertools
 import math
 import struct
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,9 +29,7 @@ from skiagraph.terrain.sweep import (
 )
 
 _KERNELS = Path(__file__).parent / "kernels"
-_TILE_STEPS, _TILE_LANES, _TILE_THREADS = 32, 128, 256
-_BATCH = 8
-_RESIDENT = 4
+_TILE_STEPS = 32
 _CELL_BLOCK = (32, 8)
 _STRIP = 4  # rows that a thread illuminates
 _PAINT = Program(_KERNELS / "paint.cu", {"STRIP": _STRIP})
@@ -38,26 +39,46 @@ _SCRATCH = "scratch"  # the lines' tops while a sun is cast, and the light after
 Painter = Callable[[Target], None]
 
 
+class _Tiles(NamedTuple):
+    """The names are those of kernels/scan.cu."""
+
+    span: int
+    runs: int
+    resident: int
+    carried: int = 8
+
+
+_WIDE, _NARROW = _Tiles(8, 2, 6), _Tiles(4, 4, 6)
+_CARRY_WARPS = 16
+
+
+def _tiles_for(cells: int) -> _Tiles:
+    """Wide tiles waste less on their margins, but a small map has too few of them to fill the card."""
+    return _WIDE if cells > 40_000 * card().multiprocessors else _NARROW
+
+
 @cache
-def _program(method: Method, lanes_are_columns: bool, output: int) -> Program:
-    defines = {
-        "NEAR": NEAR_STEPS,
-        "LINES": LINES_PER_LANE,
-        "LANES": _TILE_LANES,
-        "THREADS": _TILE_THREADS,
-        "BATCH": _BATCH,
-        "RESIDENT": _RESIDENT,
-    }
-    return Program(
-        _KERNELS / f"{method}.cu", defines | {"LANES_ARE_COLUMNS": lanes_are_columns, "OUTPUT": output}
-    )
+def _program(method: Method, lanes_are_columns: bool, output: int, tiles: _Tiles) -> Program:
+    defines = {"NEAR": NEAR_STEPS, "LINES": LINES_PER_LANE, "LANES_ARE_COLUMNS": lanes_are_columns}
+    shape = {name.upper(): value for name, value in tiles._asdict().items()} if method == "scan" else {}
+    return Program(_KERNELS / f"{method}.cu", defines | shape | {"OUTPUT": output})
 
 
 def programs() -> Iterable[Program]:
     yield from (PROGRAM, _PAINT, _BLOCK)
     for method in ("scan", "ray", "exact"):
-        yield _program(method, True, 0)
-        yield _program(method, False, 2)
+        yield _program(method, True, 0, _WIDE)
+        yield _program(method, False, 2, _NARROW)
+
+
+def compile_ahead(cells: int) -> None:
+    """In the background, so that a drag does not stall where the light first turns to the other axis."""
+    compiler = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-nvrtc")
+    for output, lanes_are_columns in itertools.product((0, 1), (True, False)):
+        compiler.submit(
+            _program("scan", lanes_are_columns, output, _tiles_for(cells)).cubin, card().capability
+        )
+    compiler.shutdown(wait=False)
 
 
 def _record(layout: str, *values: float) -> np.ndarray:
@@ -80,6 +101,7 @@ class CudaGround(Ground):
         self._buffers = Buffers()
         self._sizes: dict[str, int] = {}
         self._table: np.ndarray | None = None
+        self._tiles = _tiles_for(heights.size)
         taken = heights if isinstance(heights, DeviceArray) else DeviceArray.of(heights)
         if self.fall_per_m2:
             taken = curved(taken, self.cell_size_m, self.fall_per_m2)
@@ -125,7 +147,7 @@ class CudaGround(Ground):
 
     def cast(self, sun: Sun, method: Method, tally: Tally | None = None) -> None:
         sweep = sweep_of(self.shape, self.cell_size_m, sun)
-        program = _program(method, sweep.lanes_are_columns, 1 + tally.on_slope if tally else 0)
+        program = _program(method, sweep.lanes_are_columns, 1 + tally.on_slope if tally else 0, self._tiles)
         frame = _record("qdiiiif", sweep.origin, sweep.drift, *sweep[1:5], sweep.sink)
         launch = {"scan": self._scan, "ray": self._walk, "exact": self._march}[method]
         launch(program, sweep, frame, self._result(sweep, sun, tally or Tally(0)))
@@ -139,17 +161,26 @@ class CudaGround(Ground):
         return _record("Q7f", self.values.pointer, tally.weight, above, *sizes, *(south, east)[::order], up)
 
     def _scan(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
-        rows, columns = self.shape
-        tops = self._room(_SCRATCH, LINES_PER_LANE * (rows * columns // _TILE_STEPS + max(rows, columns)))
-        runs = blocks(sweep.steps, _TILE_STEPS)
-        grid = (blocks(sweep.lanes, _TILE_LANES), runs)[:: 1 if sweep.lanes_are_columns else -1]
-        kernel(program, "reduce_tiles")(grid, _TILE_THREADS, frame, self.heights, tops, work=self._passes(1))
-        lines = sweep.lanes + math.ceil(runs * _TILE_STEPS * sweep.drift) + 2
-        kernel(program, "carry_tops")(
-            (blocks(lines, 32), LINES_PER_LANE), (32, min(32, blocks(runs, 8))), frame, tops, runs
-        )
-        arguments = frame, _near_ray(sweep.drift), self.heights, tops, result
-        kernel(program, "shade_tiles")(grid, _TILE_THREADS, *arguments, work=self._passes(2))
+        tiles, along = self._tiles, blocks(sweep.steps, _TILE_STEPS)
+        runs, run_steps = along * tiles.runs, _TILE_STEPS // tiles.runs
+        pitch = _whole_sectors(sweep.lanes + 1)  # lines pass beyond the last lane too
+        tops = self._room(_SCRATCH, LINES_PER_LANE * pitch * runs)
+
+        def over_tiles(steps: int, before: int, after: int) -> tuple[Any, ...]:
+            """A launch whose cells depend on these steps, and on these lanes to either side of their rays."""
+            margin = _whole_sectors(math.ceil(steps * sweep.drift) + before)
+            useful = 32 * tiles.span - margin - _whole_sectors(after)
+            grid = (blocks(pitch, useful), along)[:: 1 if sweep.lanes_are_columns else -1]
+            return grid, 32 * tiles.runs, frame, np.array([margin, useful, pitch], np.int32)
+
+        reducing = over_tiles(run_steps, 1, 0)
+        kernel(program, "reduce_runs")(*reducing, self.heights, tops, work=self._passes(1))
+        lines = LINES_PER_LANE * (pitch + math.ceil(runs * run_steps * sweep.drift)) + 1
+        warps = min(_CARRY_WARPS, blocks(runs, tiles.carried))
+        kernel(program, "carry_tops")(blocks(lines, 32), (32, warps), *reducing[2:], tops, runs)
+        arguments = _near_ray(sweep.drift), self.heights, tops, result
+        shading = over_tiles(run_steps + NEAR_STEPS, 3, 1)
+        kernel(program, "shade_runs")(*shading, *arguments, work=self._passes(2))
 
     def _walk(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
         tops = self._room(_SCRATCH, LINES_PER_LANE * self.heights.size)
@@ -168,6 +199,8 @@ class CudaGround(Ground):
         # Launches of some ten milliseconds at worst stay clear of a display's watchdog.
         band = _CELL_BLOCK[1] * math.ceil(card().multiprocessors * 3e7 / (reach * columns * _CELL_BLOCK[1]))
         for first in range(0, rows, band):
+            if first:
+                synchronize()  # so that a cancel is heard, and the window's drawing gets its turn
             report()
             kernel(program, "march_cells")(
                 *_over(min(band, rows - first), columns), frame, self.heights, highest, first, result
@@ -219,6 +252,11 @@ class CudaGround(Ground):
         view = np.frombuffer(struct.pack("3i12f", *camera), np.uint32)
         kernel(_BLOCK, "block_columns")(blocks(camera.columns, 4), (32, 4), land, view, fine.zero())
         return partial(kernel(_BLOCK, "halve"), *_over(camera.rows // 2, camera.columns // 2), fine)
+
+
+def _whole_sectors(lanes: int) -> int:
+    """Rounded up to 32 bytes, so that no two blocks write the same sector."""
+    return blocks(lanes, 8) * 8
 
 
 def _over(rows: int, columns: int) -> tuple[tuple[int, int], tuple[int, int]]:

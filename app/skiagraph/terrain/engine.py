@@ -1,6 +1,9 @@
 """The terrain workspace, as the application sees it."""
 
+import math
+
 from skiagraph.core.render import Backend, Engine
+from skiagraph.terrain.cuda import compile_ahead
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.renderer import CudaTerrainRenderer, TerrainRenderer
@@ -8,6 +11,12 @@ from skiagraph.terrain.renderer import CudaTerrainRenderer, TerrainRenderer
 
 def renderer(terrain: Terrain, backend: Backend) -> TerrainRenderer:
     return (CudaTerrainRenderer if backend == "cuda" else TerrainRenderer)(terrain)
+
+
+def _live_renderer(terrain: Terrain, backend: Backend) -> TerrainRenderer:
+    if backend == "cuda":
+        compile_ahead(math.prod(terrain.shape))
+    return renderer(terrain, backend)
 
 
 def _sample() -> Terrain:
@@ -24,4 +33,4 @@ def _adapt(params: TerrainParams, terrain: Terrain) -> TerrainParams:
     return params.replace(sun_from="angles", layer="relief" if params.sums_days else params.layer)
 
 
-ENGINE = Engine("Terrain", "terrain", TerrainParams, renderer, _sample, _adapt)
+ENGINE = Engine("Terrain", "terrain", TerrainParams, _live_renderer, _sample, _adapt)

@@ -3,9 +3,7 @@
 // for memory at every step: bound by latency.
 #include "sweep.cuh"
 
-#ifndef BATCH
-#define BATCH 8
-#endif
+constexpr int BATCH = 8;
 
 // tops[step][family][lane] belongs to the line that is in that lane at that step.
 __device__ inline size_t slot(const Sweep& sweep, int step, int family, int lane) {

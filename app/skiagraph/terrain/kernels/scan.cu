@@ -1,230 +1,314 @@
 // Shadow height as a prefix maximum along lines of light, in three launches.
-//   reduce_tiles  the shadow's top that each line gathers within each run of STEPS steps
-//   carry_tops    the scan of those tops along each line
-//   shade_tiles   each line again, from its carry; each cell then joins its own first NEAR steps to the two
-//                 lines beside its ray
-// A block holds a tile in shared memory in the sweep's frame. It loads and stores with its warps along the map's
-// rows whichever way the light runs, so no transposed or rotated copy exists. Two reads and one write a cell;
-// bound by shared-memory loads and instruction issue.
+//   reduce_runs  the shadow's top that each line gathers within each run of steps
+//   carry_tops   the scan of those tops along each line
+//   shade_runs   each line again, from its carry; each cell's own ray takes over from the two lines beside it
+//                for the last NEAR steps
+// A block holds a tile in shared memory, in the sweep's frame. It loads and stores whole cache lines along the
+// map's rows whichever way the light runs, so no transposed or rotated copy exists. Each warp walks one run of the
+// tile. A thread keeps the rays over its SPAN lanes in registers and hands them on as they drift; all drift alike,
+// so no branch diverges. Two reads and one write a cell; the first launch is bound by memory, the last by issue.
 #include "sweep.cuh"
 
-constexpr int STEPS = 32;
-constexpr int WARPS = THREADS / 32;
-constexpr int MARGIN = STEPS + NEAR + 1;         // lanes before the tile from which light can drift into it
-constexpr int PITCH = (MARGIN + LANES + 1) | 1;  // odd: no bank conflicts along either axis
-constexpr int FAR_PITCH = LANES + 1;
-static_assert(WARPS * 31 >= LANES + STEPS && LANES % 32 == 0 && NEAR <= 4, "a thread for every line");
+constexpr int STEPS = 32, WIDTH = 32 * SPAN, THREADS = 32 * RUNS, RUN_STEPS = STEPS / RUNS;
+constexpr int HALF = ONE / 2;
+static_assert(LINES == 2 && NEAR == 4 && WIDTH % THREADS == 0, "lines are half a lane apart");
 
-struct __align__(16) Entry {
-    Arrival at;
-    float weight;
+// Rays enter a tile from its side, so its first `margin` lanes only gather light for the next `useful` ones.
+// A run's tops are kept for `pitch` lanes.
+struct Tiling {
+    int margin, useful, pitch;
 };
 
+// How a block shares out ROWS steps of its tile: a thread's n-th cell is step(n) and lane(n) beyond its first.
+template <int ROWS>
+struct Share {
+    static constexpr int COUNT = ROWS * WIDTH / THREADS;
+    const int first_step = LANES_ARE_COLUMNS ? 0 : threadIdx.x % ROWS;
+    const int first_lane = LANES_ARE_COLUMNS ? threadIdx.x : threadIdx.x / ROWS;
+
+    __device__ static constexpr int step(int n) { return LANES_ARE_COLUMNS ? n % ROWS : 0; }
+    __device__ static constexpr int lane(int n) { return LANES_ARE_COLUMNS ? n / ROWS * THREADS : n * (THREADS / ROWS); }
+};
+
+// Hides a value's origin. Otherwise the compiler merges the offsets of a tile's cells into longer arithmetic.
+template <typename T>
+__device__ inline T opaque(T value) {
+    if constexpr (sizeof(T) == 8) asm volatile("" : "+l"(value));
+    if constexpr (sizeof(T) == 4) asm volatile("" : "+r"(value));
+    return value;
+}
+
+// Steps -NEAR to STEPS - 1 from its corner. Neighbouring blocks are neighbours in memory.
 struct Tile {
-    Entry lines[LINES][STEPS + 1];
-    // Lines that have left the tile read on harmlessly, into the next row or this slack.
-    float heights[(STEPS + NEAR) * PITCH + 2 * STEPS];
+    // An odd pitch and a gap after every 32 lanes: no bank conflicts along either axis, nor at a stride of SPAN.
+    static constexpr int PITCH = WIDTH + SPAN - 1, SIZE = (NEAR + STEPS) * PITCH;
+    float* memory;
+    const int step, lane;
 
-    __device__ float* at(int step, int lane) { return heights + (step + NEAR) * PITCH + MARGIN + lane; }
-};
+    __device__ Tile(float* memory, const Tiling& tiling)
+        : memory(memory), step((LANES_ARE_COLUMNS ? blockIdx.y : blockIdx.x) * STEPS),
+          lane((LANES_ARE_COLUMNS ? blockIdx.x : blockIdx.y) * tiling.useful - tiling.margin) {}
 
-struct Corner {
-    int run, step, lane;
-};
+    __device__ static constexpr int offset(int j, unsigned i) { return j * PITCH + i + i / 32; }
+    __device__ float* at(int j, int i) const { return memory + offset(NEAR + j, i); }
 
-// Neighbouring blocks are neighbours in memory.
-__device__ inline Corner corner() {
-    int run = LANES_ARE_COLUMNS ? blockIdx.y : blockIdx.x;
-    return {run, run * STEPS, (int)(LANES_ARE_COLUMNS ? blockIdx.x : blockIdx.y) * LANES};
-}
-
-// Copy COUNT cells a thread, all in flight at once. The thread's n-th is n (STEP, LANE) beyond its first.
-template <int COUNT, int STEP, int LANE, bool CHECKED>
-__device__ inline void fetch(Tile& tile, const Sweep& sweep, const float* __restrict__ heights, Corner c, int step,
-                             int lane, int first_lane, int last_step) {
-    const float* source = heights + sweep.index(c.step + step, c.lane + lane);
-    const int stride = STEP * sweep.step_stride + LANE * sweep.lane_stride;
-    auto wanted = [&](int n) {
-        return lane + n * LANE >= first_lane && lane + n * LANE <= LANES && step + n * STEP <= last_step;
-    };
-    float held[COUNT];
+    // Cells beyond the map are read from within it, so that no load needs a branch.
+    template <int FIRST, int ROWS>
+    __device__ __forceinline__ void fetch(const Sweep& sweep, const float* heights) const {
+        const Share<ROWS> share;
+        const int left = max(lane, 0);
+        const float* corner = opaque(heights + sweep.index(step, left));
 #pragma unroll
-    for (int n = 0; n < COUNT; n++) {
-        bool there = !CHECKED || sweep.holds(c.step + step + n * STEP, c.lane + lane + n * LANE);
-        held[n] = wanted(n) && there ? source[(long long)n * stride] : NO_DATA;
-    }
-#pragma unroll
-    for (int n = 0; n < COUNT; n++)
-        if (lane + n * LANE <= LANES && lane + n * LANE >= -MARGIN && step + n * STEP <= last_step)
-            *tile.at(step + n * STEP, lane + n * LANE) = held[n];
-}
-
-__host__ __device__ constexpr int parts(int count, int each) { return (count + each - 1) / each; }
-
-template <int LAST_STEP, bool CHECKED>
-__device__ inline void fetch_tile(Tile& tile, const Sweep& sweep, const float* __restrict__ heights, Corner c) {
-    const int first_lane = -2 - (int)((STEPS + NEAR - 1) * (float)sweep.drift);
-    const int t = threadIdx.x, warp = t / 32;
-    constexpr int WIDTH = MARGIN + LANES + 1;
-    if (LANES_ARE_COLUMNS) {
-        static_assert(THREADS >= WIDTH, "a thread for every lane");
-        int lane = t <= LANES ? t : LANES - t;  // the tile proper first, so that its loads are aligned
-        if (lane >= first_lane)
-            fetch<NEAR + LAST_STEP + 1, 1, 0, CHECKED>(tile, sweep, heights, c, -NEAR, lane, -MARGIN, STEPS);
-    } else {
-        fetch<parts(WIDTH, WARPS), 0, WARPS, CHECKED>(tile, sweep, heights, c, t & 31, warp - MARGIN, first_lane,
-                                                      STEPS);
-        if ((t & 3) < NEAR)
-            fetch<parts(WIDTH, THREADS / 4), 0, THREADS / 4, CHECKED>(tile, sweep, heights, c, (t & 3) - NEAR,
-                                                                      t / 4 - MARGIN, first_lane, STEPS);
-    }
-}
-
-template <int LAST_STEP>
-__device__ inline void load(Tile& tile, const Sweep& sweep, const float* __restrict__ heights, Corner c) {
-    if (sweep.holds(c.step - NEAR, c.lane - MARGIN) && sweep.holds(c.step + STEPS - 1, c.lane + LANES)) {
-        fetch_tile<LAST_STEP, false>(tile, sweep, heights, c);
-    } else {
-        fetch_tile<LAST_STEP, true>(tile, sweep, heights, c);
-    }
-    // The last warps have the least to load.
-    if (int t = THREADS - 1 - threadIdx.x; t < LINES * (STEPS + 1)) {
-        int family = t / (STEPS + 1), n = t % (STEPS + 1);
-        Entry entry = {arrival(sweep.offset(c.step - NEAR + n, family), (float)sweep.drift)};
-        if (family == 0) {
-            // The cell NEAR steps on lies this far beyond the line of family 0 that comes before it.
-            double offset = sweep.offset(c.step + n, 0);
-            entry.weight = (float)(ceil(offset) - offset) * LINES;
-        } else {
-            entry.weight = __int_as_float((int)ceil(sweep.offset(c.step + n, 0)));
+        for (int n = 0; n < share.COUNT; n++) {
+            const int j = min(max(FIRST + share.first_step + share.step(n), -step), sweep.steps - 1 - step);
+            const int i = min((unsigned)(lane - left + share.first_lane + share.lane(n)), min(sweep.lanes - left, WIDTH) - 1u);
+            at(FIRST + share.first_step, share.first_lane)[offset(share.step(n), share.lane(n))] =
+                __ldg(corner + opaque(j * sweep.step_stride + i * sweep.lane_stride));
         }
-        tile.lines[family][n] = entry;
     }
-    __syncthreads();
-    if (int edge = sweep.lanes - c.lane; edge <= LANES) {
-        if (threadIdx.x <= NEAR + LAST_STEP) {
-            float* past = tile.at((int)threadIdx.x - NEAR, edge);
-            *past = past_the_edge(past[-1], past[-2]);
+
+    __device__ __forceinline__ void load(const Sweep& sweep, const float* heights) const {
+        fetch<-NEAR, NEAR>(sweep, heights);
+        fetch<0, STEPS>(sweep, heights);
+        __syncthreads();
+        const int edge = sweep.lanes - lane;
+        if (lane >= 0 && step > 0 && edge >= WIDTH) return;
+        for (int j = threadIdx.x - NEAR; j < STEPS; j += THREADS) {
+            for (int i = 0; i < -lane; i++) *at(j, i) = NO_DATA;
+            if (edge >= 2 && edge < WIDTH) *at(j, edge) = past_the_edge(*at(j, edge - 1), *at(j, edge - 2));
         }
         __syncthreads();
-    }
-}
-
-// One line on its way through a tile. `top` is kept as at the tile's first step, where it rounds only once.
-struct Line {
-    const float* lane_zero;
-    float top, behind;
-
-    __device__ Line(Tile& tile, int lane, int family, float carry) : lane_zero(tile.at(-NEAR, 0) + lane), top(carry) {
-        behind = lane_zero[tile.lines[family][0].at.shift + 1];
-    }
-    __device__ void advance(int n, const Arrival& at, float sink) {
-        const float* cell = lane_zero + at.shift + n * PITCH;
-        float next = cell[1];
-        top = fmaxf(top, fmaf(n, sink, crest(at, cell[0], next, behind, sink)));
-        behind = next;
+        for (int n = threadIdx.x; n < (step ? 0 : NEAR * PITCH); n += THREADS) memory[n] = NO_DATA;
+        __syncthreads();
     }
 };
 
-// tops[run][family][lane] belongs to the line that is in that lane where the run ends.
-__device__ inline size_t slot(const Sweep& sweep, int run, int family, int lane) {
-    return (size_t)(run * LINES + family) * sweep.lanes + lane;
+using Row = float[SPAN];
+
+__device__ inline float from_the_left(float value) { return __shfl_up_sync(~0u, value, 1); }
+
+// One warp's way through its run, which begins NEAR steps before its cells.
+struct Run {
+    int number, lane;
+    float* cells;  // the thread's, at the step that it has come to
+    // Heights are lifted by the fall of a ray, after which rays are level and a top is a plain maximum.
+    Row ground, across, along;  // the last two are the rises to the lane before and the step before
+    // Two lines lie between each lane and the one before: `lag` and `lag + HALF` short of it, in units of ONE.
+    Row near_line, far_line;
+    int lag, pace;
+    float per_pace;
+
+    __device__ Run(const Sweep& sweep, const Tile& tile) {
+        const int warp = __shfl_sync(~0u, threadIdx.x / 32, 0);  // which tells the compiler that it is uniform
+        number = tile.step / RUN_STEPS + warp, lane = tile.lane + threadIdx.x % 32 * SPAN;
+        cells = tile.at(warp * RUN_STEPS - NEAR, lane - tile.lane);
+        pace = (int)(sweep.drift * ONE), per_pace = __fdividef(1, pace);
+        lag = (unsigned)(NEAR - number * RUN_STEPS) * pace % HALF;
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) ground[i] = NO_DATA, near_line[i] = far_line[i] = EMPTY;
+    }
+
+    __device__ __forceinline__ void read(float lift) {
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) {
+            const float height = cells[i] + lift;
+            along[i] = ground[i] - height, ground[i] = height;
+        }
+        const float before = from_the_left(ground[SPAN - 1]);
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) across[i] = (i ? ground[i - 1] : before) - ground[i];
+    }
+
+    __device__ __forceinline__ void step(float lift) {
+        cells += Tile::PITCH;
+        read(lift);
+    }
+
+    // Rays that have come to lie `share` of a lane short of each lane meet the ground there.
+    __device__ __forceinline__ void arrive(Row& to, const Row& from, float share) const {
+        // EMPTY in place of NaN lets a ray over a cell's centre pass a void beside it.
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) to[i] = fmaxf(from[i], fmaf(share, fmaxf(across[i], EMPTY), ground[i]));
+    }
+
+    // Rays cross their lanes, `share` of the way from the last step to this one, and belong to the next.
+    __device__ __forceinline__ void cross(Row& to, const Row& from, float share) const {
+        Row tops;
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) tops[i] = fmaxf(from[i], fmaf(1 - share, along[i], ground[i]));
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) to[i] = i ? tops[i - 1] : from_the_left(tops[SPAN - 1]);
+    }
+
+    __device__ __forceinline__ void advance_lines() {
+        const int before = lag, ahead = pace - lag;
+        lag = -ahead & (HALF - 1);
+        const float near_share = lag * (1.0f / ONE), far_share = near_share + 0.5f;
+        Row crossed;
+        if (ahead <= 0) {
+            arrive(near_line, near_line, near_share);
+            arrive(far_line, far_line, far_share);
+        } else if (ahead <= HALF) {
+            cross(crossed, near_line, before * per_pace);
+            arrive(near_line, far_line, near_share);
+            arrive(far_line, crossed, far_share);
+        } else {
+            cross(crossed, near_line, before * per_pace);
+            arrive(near_line, crossed, near_share);
+            cross(crossed, far_line, (before + HALF) * per_pace);
+            arrive(far_line, crossed, far_share);
+        }
+    }
+
+    // The tops of rays that lie `short_by` before each lane, from the two lines beside them.
+    __device__ __forceinline__ void between_lines(Row& to, int short_by) const {
+        const int beyond = short_by - lag;
+        const float share = (beyond & (HALF - 1)) * (1.0f / HALF);
+        auto mixed = [&](float later, float earlier) { return fmaf(share, earlier, (1 - share) * later); };
+        if (beyond < 0) {
+            const float next = __shfl_down_sync(~0u, far_line[0], 1);
+#pragma unroll
+            for (int i = 0; i < SPAN; i++) to[i] = mixed(i + 1 < SPAN ? far_line[i + 1] : next, near_line[i]);
+        } else if (beyond < HALF) {
+#pragma unroll
+            for (int i = 0; i < SPAN; i++) to[i] = mixed(near_line[i], far_line[i]);
+        } else {
+            const float previous = from_the_left(near_line[SPAN - 1]);
+#pragma unroll
+            for (int i = 0; i < SPAN; i++) to[i] = mixed(far_line[i], i ? near_line[i - 1] : previous);
+        }
+    }
+
+    // tops[run][lane] holds the far line and the near one that lie before that lane where the run ends.
+    __device__ size_t slot(const Tiling& tiling, int run) const { return ((size_t)run * tiling.pitch + lane) / 2; }
+};
+
+extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
+    reduce_runs(Sweep sweep, Tiling tiling, const float* __restrict__ heights, float4* __restrict__ tops) {
+    __shared__ float memory[Tile::SIZE];
+    const Tile tile(memory, tiling);
+    Run run(sweep, tile);
+    tile.load(sweep, heights);
+    run.read(0);
+#pragma unroll 2
+    for (int n = 1; n <= RUN_STEPS; n++) {
+        run.step(n * sweep.sink);
+        run.advance_lines();
+    }
+    if (run.lane < tile.lane + tiling.margin || run.lane >= tiling.pitch) return;
+    const float fall = RUN_STEPS * sweep.sink;
+#pragma unroll
+    for (int i = 0; i < SPAN; i += 2) {
+        tops[run.slot(tiling, run.number) + i / 2] = make_float4(
+            run.far_line[i] - fall, run.near_line[i] - fall, run.far_line[i + 1] - fall, run.near_line[i + 1] - fall);
+    }
+}
+
+// A block takes 32 lines through the map. At each turn its warps take CARRIED runs each.
+extern "C" __global__ void __launch_bounds__(1024) carry_tops(Sweep sweep, Tiling tiling, float* tops, int runs) {
+    __shared__ float gathered[2][32][32];
+    const int count = LINES * tiling.pitch, line = count - 1 - (blockIdx.x * 32 + threadIdx.x);
+    const long long pace = (long long)(sweep.drift * ONE);
+    const float fall = RUN_STEPS * sweep.sink;
+    float carry = EMPTY;
+    for (int turn = 0; turn * blockDim.y * CARRIED < runs; turn++) {
+        const int first = (turn * blockDim.y + threadIdx.y) * CARRIED;
+        const long long start = ((first + 1) * RUN_STEPS - NEAR) * pace + HALF - 1;
+        float* const corner = tops + (size_t)first * count;
+        float own[CARRIED], top = EMPTY;
+        int slots[CARRIED];
+#pragma unroll
+        for (int n = 0; n < CARRIED; n++) {
+            const int place = line + (int)((start + n * RUN_STEPS * pace) >> 29);
+            slots[n] = first + n < runs && (unsigned)place < (unsigned)count ? n * count + place : -1;
+            own[n] = slots[n] < 0 ? EMPTY : corner[slots[n]];
+        }
+#pragma unroll
+        for (int n = 0; n < CARRIED; n++) own[n] = top = fmaxf(top - fall, own[n]);
+        gathered[turn % 2][threadIdx.y][threadIdx.x] = top;
+        __syncthreads();
+        for (int warp = 0; warp < blockDim.y; warp++) {
+            if (warp == threadIdx.y) top = carry;
+            carry = fmaxf(carry - CARRIED * fall, gathered[turn % 2][warp][threadIdx.x]);
+        }
+#pragma unroll
+        for (int n = 0; n < CARRIED; n++) {
+            if (slots[n] >= 0) corner[slots[n]] = fmaxf(own[n], fmaf(-n - 1, fall, top));
+        }
+    }
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
-    reduce_tiles(Sweep sweep, const float* __restrict__ heights, float* __restrict__ tops) {
-    __shared__ Tile tile;
-    const Corner c = corner();
-    load<STEPS - NEAR>(tile, sweep, heights, c);
-    for (int t = threadIdx.x; t < LINES * LANES; t += THREADS) {
-        int family = t / LANES, lane = t % LANES;
-        Line line(tile, lane - tile.lines[family][STEPS].at.shift, family, EMPTY);
+    shade_runs(Sweep sweep, Tiling tiling, NearRay ray, const float* __restrict__ heights,
+               const float4* __restrict__ tops, Result result) {
+    __shared__ float memory[Tile::SIZE];
+    const Tile tile(memory, tiling);
+    Run run(sweep, tile);
+    if (run.number > 0 && (unsigned)run.lane < (unsigned)tiling.pitch) {
 #pragma unroll
-        for (int n = 1; n <= STEPS; n++) {
-            Entry entry = tile.lines[family][n];
-            line.advance(n, entry.at, sweep.sink);
+        for (int i = 0; i < SPAN; i += 2) {
+            const float4 four = tops[run.slot(tiling, run.number - 1) + i / 2];
+            run.far_line[i] = four.x, run.near_line[i] = four.y;
+            run.far_line[i + 1] = four.z, run.near_line[i + 1] = four.w;
         }
-        if (c.lane + lane < sweep.lanes) tops[slot(sweep, c.run, family, c.lane + lane)] = line.top - STEPS * sweep.sink;
     }
-}
-
-// A block takes 32 lines, and its warps share out their runs.
-extern "C" __global__ void __launch_bounds__(1024) carry_tops(Sweep sweep, float* tops, int runs) {
-    __shared__ float gathered[32][32];
-    const int family = blockIdx.y, line = sweep.lanes - 1 - sweep.shift(-NEAR, 0) - (blockIdx.x * 32 + threadIdx.x);
-    const int each = parts(runs, blockDim.y), first = threadIdx.y * each, last = min(first + each, runs);
-    const float fall = STEPS * sweep.sink;
-    auto find = [&](int run) {
-        int lane = line + sweep.shift((run + 1) * STEPS - NEAR, family);
-        return (unsigned)lane < (unsigned)sweep.lanes ? tops + slot(sweep, run, family, lane) : nullptr;
+    tile.load(sweep, heights);
+    run.read(0);
+    Row rays[NEAR];  // rays[k] are on their way to the cells k + 1 steps on
+    Row leaning, found;
+    auto launch_rays = [&] {
+        run.between_lines(found, (unsigned)run.pace * NEAR % ONE);
+        run.arrive(rays[NEAR - 1], found, ray.at[NEAR - 1].share);
     };
-    float top = EMPTY;
-#pragma unroll 4
-    for (int run = first; run < last; run++) {
-        const float* own = find(run);
-        top = fmaxf(top - fall, own ? *own : EMPTY);
-    }
-    gathered[threadIdx.y][threadIdx.x] = top;
-    __syncthreads();
-    top = EMPTY;
-    for (int warp = 0; warp < threadIdx.y; warp++) top = fmaxf(top - each * fall, gathered[warp][threadIdx.x]);
-    for (int run = first; run < last; run++) {
-        top -= fall;
-        if (float* own = find(run)) *own = top = fmaxf(top, *own);
-    }
-}
-
-extern "C" __global__ void __launch_bounds__(THREADS, 4)
-    shade_tiles(Sweep sweep, NearRay ray, const float* __restrict__ heights, const float* __restrict__ tops,
-                Result result) {
-    __shared__ Tile tile;
-    __shared__ float far[STEPS * FAR_PITCH];
-    const Corner c = corner();
-    const int t = threadIdx.x, warp = t / 32;
-
-    // A warp's last thread repeats the next warp's first, so that every line finds its neighbour by a shuffle.
-    const int lead = (int)ceil(sweep.offset(c.step + STEPS - 1, 0));
-    const int count = LANES + lead - (int)ceil(sweep.offset(c.step, 0));
-    const int line = min(t - warp, count) - lead;
-    float carry[LINES];
+    auto advance_rays = [&](int first) {
 #pragma unroll
-    for (int family = 0; family < LINES; family++) {
-        int lane = c.lane + line + sweep.shift(c.step - NEAR, family);
-        bool known = c.run > 0 && (unsigned)lane < (unsigned)sweep.lanes;
-        carry[family] = known ? tops[slot(sweep, c.run - 1, family, lane)] : EMPTY;
-    }
-    load<STEPS - 1>(tile, sweep, heights, c);
-
-    if (warp * 31 < count) {
-        Line whole(tile, line, 0, carry[0]), half(tile, line, 1, carry[1]);
-#pragma unroll
-        for (int n = 0; n < STEPS; n++) {
-            const Entry first = tile.lines[0][n], second = tile.lines[1][n];
-            if (n > 0) {
-                whole.advance(n, first.at, sweep.sink);
-                half.advance(n, second.at, sweep.sink);
+        for (int k = first; k < NEAR; k++) {
+            if (isnan(ray.at[k].back)) {
+                run.arrive(rays[k - 1], rays[k], ray.at[k - 1].share);
+            } else {
+                run.cross(found, rays[k], ray.at[k].back);
+                run.arrive(rays[k - 1], found, ray.at[k - 1].share);
             }
-            float beyond = __shfl_down_sync(~0u, whole.top, 1);
-            bool early = first.weight < 1;
-            float share = fabsf(first.weight - 1);
-            float top = fmaf(share, early ? whole.top : beyond, (1 - share) * half.top);
-            int lane = line + __float_as_int(second.weight);
-            if ((unsigned)lane < LANES && (t & 31) < 31) far[n * FAR_PITCH + lane] = fmaf(-(n + NEAR), sweep.sink, top);
         }
+        run.advance_lines();
+        launch_rays();
+    };
+    launch_rays();
+#pragma unroll
+    for (int n = 1; n < NEAR; n++) {
+        run.step(n * sweep.sink);
+        advance_rays(NEAR - n);
+    }
+#pragma unroll
+    for (int i = 0; i < SPAN; i++) leaning[i] = ray.drift * run.across[i];
+    __syncthreads();  // shadows now take the place of heights, of which the next run needed the last
+#pragma unroll 1
+    for (int n = NEAR; n < NEAR + RUN_STEPS; n++) {
+        run.step(n * sweep.sink);
+        if (!isnan(ray.at[0].back)) run.cross(rays[0], rays[0], ray.at[0].back);
+#pragma unroll
+        for (int i = 0; i < SPAN; i++) {
+            const float own = run.ground[i], lean = ray.drift * run.across[i];
+            run.cells[i] = fmaxf(rays[0][i], first_patch(own, lean + run.along[i], leaning[i] - lean)) - own;
+            leaning[i] = lean;
+        }
+        advance_rays(1);
     }
     __syncthreads();
 
-    constexpr int STEP = LANES_ARE_COLUMNS ? THREADS / LANES : 0, LANE = LANES_ARE_COLUMNS ? 0 : WARPS;
-    static_assert(THREADS % LANES == 0, "threads cover whole rows of the tile");
-    const int step = LANES_ARE_COLUMNS ? t / LANES : t & 31, lane = LANES_ARE_COLUMNS ? t % LANES : warp;
-    float* value = result.values + sweep.index(c.step + step, c.lane + lane);
-    const int stride = STEP * sweep.step_stride + LANE * sweep.lane_stride;
-#pragma unroll
-    for (int n = 0; n < STEPS * LANES / THREADS; n++, value += stride) {
-        const int j = step + n * STEP, i = lane + n * LANE;
-        const float* own = tile.at(j, i);
-        float top = near_top(ray, sweep.sink, [&](int steps, int lanes) { return own[-steps * PITCH - lanes]; });
-        float shadow = fmaxf(top, far[j * FAR_PITCH + i]) - *own;
-        if (sweep.holds(c.step + j, c.lane + i)) result.put(sweep, heights, c.step + j, c.lane + i, value, shadow);
+    const Share<STEPS> share;
+    const int step = tile.step + share.first_step, lane = tile.lane + share.first_lane;
+    const int left = tile.lane + tiling.margin, lanes = min(tiling.useful, sweep.lanes - left);
+    const int rows = sweep.steps - step, from_left = opaque(lane - left);
+    float* const first = result.values + sweep.index(step, lane);
+    constexpr int UNROLLED = OUTPUT == TALLY_ON_SLOPE ? 4 : share.COUNT;
+#pragma unroll UNROLLED
+    for (int n = 0; n < share.COUNT; n++) {
+        const int j = share.step(n), i = share.lane(n);
+        const float shadow = tile.at(share.first_step, share.first_lane)[tile.offset(j, i)];
+        float* const value = opaque(first) + opaque(j * sweep.step_stride + i * sweep.lane_stride);
+        __builtin_assume(__isGlobal(value));
+        const bool wanted = (j < rows) & ((unsigned)(from_left + i) < (unsigned)lanes);
+        if (wanted) result.put(sweep, heights, step + j, lane + i, value, shadow);
     }
 }

@@ -54,15 +54,20 @@ struct NearRay {
     float drift;
 };
 
+// Whether a slope shades itself is settled in the first patch, where the ground under the ray is a parabola.
+__device__ inline float first_patch(float own, float slope, float bend) {
+    float per_bend;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(per_bend) : "f"(bend));
+    const float t = __saturatef(-0.5f * slope * per_bend);
+    return fmaxf(own, fmaf(t, fmaf(t, bend, slope), own));
+}
+
 // The shadow's top over a cell from its own ray. `ground(steps, lanes)` is the height so far sunwards.
 template <typename Ground>
 __device__ inline float near_top(const NearRay& ray, float sink, Ground ground) {
     float own = ground(0, 0), behind = ground(0, 1), ahead = ground(1, 0);
-    // Whether a slope shades itself is settled in the first patch, where the ground under the ray is a parabola.
     float slope = fmaf(ray.drift, behind - own, ahead - own - sink);
-    float bend = ray.drift * (ground(1, 1) - ahead - (behind - own));
-    float t = __saturatef(__fdividef(-0.5f * slope, bend));
-    float top = fmaxf(own, fmaf(t, fmaf(t, bend, slope), own));
+    float top = first_patch(own, slope, ray.drift * (ground(1, 1) - ahead - (behind - own)));
 #pragma unroll
     for (int k = 1; k <= NEAR; k++) {
         const Arrival& at = ray.at[k - 1];
