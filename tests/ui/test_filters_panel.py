@@ -64,8 +64,10 @@ def test_the_mouse_links_the_slices_wipes_probes_and_turns(user, monkeypatch):
     assert (user.params.z, user.params.y, user.params.x) == (8, 3, 5)
 
     pane = user.window.session.panes["axial"]
-    grip = QPointF(pane.to_screen(16, 0).x(), pane.rect.bottom() - 16)
-    user.drag(overlay, shares(user, grip), shares(user, grip + QPointF(20 * pane.scale, 0)))
+    user.drag(overlay, place(user, "axial", 16, 5), place(user, "axial", 8, 5))
+    assert (user.params.wipe, user.params.x) == (pytest.approx(0.25, abs=0.01), 5)
+    grip = QPointF(pane.to_screen(8, 0).x(), pane.rect.bottom() - 16)
+    user.drag(overlay, shares(user, grip), shares(user, grip + QPointF(25 * pane.scale, 0)))
     assert user.params.wipe == 1
     np.testing.assert_array_equal(user.picture("coronal"), DATA[::-1, 3])
     np.testing.assert_array_equal(user.picture("sagittal"), DATA[::-1, :, 5])

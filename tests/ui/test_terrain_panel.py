@@ -7,7 +7,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from rasterio.transform import Affine
 
-from skiagraph.terrain import sun_position
+from skiagraph.terrain import Terrain, sun_position
 from skiagraph.ui.bench.user import wait_until
 
 NORTH, SOUTH = slice(0, 28), slice(33, 60)
@@ -81,6 +81,23 @@ def test_zooming_keeps_the_picture_at_the_windows_size(opened, display):
     assert pane.picture.region == pytest.approx(pane.visible)
 
 
+def test_a_map_wider_than_any_texture_pans_and_follows_the_sun(start, display):
+    heights = np.zeros((40, 70_000), np.float32)
+    heights[:, 35_000] = 100
+    user = start("terrain", display)
+    user.window.panel.host.send("terrain", Terrain(heights, 10), "strip")
+    user.settle()
+    user.window.session.set(elevation=10)
+    user.scroll(user.window.stage.overlay, (0.5, 0.5), 22)
+    user.drag(user.window.stage.overlay, (0.5, 0.5), (0.45, 0.5))
+    for azimuth, side in (270, 1), (90, -1):
+        user.type("azimuth", azimuth)
+        user.settle(finished=True)
+        green, region = user.picture()[..., 1].mean(axis=0), user.window.session.panes["main"].picture.region
+        shadowed = region.left + (np.flatnonzero(green < 0.8 * green[0]) + 0.5) * region.width / len(green)
+        assert (side * (shadowed - 350_005)).max() == pytest.approx(567, abs=25)
+
+
 def test_date_and_time_place_the_sun_and_play(opened):
     user = opened()
     clock = user.window.panel.clock
@@ -118,6 +135,9 @@ def test_probe_and_click_tell_of_a_point(opened, monkeypatch):
     wait_until(lambda: panel.plot.summary, 20)
     assert panel.plot.summary == "Sun 08:05 to 16:40"
     assert panel.plot.plot.isVisible()
+    user.reveal(panel.clock.time_slider)
+    user.drag(panel.clock.time_slider, (0.6, 0.5), (0.4, 0.5))
+    assert user.window.session.frame.facts.sun.azimuth < 160
 
     user.choose("layer", "sun_hours")
     user.settle(finished=True)
@@ -147,8 +167,6 @@ def test_3d_view_turns_and_every_layer_exports(opened, display, tmp_path):
 
 
 def test_a_map_without_a_place_asks_for_one(opened):
-    from skiagraph.terrain import Terrain
-
     user = opened()
     user.window.panel.host.send("terrain", Terrain(np.eye(9), 1), "eye")
     user.settle()

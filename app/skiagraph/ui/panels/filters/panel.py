@@ -1,6 +1,7 @@
 """The Filters workspace's controls, and the mouse on its four panes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import QLineF, QPointF, Qt
@@ -23,7 +24,7 @@ from skiagraph.volume import Volume
 
 _AXES = "zyx"
 _AXIS_COLOURS = (QColor("#4fa8e8"), QColor("#5cbf7a"), QColor("#e5646e"))
-_GRIP_PIXELS = 14
+_GRIP_PIXELS, _LINE_PIXELS = 14, 5
 _CT_WINDOWS = {
     "Brain": (0.0, 80.0),
     "Tissue": SOFT_TISSUE_HU,
@@ -44,8 +45,8 @@ _FORMATS = {
 class FiltersPanel(Panel[Volume, FilterParams]):
     play_title = "Turn"
     hint = (
-        "Drag the crosshair, the wipe's grip or the 3D view. Scroll through slices, Ctrl+scroll to zoom, "
-        "right-drag for window and level, double-click for one pane or four."
+        "Drag the crosshair, wipe or 3D view. Scroll: slices. Ctrl+scroll: zoom. "
+        "Right-drag: window and level. Double-click: one pane or four."
     )
 
     def build(self) -> None:
@@ -100,7 +101,10 @@ class FiltersPanel(Panel[Volume, FilterParams]):
     def _data_changed(self) -> None:
         self._planes, self._facts = geometry.planes(self._volume), None
         for name, length in zip(_AXES, self._volume.shape, strict=True):
-            self.controls[name].set_span(Slider(0, max(length - 1, 1)))
+            control = self.controls[name]
+            control.spec = replace(control.spec, default=length // 2)
+            control.set_span(Slider(0, max(length - 1, 1)))
+            control.show_value(getattr(self.session.params, name))
         self._params_changed()
 
     def _frame_changed(self) -> None:
@@ -156,6 +160,10 @@ class FiltersPanel(Panel[Volume, FilterParams]):
             painter.setPen(QPen(marks.ACCENT, 0, Qt.PenStyle.DashLine))
             painter.drawLine(QLineF(grip.x(), slice_rect.top(), grip.x(), slice_rect.bottom()))
             marks.label(painter, grip, "before ‹ › after", (0.54, 0.5), marks.ACCENT)
+        elif params.compare != "after" and pane.name == self.session.shown[0]:
+            marks.label(
+                painter, QPointF(pane.rect.center().x(), pane.rect.bottom() - 16), self._caption(pane)
+            )
         marks.label(
             painter,
             corner,
@@ -163,6 +171,12 @@ class FiltersPanel(Panel[Volume, FilterParams]):
             (0, 0),
             _AXIS_COLOURS[plane.normal],
         )
+
+    def _caption(self, pane: Pane) -> str:
+        if self.session.params.compare == "before" or pane.picture is None:
+            return "before"
+        reach = f"{float(f'{pane.picture.scale[1]:.3g}'):g} {self.value_unit(pane)}".rstrip()
+        return f"after − before: blue is −{reach}, red is +{reach}"
 
     def _grip(self, pane: Pane) -> QPointF:
         return QPointF(
@@ -178,7 +192,8 @@ class FiltersPanel(Panel[Volume, FilterParams]):
     def press(self, pointer: Pointer) -> bool:
         offset = pointer.position - self._grip(pointer.pane)
         on_grip = abs(offset.x()) < 4 * _GRIP_PIXELS and abs(offset.y()) < _GRIP_PIXELS
-        self._wiping = on_grip and self.session.params.compare == "wipe"
+        on_line = abs(offset.x()) <= _LINE_PIXELS
+        self._wiping = (on_grip or on_line) and self.session.params.compare == "wipe"
         return not pointer.modifiers & Qt.KeyboardModifier.ShiftModifier
 
     def drag(self, pointer: Pointer) -> None:
@@ -198,7 +213,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
             self.click(pointer)
 
     def click(self, pointer: Pointer) -> None:
-        if pointer.button == Qt.MouseButton.LeftButton and pointer.pane.name != SOLID and not self._wiping:
+        if pointer.button == Qt.MouseButton.LeftButton and pointer.pane.name != SOLID:
             self.session.set(**dict(zip(_AXES, self._voxel_under(pointer), strict=True)))
 
     def double_click(self, pointer: Pointer) -> bool:

@@ -67,9 +67,9 @@ class StepList(QWidget):
         adding.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         adding.setMenu(self.menu)
         adding.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-        row.addStretch()
         self.up, self.down = self._button(row, "up", "Run earlier"), self._button(row, "down", "Run later")
         self.remove = self._button(row, "remove", "Remove the step")
+        row.addStretch()  # on the right, so that a scroll bar that comes or goes moves no button
         self.up.clicked.connect(lambda: self._move(-1))
         self.down.clicked.connect(lambda: self._move(1))
         self.remove.clicked.connect(self._remove)

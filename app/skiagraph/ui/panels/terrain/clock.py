@@ -51,15 +51,15 @@ class Clock(QWidget):
         self._add("Date", self.date, "The day, or the first of the days that are summed.", self.day_slider)
         self._of_one_sun = self._add("Time", self.time, "On the clocks of the time zone.", self.time_slider)
         self._add("Time zone", self.zone, "A name such as Europe/Zurich, or an offset such as +01:00.")
-        self._of_one_sun += self._add("Play", self.plays, "What the play button runs through.")
+        self._of_play = self._add("Play", self.plays, "What the play button runs through.")
 
         for editor in (self.date, self.time):
             editor.setKeyboardTracking(False)
         self.date.dateChanged.connect(lambda date: session.set(date=date.toPyDate()))
-        self.time.timeChanged.connect(lambda time: session.set(hour=time.hour() + time.minute() / 60))
+        self.time.timeChanged.connect(lambda time: self._take_time(60 * time.hour() + time.minute()))
         self.zone.editingFinished.connect(self._take_zone)
         self.day_slider.moved.connect(self._take_day)
-        self.time_slider.moved.connect(lambda hour: session.set(hour=min(round(hour * 60), 1439) / 60))
+        self.time_slider.moved.connect(lambda hour: self._take_time(min(round(hour * 60), 1439)))
 
     def _add(
         self, title: str, editor: QWidget, help_text: str, slider: NumberSlider | None = None
@@ -90,6 +90,10 @@ class Clock(QWidget):
             self.zone.setCompleter(completer)
         return False
 
+    def _take_time(self, minutes: int) -> None:
+        """The clock also shows for a clicked point while the sun is set by angles. Using it moves the sun."""
+        self._session.set(hour=minutes / 60, sun_from="time")
+
     def _take_day(self, day: float) -> None:
         self._session.set(date=dt.date(self._session.params.date.year, 1, 1) + dt.timedelta(int(day) - 1))
 
@@ -115,3 +119,5 @@ class Clock(QWidget):
         )
         for widget in self._of_one_sun:
             widget.setVisible(params.has_one_sun)
+        for widget in self._of_play:
+            widget.setVisible(params.has_one_sun and params.sun_from == "time")

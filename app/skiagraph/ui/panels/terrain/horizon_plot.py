@@ -96,6 +96,7 @@ class HorizonPlot(QWidget):
             self.summary = "Sun all day" if minutes >= len(path.seconds) - 1 else f"Sun {rise} to {end}"
             lines.append(f"{self.summary}: {minutes // 60} h {minutes % 60:02} min in all.")
         if len(spells) > 1:
+            self.summary += ", with a break" if len(spells) == 2 else ", with breaks"
             gaps = (f"{_hhmm(a[1])} to {_hhmm(b[0])}" for a, b in itertools.pairwise(spells))
             lines.append(f"Hidden {', '.join(gaps)}.")
         if len(level) == 1 and level[0][0] > path.midnight:

@@ -49,7 +49,7 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         self.add_controls(first)
         for widget in (self.unplaced, self.dial, self.clock):
             self.column.addWidget(widget)
-        self.section("Horizon").addWidget(self.plot)
+        self.section("Horizon", unfolded=True).addWidget(self.plot)
         self.add_controls(name for name in specs(TerrainParams) if name not in first)
         self.plot.forget.clicked.connect(self._forget)
         # Plotting takes some milliseconds, so while the date moves the plot follows a few times a second.
@@ -58,6 +58,7 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         self._replot.timeout.connect(self._plot)
         self.session.data_changed.connect(self._forget)
         self.session.params_changed.connect(self._refresh)
+        self.session.frame_changed.connect(self._show_automatic_scale)
         self._refresh()
 
     @property
@@ -91,6 +92,11 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         self.dial.show_sky(self._sun, self._path, self._horizon)
         if self.spot and not self._replot.isActive():
             self._replot.start(200 if self.session.moving else 0)
+
+    def _show_automatic_scale(self) -> None:
+        frame = self.session.frame
+        if frame and self.session.params.scale_top is None and not self.session.moving:
+            self.controls["scale_top"].show_numbers(float(f"{frame.facts.legend.tint.high:.3g}"))
 
     # The clicked point.
 
@@ -219,7 +225,8 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
             if self.spot:
                 dy, dx = self.terrain.cell_size_m
                 at = pane.to_screen((self.spot.column + 0.5) * dx, (self.spot.row + 0.5) * dy)
-                furniture.paint_spot(painter, at, self.plot.summary)
+                day = f"{params.date.day} {params.date:%b}: " if self.plot.summary else ""
+                furniture.paint_spot(painter, at, day + self.plot.summary)
 
     def _caption(self, sun: Sun | None) -> str:
         params = self.session.params
@@ -229,7 +236,8 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         if sun is None or params.sun_from == "angles" or not params.is_placed(self.terrain):
             return ""
         moment = params.clock(self.terrain, round(params.hour * 60) / 60)
-        where = f"sun at {sun.azimuth:.1f}°, {sun.elevation:.1f}° high" if sun.elevation >= 0 else "night"
+        bearing = (sun.azimuth - self.terrain.true_north) % 360
+        where = f"sun at {bearing:.1f}° true, {sun.elevation:.1f}° high" if sun.elevation >= 0 else "night"
         return f"{moment:%Y-%m-%d %H:%M} {utc_offset(moment)} · {where}"
 
     # Playing and exporting.
