@@ -3,7 +3,8 @@
 python benchmarks/filters_cupy.py
 
 The first ratio is of the kernels, by CUDA events. The second is of whole calls by the wall clock, from a CuPy
-array to a new array on the GPU; CuPy takes that from its pool, and we ask the driver.
+array to a new array on the GPU; CuPy takes that from its pool, and we ask the driver. The third is the same
+with an `out` array for us to fill.
 """
 
 import statistics
@@ -77,7 +78,7 @@ def wall_ms(job, *arguments, **options):
 
 def main():
     print(f"{card().name}, CuPy {cupy.__version__}")
-    print(f"{'':36}{'ours, ms':>10}{'CuPy, ms':>10}{'ratio':>8}{'call, ms':>10}{'ratio':>8}")
+    print(f"{'':36}{'ours, ms':>10}{'CuPy, ms':>10}{'ratio':>8}{'call, ms':>10}{'ratio':>8}{'with out':>10}")
     for dtype in ("float32", "uint8"):
         ours = noise(512, dtype, "cuda")
         theirs = cupy.asarray(ours)
@@ -85,7 +86,10 @@ def main():
             ms, peer_ms = time_step(ours, text, "cuda").ms, time_peer(job, theirs)
             name = text.partition(":weights")[0]
             call_ms = wall_ms(filters.apply, theirs, text, on_device=True)
-            ratios = f"{peer_ms / ms:8.1f}{call_ms:10.2f}{wall_ms(job, theirs) / call_ms:8.1f}"
+            out = filters.apply(theirs, text, on_device=True)
+            filling_ms, peer_call_ms = wall_ms(filters.apply, theirs, text, out=out), wall_ms(job, theirs)
+            ratios = f"{peer_ms / ms:8.1f}{call_ms:10.2f}{peer_call_ms / call_ms:8.1f}"
+            ratios += f"{peer_call_ms / filling_ms:10.1f}"
             print(f"{dtype:8}{name:28}{ms:10.3f}{peer_ms:10.2f}{ratios}", flush=True)
 
 

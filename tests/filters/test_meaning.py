@@ -108,6 +108,23 @@ def test_a_radius_beyond_shared_memory_is_right(backend):
     check("gaussian", noise((1, 2, 5000), "uint16"), backend, sigma=(0, 0, 1000))
 
 
+@pytest.mark.parametrize("axis", range(3))
+def test_a_window_of_thousands_keeps_its_accuracy_and_its_bounds(backend, axis):
+    shape, sigma = np.roll([3001, 2, 4], axis), np.roll([300, 0, 0], axis)
+    for dtype in "uint16", "float32":
+        check("gaussian", noise(shape, dtype), backend, "mirror", sigma=sigma)
+    flat = np.full(shape, np.float32(1234.567))
+    flat[0, 0, 0] = np.nan
+    result = np.moveaxis(filters.gaussian(flat, sigma, backend=backend), axis, 0)[:, 0, 0]
+    np.testing.assert_array_equal(result, np.where(np.arange(3001) <= 1200, np.nan, flat[1, 1, 1]))
+
+
+@pytest.mark.cuda
+def test_the_median_of_older_cards_is_exact(monkeypatch):
+    monkeypatch.setattr("skiagraph.filters.variants.median_rows", lambda *_: 1)
+    check("median", noise(SHAPES[0], "int16"), "cuda", "constant", size=3)
+
+
 def test_a_wide_gaussian_does_not_drift_near_the_top_of_uint16(backend):
     ramp = 60000 + np.arange(2000) ** 2 // 800 + noise((2, 3, 2000), "uint8") // 64
     check("gaussian", ramp.astype(np.uint16), backend, sigma=(0, 0, 60))

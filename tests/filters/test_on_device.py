@@ -18,7 +18,7 @@ def cupy():
 
 
 def test_the_cpu_cannot_leave_a_result_on_the_gpu():
-    with pytest.raises(SkiagraphError, match='backend="cpu"'):
+    with pytest.raises(SkiagraphError, match="cannot be 'cpu'"):
         filters.box(DATA, on_device=True, backend="cpu")
     with pytest.raises(SkiagraphError, match="out must be an array on the GPU"):
         filters.box(DATA, on_device=True, out=DATA.copy())

@@ -7,6 +7,7 @@ import pytest
 
 from oracles.filters import noise, reference
 from skiagraph import SkiagraphWarning, Volume
+from skiagraph.core.errors import DeviceMemoryError
 from skiagraph.core.render import Request, Viewport
 from skiagraph.core.timing import recording
 from skiagraph.device import DeviceArray, Program
@@ -184,12 +185,12 @@ def test_a_drag_neither_waits_for_the_compiler_nor_reads_back(monkeypatch):
     assert not compiled_here
 
 
-@pytest.mark.cuda
-def test_a_volume_too_large_for_the_card_is_previewed(monkeypatch):
+def test_a_volume_too_large_for_memory_is_previewed(backend, monkeypatch):
     monkeypatch.setattr(cuda_view, "free_memory", lambda: DATA.nbytes)
+    monkeypatch.setattr(cpu_view, "memory_bytes", lambda: DATA.nbytes)
     with (
         pytest.warns(SkiagraphWarning, match="1 voxel in 2"),
-        ENGINE.renderer(Volume(DATA), "cuda") as renderer,
+        ENGINE.renderer(Volume(DATA), backend) as renderer,
     ):
         pictures, _ = show(renderer, z=4)
         assert renderer.keepsake(request().params) is None
@@ -200,3 +201,24 @@ def test_methods_are_compared_on_fresh_runs(backend):
     trials = compare_methods(ENGINE, Volume(DATA), request("box").params, backend)
     assert len(trials) == 6
     assert all(trial.ms > 0 and trial.difference < 1e-3 for trial in trials)
+
+
+def test_a_long_pipeline_gives_up_its_earliest_results_when_memory_runs_out(backend, monkeypatch):
+    with ENGINE.renderer(Volume(DATA), backend) as renderer:
+        ops, lent = renderer.ops, []
+        empty, release = ops.empty, ops.release
+
+        def scarce(shape, dtype):
+            if len(lent) == 3:
+                raise DeviceMemoryError("full")
+            lent.append(shape)
+            return empty(shape, dtype)
+
+        monkeypatch.setattr(ops, "empty", scarce)
+        monkeypatch.setattr(ops, "release", lambda array: (lent.pop(), release(array)))
+        for first in "median", "erode":
+            pictures, _ = show(renderer, first, *["median"] * 4)
+            expected = reference(first, DATA, size=3)
+            for _ in range(4):
+                expected = reference("median", expected, size=3)
+            np.testing.assert_array_equal(pictures["axial"], expected[0])

@@ -26,7 +26,7 @@ LAYERS = {
 
 
 def test_the_cpu_cannot_leave_a_result_on_the_gpu():
-    with pytest.raises(SkiagraphError, match='backend="cpu"'):
+    with pytest.raises(SkiagraphError, match="cannot be 'cpu'"):
         api.sky_view(Terrain(HEIGHTS, 10), on_device=True, backend="cpu")
 
 

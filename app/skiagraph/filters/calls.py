@@ -77,7 +77,7 @@ def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) ->
     dtype = working_type(volume.dtype)
     target = None if out is None else _target(out, volume, result_type(steps, dtype), choices.on_device)
     stays = choices.on_device or isinstance(target, DeviceArray)
-    backend = _backend(choices.backend, stays)
+    backend = choose_backend(choices.backend, on_device=stays)
     in_place = backend == "cuda" and resident(volume) is not None and not choices.memory_bytes
     # A Volume downloads its voxels when they are asked for, so it may as well stay where it is.
     stays |= volume is data and out is None and in_place
@@ -94,12 +94,6 @@ def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) ->
     if volume is data:
         return filtered(volume, steps, result)
     return result if out is None else out
-
-
-def _backend(choice: BackendChoice, on_device: bool) -> Backend:
-    if on_device and choice == "cpu":
-        raise ParameterError('A result cannot be left on the GPU with backend="cpu".')
-    return choose_backend("cuda" if on_device else choice)
 
 
 def _on_gpu(

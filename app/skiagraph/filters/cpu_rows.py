@@ -10,11 +10,14 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
+from skiagraph.filters.taps import WIDE
+
 Voxels = tuple[int, int]  # the code is the position in operations.VOXEL_TYPES
 SUM, MINIMUM, MAXIMUM = range(3)
 NONE, ADD, SUBTRACT, HYPOT, SHARPEN = range(5)
 WRITE = 3  # in a median's program, beside MINIMUM and MAXIMUM
 MEDIAN_SPAN = 128
+_STRETCH = 128
 
 compiled = njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
 _f32 = np.float32
@@ -123,6 +126,21 @@ def _extremes(reduction: int, first: int, second: int, out: int, count: int) -> 
 
 
 @compiled
+def _add_wide(
+    c: Any, taps: int, base: int, offsets: int, centre: Any, count: int, out: int, spare: int
+) -> None:
+    rows, to, part = _pointer(offsets, np.int64), floats(out), floats(spare)
+    for first in range(0, taps, _STRETCH):
+        fill(spare, count, 0.0)
+        for k in range(first, min(first + _STRETCH, taps)):
+            row, weight = floats(base + rows[k]), c[k]
+            for i in range(count):
+                part[i] += weight * (row[i] - centre[i])
+        for i in range(count):
+            to[i] += part[i]
+
+
+@compiled
 def _filter_axis(
     reduction: int, taps: Any, base: int, offsets: int, count: int, out: int, spare: int
 ) -> None:
@@ -145,6 +163,9 @@ def _filter_axis(
             to[i] = g * centre[i] + (c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]))
         return
     fill(out, count, 0.0)
+    if n > WIDE:
+        _add_wide(c, n + 1, base, offsets, centre, count, out, spare)
+        n = 0
     for k in range(0, n - 3, 4):
         p, q, r = floats(base + rows[k]), floats(base + rows[k + 1]), floats(base + rows[k + 2])
         s, t = floats(base + rows[k + 3]), floats(base + rows[k + 4])

@@ -18,6 +18,7 @@ from skiagraph.filters.histogram import BINS
 from skiagraph.filters.operations import traffic
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.renderer import FilterRenderer, Level, Range, Shading
+from skiagraph.volume.limits import memory_bytes
 from skiagraph.volume.model import Volume
 
 _DRAFT_VOXELS = 1_500_000
@@ -42,15 +43,16 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
         super().__init__(volume, CpuOperations())
 
     def _first_level(self) -> Level[np.ndarray]:
-        return self._level_of(self._reduced(1), 1)
+        factor = self._preview_factor(memory_bytes(), "This computer's memory")
+        return self._level_of(self._reduced(factor), factor)
 
     @cached_property
     def _coarse(self) -> Level[np.ndarray]:
-        factor = math.ceil((self.full.results.source.size / _DRAFT_VOXELS) ** (1 / 3))
-        return self.full if factor == 1 else self._level_of(self._reduced(factor), factor)
+        factor = math.ceil((math.prod(self.volume.shape) / _DRAFT_VOXELS) ** (1 / 3))
+        return self.full if factor <= self.full.factor else self._level_of(self._reduced(factor), factor)
 
     def _choose_level(self, request: Request[FilterParams]) -> Level[np.ndarray]:
-        steps = request.params.active_steps
+        steps = self.full.scaled(request.params.active_steps)
         return self._coarse if request.draft and self.full.results.valid(steps) < len(steps) else self.full
 
     def _survey(

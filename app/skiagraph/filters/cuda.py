@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 
-from skiagraph.core.errors import note
+from skiagraph.core.errors import DeviceMemoryError, note
 from skiagraph.core.progress import report
 from skiagraph.core.timing import Work
 from skiagraph.device import DeviceArray, Kernel, Texture, blocks, card, kernel, synchronize
 from skiagraph.filters import variants
 from skiagraph.filters.operations import FLOAT, Method, Operations, Separable, falloff, sharpness, traffic
-from skiagraph.filters.taps import MODES, Mode, Taps, gaussian_radius
+from skiagraph.filters.taps import MODES, WIDE, Mode, Taps, gaussian_radius
 from skiagraph.filters.tiling import MAX_RADIUS, STENCIL, Tiling, fused_tiling, stream_depth
 
 programs = variants.representative
@@ -41,6 +42,10 @@ class CudaOperations(Operations[DeviceArray]):
             if (array.shape, array.dtype) == (shape, dtype):
                 self._spare.remove(array)
                 return array
+        while self._spare:
+            with suppress(DeviceMemoryError):
+                return DeviceArray(shape, dtype)
+            self._spare.pop().free()
         return DeviceArray(shape, dtype)
 
     def release(self, array: DeviceArray) -> None:
@@ -87,15 +92,15 @@ class CudaOperations(Operations[DeviceArray]):
     def _three_passes(self, source: DeviceArray, out: DeviceArray, job: Separable[DeviceArray]) -> None:
         along_z, along_y, along_x = self._upload(self.folded(job, source.shape))
         between = FLOAT if job.reduction == "sum" else source.dtype
-        first = out if out.dtype == between and out is not job.other else self.empty(source.shape, between)
-        second = self.empty(source.shape, between)
         plain: Separable[DeviceArray] = Separable(job.taps, job.reduction)
-        self._along_rows(source, first, plain, along_x)
-        self._across_rows(first, second, plain, along_y, 1)
-        self._across_rows(second, out, job, along_z, 0)
-        self.release(second)
-        if first is not out:
-            self.release(first)
+        out_is_free = out.dtype == between and out is not job.other
+        with (
+            nullcontext(out) if out_is_free else self.borrowed(source.shape, between) as first,
+            self.borrowed(source.shape, between) as second,
+        ):
+            self._along_rows(source, first, plain, along_x)
+            self._across_rows(first, second, plain, along_y, 1)
+            self._across_rows(second, out, job, along_z, 0)
 
     def _upload(self, axes: list[Taps]) -> list[np.ndarray]:
         """Each axis's `struct Taps`."""
@@ -116,7 +121,9 @@ class CudaOperations(Operations[DeviceArray]):
         if shared_bytes > card().shared_bytes_per_block:
             self._across_rows(source, out, job, taps, 2)
             return
-        launch = kernel(variants.along_rows(source.dtype, out.dtype, job.reduction, run), "along_rows")
+        launch = kernel(
+            variants.along_rows(source.dtype, out.dtype, job.reduction, run, _wide(job, taps)), "along_rows"
+        )
         for first, last, work in _launches(source, out, reach + 16):
             rows = (last - first) * ny
             launch(
@@ -133,7 +140,9 @@ class CudaOperations(Operations[DeviceArray]):
     ) -> None:
         length, columns = source.shape[axis], math.prod(source.shape[axis + 1 :])
         aligned = columns % 4 == 0 and all(a is None or a.pointer % 16 == 0 for a in (source, out, job.other))
-        launch = kernel(variants.across_rows(source.dtype, out.dtype, job, aligned), "across_rows")
+        launch = kernel(
+            variants.across_rows(source.dtype, out.dtype, job, aligned, _wide(job, taps)), "across_rows"
+        )
         lanes = columns // 4 if aligned else columns
         across = min(
             1 << (lanes - 1).bit_length(),
@@ -180,8 +189,9 @@ class CudaOperations(Operations[DeviceArray]):
         return self._texture.fill(source)
 
     def median(self, source: DeviceArray, out: DeviceArray, size: int) -> None:
-        launch = kernel(variants.median(source.dtype, size, self.mode == "constant"), "median")
-        self._cover(launch, source, out, (32, 4), variants.MEDIAN_DEPTH[size], 10 * size**3)
+        rows = variants.median_rows(source.dtype, card().capability)
+        launch = kernel(variants.median(source.dtype, size, self.mode == "constant", rows), "median")
+        self._cover(launch, source, out, (32, 4), variants.MEDIAN_DEPTH[size], 10 * size**3, rows=rows)
 
     def bilateral(
         self, source: DeviceArray, out: DeviceArray, sigmas: tuple[float, ...], range_sigma: float
@@ -210,9 +220,10 @@ class CudaOperations(Operations[DeviceArray]):
         *arguments: Any,
         voxels: DeviceArray | Texture | None = None,
         label: str = "",
+        rows: int = 1,
     ) -> None:
-        """Launch a kernel whose blocks each write `depth` planes of a tile as large as themselves."""
-        tiles = blocks(source.shape[2], block[0]) * blocks(source.shape[1], block[1])
+        """Launch a kernel whose threads each write `depth` planes of so many `rows`."""
+        tiles = blocks(source.shape[2], block[0]) * blocks(source.shape[1], rows * block[1])
         for first, last, work in _launches(source, out, cost):
             leading = (source if voxels is None else voxels, out, self._grid(source, first, last))
             count = tiles * blocks(last - first, depth)
@@ -246,6 +257,10 @@ class CudaOperations(Operations[DeviceArray]):
 def _aligned(*arrays: DeviceArray | None) -> bool:
     """Whether every row starts on 16 bytes."""
     return all(a is None or (a.pointer | a.shape[2] * a.dtype.itemsize) % 16 == 0 for a in arrays)
+
+
+def _wide(job: Separable, taps: np.ndarray) -> bool:
+    return job.reduction == "sum" and int(taps["before"] + taps["after"]) > WIDE
 
 
 def _blend(job: Separable[DeviceArray]) -> np.ndarray:

@@ -1,12 +1,9 @@
 """The workspace's panes on the GPU."""
 
-import itertools
-import math
 from typing import Any
 
 import numpy as np
 
-from skiagraph.core.errors import note
 from skiagraph.core.render import Picture, Request, Viewport
 from skiagraph.device import DeviceArray, DeviceRenderer, Texture, blocks, card, free_memory, kernel
 from skiagraph.filters import variants
@@ -40,14 +37,7 @@ class CudaRenderer(DeviceRenderer[FilterParams], FilterRenderer[DeviceArray]):
         held = resident(self.volume)
         if held is not None and held.dtype == self.dtype:
             return self._level_of(held, 1)
-        # The original, two results, two float32 volumes between passes, and the 3D view's block.
-        needed, free = math.prod(self.volume.shape) * (3 * self.dtype.itemsize + 10), free_memory()
-        factor = next(n for n in itertools.count(1) if needed <= 0.8 * free * n**3 or n > 64)
-        if factor > 1:
-            note(
-                f"The GPU has room for a preview of 1 voxel in {factor} along each axis. "
-                "Saving filters all of them, in slabs."
-            )
+        factor = self._preview_factor(free_memory(), "The GPU")
         voxels = self._reduced(factor)
         return self._level_of(self.buffers.get("original", voxels.shape, self.dtype).upload(voxels), factor)
 

@@ -81,6 +81,6 @@ def cuda_source(size: int, depth: int) -> str:
     for position, instruction in median_network(size, depth).items():
         numbers = instruction.operands[: len(instruction.operands) - len(instruction.inputs)]
         arguments = ", ".join([*map(str, numbers), *(f"v{value}" for value in instruction.inputs)])
-        result = "" if instruction.name == "write" else f"const Value v{position} = "
+        result = "" if instruction.name == "write" else f"const auto v{position} = "
         lines.append(f"{result}{instruction.name}({arguments});")
     return "\n".join(lines)

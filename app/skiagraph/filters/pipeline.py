@@ -70,31 +70,39 @@ def run_steps(
 
 
 class Results(Generic[A]):
-    """Keeps every step's result, so that only the steps after a change run again."""
+    """Keeps every step's result while memory lasts, so that only the steps after a change run again."""
 
     def __init__(self, ops: Operations[A], source: A, spacing: Spacing) -> None:
         self.ops, self.source, self.spacing = ops, source, spacing
-        self._done: list[tuple[object, A]] = []
+        self._kept: list[tuple[object, int, A]] = []  # what was run, how many steps that is, and the result
 
-    def _keys(self, steps: Sequence[Step]) -> list[object]:
-        return [(step, self.ops.mode, self.ops.method) for step in steps]
+    def _key(self, steps: Sequence[Step]) -> object:
+        return tuple(steps), self.ops.mode, self.ops.method
 
     def valid(self, steps: Sequence[Step]) -> int:
         """How many of the first steps need not run again."""
-        same = [key == wanted for (key, _), wanted in zip(self._done, self._keys(steps), strict=False)]
-        return [*same, False].index(False)
+        return max((count for key, count, _ in self._kept if key == self._key(steps[:count])), default=0)
 
     def after(self, steps: Sequence[Step]) -> A:
-        self.forget(self.valid(steps))
-        current = self._done[-1][1] if self._done else self.source
-        for step, key in list(zip(steps, self._keys(steps), strict=True))[len(self._done) :]:
-            current = run_step(self.ops, step, current, self.spacing)
-            self._done.append((key, current))
+        done = self.valid(steps)
+        self.forget(done)
+        current = self._kept[-1][2] if self._kept else self.source
+        while done < len(steps):
+            try:
+                current = run_step(self.ops, steps[done], current, self.spacing)
+            except DeviceMemoryError:
+                if len(self._kept) < 2:
+                    raise
+                self.ops.release(self._kept.pop(0)[2])
+            else:
+                done += 1
+                self._kept.append((self._key(steps[:done]), done, current))
         return current
 
     def forget(self, keep: int = 0) -> None:
-        while len(self._done) > keep:
-            self.ops.release(self._done.pop()[1])
+        """Drop the results of more than `keep` steps."""
+        while self._kept and self._kept[-1][1] > keep:
+            self.ops.release(self._kept.pop()[2])
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """The workspace's four panes. What differs between the back ends is in cuda_view.py and cpu_view.py."""
 
+import itertools
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -87,6 +88,17 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         self._cuts: dict[str, Cut] = {}
         if max(self.before.shape) > _LONGEST_SLICE:
             note(f"Slices show at most {_LONGEST_SLICE} voxels a side. All are filtered and saved.")
+
+    def _preview_factor(self, free_bytes: int, place: str) -> int:
+        # The original, two results, two float32 volumes between passes, and the 3D view's block.
+        needed = math.prod(self.volume.shape) * (3 * self.dtype.itemsize + 10)
+        factor = next(n for n in itertools.count(1) if needed <= 0.8 * free_bytes * n**3 or n > 64)
+        if factor > 1:
+            note(
+                f"{place} has room for a preview of 1 voxel in {factor} along each axis. "
+                "Saving filters all of them, in slabs."
+            )
+        return factor
 
     def _reduced(self, factor: int) -> np.ndarray:
         with np.errstate(over="ignore"):

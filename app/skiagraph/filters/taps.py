@@ -10,6 +10,7 @@ import numpy as np
 Mode = Literal["reflect", "nearest", "constant", "mirror", "wrap"]
 MODES: tuple[Mode, ...] = get_args(Mode)  # in the order of `enum Edge` in kernels/voxels.cuh
 NO_SIGMA = 1e-15
+WIDE = 256
 
 
 def source_indices(start: int, stop: int, length: int, mode: Mode) -> np.ndarray:
@@ -48,9 +49,19 @@ class Taps:
         total = float(self.weights.sum())
         return total if abs(total) > 1e-12 else 0.0
 
+    @property
+    def wide(self) -> bool:
+        return self.before + self.after > WIDE
+
     @cached_property
     def coefficients(self) -> np.ndarray:
-        """The sum is `gain * centre + coefficients @ diff(window)`, in which a constant stays exact."""
+        """The sum is `gain * centre + coefficients @ diff(window)`, in which a constant stays exact.
+
+        Over a `wide` window its rounding would add up, so there it is `coefficients @ (window - centre)`
+        that is added, in short stretches.
+        """
+        if self.wide:
+            return self.weights.astype(np.float32)
         rising, falling = np.cumsum(self.weights), np.cumsum(self.weights[::-1])[::-1]
         return np.concatenate([-rising[: self.before], falling[self.before + 1 :]]).astype(np.float32)
 

@@ -23,6 +23,7 @@ class Tiling:
     """How many should fit on a multiprocessor, which caps their registers."""
     depth: int = 1 << 30
     """The most planes for a block. Over a long run neighbours drift apart, and halos miss the cache."""
+    unroll: int = 2
 
     @property
     def threads(self) -> int:
@@ -30,13 +31,13 @@ class Tiling:
 
     @property
     def defines(self) -> dict[str, int]:
-        names = ("width", "height", "columns", "lines", "run", "stages", "blocks", "threads")
+        names = ("width", "height", "columns", "lines", "run", "stages", "blocks", "threads", "unroll")
         return {name.upper(): getattr(self, name) for name in names}
 
     def ring_bytes(self, itemsize: int, ry: int, rx: int) -> int:
-        """At least the size of `Planes::Shared`."""
+        """The size of `Planes::Shared`."""
         rows, chunks = self.height + 2 * ry, self.width * itemsize // 16 + 2 * blocks(rx * itemsize, 16)
-        return self.stages * rows * (chunks | 1) * 16 + 4 * rows + 8 * (self.width + 2 * rx) + 16
+        return self.stages * rows * (chunks | 1) * 16
 
     def fused_bytes(self, itemsize: int, ry: int, rx: int) -> int:
         return self.ring_bytes(itemsize, ry, rx) + 2 * (self.height + 2 * ry) * (self.width + 4) * 4

@@ -1,5 +1,6 @@
 """Which choices each filter kernel is compiled for."""
 
+import math
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cache
@@ -43,23 +44,32 @@ def row_run(length: int) -> int:
     return min((17, 13, 9, 5), key=lambda run: blocks(length, 32 * run) * (run + 2))
 
 
-def along_rows(source: np.dtype, out: np.dtype, reduction: Reduction, run: int) -> Program:
+def along_rows(source: np.dtype, out: np.dtype, reduction: Reduction, run: int, wide: bool) -> Program:
     job: Separable = Separable((), reduction)
-    return _separable("passes", source, out, job, ACROSS_ROWS=False, ALIGNED=False, ROW_RUN=run)
+    return _separable("passes", source, out, job, ACROSS_ROWS=False, ALIGNED=False, ROW_RUN=run, WIDE=wide)
 
 
-def across_rows(source: np.dtype, out: np.dtype, job: Separable, aligned: bool) -> Program:
-    return _separable("passes", source, out, job, ACROSS_ROWS=True, COLUMN_RUN=COLUMN_RUN, ALIGNED=aligned)
+def across_rows(source: np.dtype, out: np.dtype, job: Separable, aligned: bool, wide: bool) -> Program:
+    return _separable(
+        "passes", source, out, job, ACROSS_ROWS=True, COLUMN_RUN=COLUMN_RUN, ALIGNED=aligned, WIDE=wide
+    )
 
 
 def stencil(source: np.dtype, out: np.dtype, aligned: bool) -> Program:
     return typed("stencil", source, out, ALIGNED=aligned, **STENCIL.defines)
 
 
-def median(dtype: np.dtype, size: int, zero_edge: bool) -> Program:
+def median_rows(dtype: np.dtype, capability: tuple[int, int]) -> int:
+    """Rows to a thread: two where one instruction compares two such voxels."""
+    return 2 if capability >= {1: (8, 0), 2: (9, 0)}.get(dtype.itemsize, (math.inf,)) else 1
+
+
+def median(dtype: np.dtype, size: int, zero_edge: bool, rows: int) -> Program:
     depth = MEDIAN_DEPTH[size]
     defines: dict[str, int | str] = {"IN": dtype.name, "SIZE": size, "DEPTH": depth, "ZERO_EDGE": zero_edge}
-    return Program(KERNELS / "median.cu", defines, generated={"network.cuh": cuda_source(size, depth)})
+    return Program(
+        KERNELS / "median.cu", defines | {"ROWS": rows}, generated={"network.cuh": cuda_source(size, depth)}
+    )
 
 
 def edge_preserving(name: str, source: np.dtype, out: np.dtype) -> Program:
@@ -80,11 +90,12 @@ def representative() -> Iterable[Program]:
         (short, sharpen, (8, 8, 8), True),
     ]:
         yield fused(dtype, dtype, job, radii, fused_tiling(radii, dtype.itemsize, aligned, 64 << 10), aligned)
-    yield along_rows(byte, FLOAT, "sum", 5)
-    yield across_rows(FLOAT, short, sharpen, False)
+    yield along_rows(byte, FLOAT, "sum", 5, True)
+    yield across_rows(FLOAT, short, sharpen, False, False)
     yield stencil(byte, FLOAT, True)
     yield typed("stencil_baselines", short, short)
-    yield median(FLOAT, 3, False)
+    yield median(FLOAT, 3, False, 1)
+    yield median(byte, 3, True, 2)
     yield edge_preserving("diffuse", byte, FLOAT)
     yield edge_preserving("bilateral", short, short)
     yield view()

@@ -33,10 +33,8 @@ def _layer(terrain: Terrain, options: Options, **values: Any) -> Any:
     if unknown := sorted(options.keys() - Options.__optional_keys__):
         raise ParameterError(f"There is no parameter {unknown[0]!r}.")
     choice, on_device = options.pop("backend", "auto"), options.pop("on_device", False)
-    if on_device and choice == "cpu":
-        raise ParameterError('A result cannot be left on the GPU with backend="cpu".')
     params = TerrainParams.create(**values, **options)
-    return layer_values(terrain, params, choose_backend("cuda" if on_device else choice), on_device=on_device)
+    return layer_values(terrain, params, choose_backend(choice, on_device=on_device), on_device=on_device)
 
 
 def shadow_height(

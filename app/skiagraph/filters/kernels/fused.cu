@@ -79,8 +79,15 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Taps along_z, Taps along_y, 
     Pending pending[LINES][COLUMNS];
 
     filter_rows(input.next(), shared.smoothed[0], along_x);
-#pragma unroll 1
+    // Unrolled, the partial sums move on without being copied from register to register.
+    constexpr int UNROLLED = UNROLL;
+#pragma unroll UNROLLED
     for (int plane = 0; plane < planes; ++plane) {
+        const bool complete = plane >= 2 * RZ;
+        const auto room_in = [&](int line) { return complete && line < lines ? room : 0; };
+        float others[LINES][COLUMNS];
+#pragma unroll
+        for (int line = 0; line < LINES; ++line) blend.read<COLUMNS>(index + line * grid.nx, others[line], room_in(line));
         filter_rows(input.next(), shared.smoothed[~plane & 1], along_x);
 
         float columns[COLUMNS][LINES + 2 * RY];
@@ -91,7 +98,7 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Taps along_z, Taps along_y, 
 #pragma unroll
             for (int i = 0; i < COLUMNS; ++i) columns[i][row] = values[i];
         }
-        const bool complete = plane >= 2 * RZ;
+        OUT* const first = kept(out + index);
 #pragma unroll
         for (int line = 0; line < LINES; ++line) {
             float results[COLUMNS];
@@ -99,7 +106,7 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Taps along_z, Taps along_y, 
             for (int i = 0; i < COLUMNS; ++i) {
                 results[i] = pending[line][i].push(along_y.apply<RY>(columns[i], line + RY), along_z);
             }
-            blend.write<COLUMNS>(out, index + line * grid.nx, results, complete && line < lines ? room : 0);
+            blend.write<COLUMNS>(first + line * grid.nx, results, others[line], room_in(line));
         }
         if (complete) index += grid.plane();
     }

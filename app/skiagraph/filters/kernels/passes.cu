@@ -12,16 +12,18 @@ struct Taps {
     int before, after;
 };
 
-// Add `count` terms to each of RUN totals; the first term of the first starts at `start`.
+// Add `count` terms to each of RUN totals; the first term of the first starts at `start`. In a WIDE window a
+// term is the voxel after that, less the centre.
 template <int RUN, int N, typename Read>
 __device__ __forceinline__ void slide(
-    float (&totals)[RUN][N], const Read& read, int start, const float* coefficient, int count) {
+    float (&totals)[RUN][N], const Read& read, int start, const float* coefficient, int count,
+    const float (*centres)[N] = nullptr) {
     float latest[N], terms[RUN][N];
     const auto advance = [&](int position, float* into) {
         float values[N];
         read(position, values);
 #pragma unroll
-        for (int i = 0; i < N; ++i) into[i] = term(latest[i], values[i]), latest[i] = values[i];
+        for (int i = 0; i < N; ++i) into[i] = WIDE ? values[i] : term(latest[i], values[i]), latest[i] = values[i];
     };
     const auto tap = [&](int k, int phase) {
         advance(start + k + RUN, terms[(phase + RUN - 1) % RUN]);
@@ -29,11 +31,14 @@ __device__ __forceinline__ void slide(
 #pragma unroll
         for (int j = 0; j < RUN; ++j) {
 #pragma unroll
-            for (int i = 0; i < N; ++i) totals[j][i] = gather(totals[j][i], c, terms[(phase + j) % RUN][i]);
+            for (int i = 0; i < N; ++i) {
+                const float value = terms[(phase + j) % RUN][i];
+                totals[j][i] = gather(totals[j][i], c, WIDE ? value - centres[j][i] : value);
+            }
         }
     };
     if (count == 0) return;
-    read(start, latest);
+    if (!WIDE) read(start, latest);
 #pragma unroll
     for (int j = 0; j < RUN - 1; ++j) advance(start + j + 1, terms[j]);
     int k = 0;
@@ -53,6 +58,22 @@ template <int RUN, int N, typename Read>
 __device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& read, int first, const Taps& taps) {
 #pragma unroll
     for (int j = 0; j < RUN * N; ++j) totals[j / N][j % N] = nothing();
+    if constexpr (WIDE) {
+        // Summed in stretches, so that thousands of small terms are not each rounded to the size of the whole.
+        constexpr int STRETCH = 128 / RUN * RUN;
+        float centres[RUN][N];
+#pragma unroll
+        for (int j = 0; j < RUN; ++j) read(first + j, centres[j]);
+        for (int k = 0, count = taps.before + 1 + taps.after; k < count; k += STRETCH) {
+            float part[RUN][N] = {};
+            slide(part, read, first - taps.before + k - 1, taps.coefficient + k, min(STRETCH, count - k), centres);
+#pragma unroll
+            for (int j = 0; j < RUN * N; ++j) totals[j / N][j % N] += part[j / N][j % N];
+        }
+#pragma unroll
+        for (int j = 0; j < RUN * N; ++j) totals[j / N][j % N] = fmaf(taps.gain, centres[j / N][j % N], totals[j / N][j % N]);
+        return;
+    }
     // The fused kernel must add the centre half way. Beyond its reach the centre goes last, where it cannot
     // swallow the many small terms.
     const int centre_after = taps.after <= MAX_RADIUS ? 0 : 1;
@@ -76,7 +97,7 @@ __device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& 
 // Along the middle axis of a grid, for which the caller reshapes the volume. A thread takes four neighbouring
 // columns if it can, and a block's warps take successive runs, whose windows overlap in the L1 cache.
 // Writes positions first to last - 1 of `length`, in each of `sheets` sheets of `columns` columns.
-extern "C" __global__ void __launch_bounds__(THREADS, 2) across_rows(
+extern "C" __global__ void __launch_bounds__(THREADS, WIDE ? 1 : 2) across_rows(
     const IN* __restrict__ in, OUT* out, int length, int columns, int first, int last, int edge, Taps taps, Blend blend) {
     constexpr int RUN = COLUMN_RUN, N = ALIGNED ? 4 : 1;
     const int runs = ceil_div(last - first, RUN * blockDim.y), across = ceil_div(columns, N * blockDim.x);
@@ -99,9 +120,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2) across_rows(
     } else {
         filter_run(totals, anywhere, position, taps);
     }
+    const size_t index = origin + (size_t)position * columns;
+    float others[RUN][N];
+#pragma unroll
+    for (int j = 0; j < RUN; ++j) blend.read<N>(index + (size_t)j * columns, others[j], position + j < last ? N : 0);
 #pragma unroll
     for (int j = 0; j < RUN; ++j) {
-        blend.write<N>(out, origin + (size_t)(position + j) * columns, totals[j], position + j < last ? N : 0);
+        blend.write<N>(out + index + (size_t)j * columns, totals[j], others[j], position + j < last ? N : 0);
     }
 }
 

@@ -7,16 +7,22 @@
 #include "voxels.cuh"
 
 template <typename T>
-__device__ inline void copy_async(T* to, const T* from) {
+__device__ inline T& shared_at(unsigned address) {
+    return *static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
+// To an address in shared memory. Writes zeros instead, unless `real`.
+template <typename T>
+__device__ inline void copy_async(unsigned address, const T* from, bool real) {
 #if __CUDA_ARCH__ >= 800
-    const unsigned address = __cvta_generic_to_shared(to);
+    const unsigned size = real ? sizeof(T) : 0;
     if constexpr (sizeof(T) == 16) {
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(from) : "memory");
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address), "l"(from), "r"(size) : "memory");
     } else {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(address), "l"(from) : "memory");
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address), "l"(from), "r"(size) : "memory");
     }
 #else
-    *to = *from;
+    shared_at<T>(address) = real ? *from : T{};
 #endif
 }
 
@@ -32,48 +38,51 @@ struct Planes {
     static constexpr int LOOSE = ALIGNED ? (RX ? 2 * RX : 1) : WIDTH + 2 * RX;
     static constexpr int CHUNK_TURNS = ceil_div(ROWS * CHUNKS, THREADS);
     static constexpr int LOOSE_TURNS = ceil_div(ROWS * LOOSE, THREADS);
-    static constexpr int ZERO = -1, UNUSED = -2;
     using Chunk = Pack<unsigned, 4>;
+
+    // From a place in a plane to an address in the ring's first stage. A negative `from` moves nothing.
+    struct Move {
+        int from;
+        unsigned to;
+    };
 
     struct alignas(16) Shared {
         T ring[STAGES][ROWS * PITCH];
-        int row_start[ROWS];
-        int loose_from[LOOSE], loose_to[LOOSE];
     };
 
     Shared& shared;
     const T* volume;
     const Grid grid;
-    int next_z, end_z, filling = 0, reading = 0;
-    bool has_loose;
-    int chunk_from[CHUNK_TURNS], chunk_to[CHUNK_TURNS];
+    int next_z, end_z, filling = 0;
+    Move chunks[CHUNK_TURNS], loose[LOOSE_TURNS];
     // Voxels under four bytes cannot be copied in the background, so they wait here for one plane.
     T waiting[LOOSE_TURNS] = {};
 
     // Streams planes corner.z to end - 1, which may lie beyond the volume.
     __device__ __forceinline__ Planes(Shared& shared, const T* volume, const Grid& grid, int3 corner, int end)
         : shared(shared), volume(volume), grid(grid), next_z(corner.z), end_z(end) {
-        has_loose = !ALIGNED || (RX && (corner.x == 0 || corner.x + WIDTH + RX > grid.nx));
-        for (int row = threadIdx.x; row < ROWS; row += THREADS) {
-            const int y = source_index(min(corner.y + row, grid.ny + 2 * RY) - RY, grid.ny, grid.edge);
-            shared.row_start[row] = y < 0 ? ZERO : y * grid.nx;
+        if (grid.edge == CONSTANT) {  // the zeros around each plane stay for good
+            Chunk* ring = reinterpret_cast<Chunk*>(&shared);
+            for (int i = threadIdx.x; i < sizeof(Shared) / sizeof(Chunk); i += THREADS) ring[i] = Chunk{};
+            __syncthreads();
         }
-        for (int i = threadIdx.x; i < LOOSE; i += THREADS) {
-            const int x = !ALIGNED ? corner.x - RX + i : i < RX ? -1 - i : grid.nx + i - RX;
-            const bool wanted = x >= corner.x - RX && x < min(corner.x + WIDTH, grid.nx) + RX;
-            shared.loose_from[i] = wanted ? source_index(x, grid.nx, grid.edge) : ZERO;
-            shared.loose_to[i] = wanted ? x - corner.x + MARGIN : UNUSED;
-        }
-        __syncthreads();
+        const auto move = [&](int row, int x, bool wanted) -> Move {
+            wanted &= row < ROWS && corner.y + row < grid.ny + 2 * RY;
+            const int y = wanted ? source_index(corner.y + row - RY, grid.ny, grid.edge) : -1;
+            const int column = wanted ? source_index(x, grid.nx, grid.edge) : -1;
+            const T* to = shared.ring[0] + (row * PITCH + x - corner.x + MARGIN);
+            return {(y | column) < 0 ? -1 : y * grid.nx + column, kept((unsigned)__cvta_generic_to_shared(to))};
+        };
 #pragma unroll
         for (int turn = 0; turn < CHUNK_TURNS; ++turn) {
-            const int i = turn * THREADS + threadIdx.x, row = i / CHUNKS, column = i % CHUNKS * CHUNK;
-            const int x = corner.x - MARGIN + column;
-            chunk_to[turn] = row * PITCH + column;
-            chunk_from[turn] = UNUSED;
-            if (ALIGNED && row < ROWS && x >= 0 && x < grid.nx) {
-                chunk_from[turn] = shared.row_start[row] < 0 ? ZERO : shared.row_start[row] + x;
-            }
+            const int i = turn * THREADS + threadIdx.x, x = corner.x - MARGIN + i % CHUNKS * CHUNK;
+            chunks[turn] = move(i / CHUNKS, x, ALIGNED && x >= 0 && x < grid.nx);
+        }
+#pragma unroll
+        for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
+            const int i = turn * THREADS + threadIdx.x, n = i % LOOSE;
+            const int x = !ALIGNED ? corner.x - RX + n : n < RX ? -1 - n : grid.nx + n - RX;
+            loose[turn] = move(i / LOOSE, x, x >= corner.x - RX && x < min(corner.x + WIDTH, grid.nx) + RX);
         }
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; ++stage) request();
@@ -87,24 +96,28 @@ struct Planes {
 #endif
         __syncthreads();
         request();
-        const T* plane = shared.ring[reading] + MARGIN;
-        reading = reading == STAGES - 1 ? 0 : reading + 1;
-        return plane;
+        return shared.ring[filling] + MARGIN;
     }
 
 private:
     __device__ __forceinline__ void request() {
-        const int z = next_z < end_z ? source_index(next_z, grid.nz, grid.edge) : ZERO;
-        const T* plane = volume + max(z, 0) * grid.plane();
-        T* stage = shared.ring[filling];
-        if (has_loose) request_loose(plane, z < 0, stage);
+        const int z = next_z < end_z ? source_index(next_z, grid.nz, grid.edge) : -1;
+        const T* plane = kept(volume + (size_t)(unsigned)max(z, 0) * (unsigned)(grid.ny * grid.nx));
+        constexpr unsigned STAGE = sizeof(shared.ring[0]);
+        const unsigned stage = filling * STAGE, previous = (filling == 0 ? STAGES - 1 : filling - 1) * STAGE;
 #pragma unroll
-        for (int turn = 0; turn < (ALIGNED ? CHUNK_TURNS : 0); ++turn) {
-            Chunk* to = reinterpret_cast<Chunk*>(stage + chunk_to[turn]);
-            if ((chunk_from[turn] | z) >= 0) {
-                copy_async(to, reinterpret_cast<const Chunk*>(plane + chunk_from[turn]));
-            } else if (chunk_from[turn] != UNUSED) {
-                *to = Chunk{};
+        for (const auto [from, to] : chunks) {
+            if (ALIGNED && from >= 0) copy_async(stage + to, (const Chunk*)(plane + (unsigned)from), z >= 0);
+        }
+#pragma unroll
+        for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
+            const auto [from, to] = loose[turn];
+            if (from < 0) continue;
+            if constexpr (sizeof(T) < 4) {
+                shared_at<T>(previous + to) = waiting[turn];
+                waiting[turn] = z < 0 ? T(0) : plane[(unsigned)from];
+            } else {
+                copy_async(stage + to, plane + (unsigned)from, z >= 0);
             }
         }
 #if __CUDA_ARCH__ >= 800
@@ -112,26 +125,6 @@ private:
 #endif
         ++next_z;
         filling = filling == STAGES - 1 ? 0 : filling + 1;
-    }
-
-    __device__ __forceinline__ void request_loose(const T* plane, bool zeros, T* stage) {
-        T* previous = shared.ring[filling == 0 ? STAGES - 1 : filling - 1];
-#pragma unroll
-        for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
-            const unsigned i = turn * THREADS + threadIdx.x, row = i / LOOSE, column = i % LOOSE;
-            if (row >= ROWS || shared.loose_to[column] == UNUSED) continue;
-            const int start = shared.row_start[row], x = shared.loose_from[column];
-            const int to = row * PITCH + shared.loose_to[column];
-            const bool zero = zeros || (start | x) < 0;
-            if constexpr (sizeof(T) < 4) {
-                previous[to] = waiting[turn];
-                waiting[turn] = zero ? T(0) : plane[start + x];
-            } else if (zero) {
-                stage[to] = 0;
-            } else {
-                copy_async(stage + to, plane + (start + x));
-            }
-        }
     }
 };
 

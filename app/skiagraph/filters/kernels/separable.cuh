@@ -28,20 +28,23 @@ struct Blend {
     const OTHER* other;
     float amount;
 
+    // Apart from `write`, since `other` may be the output: a load would have to wait for the store before it.
     template <int N>
-    __device__ void write(OUT* out, size_t index, float* values, int room) const {
-        if (BLENDING != NONE && room > 0) {
-            float others[N] = {};
-            if (ALIGNED) read_floats<N>(other + index, others);
+    __device__ void read(size_t index, float* others, int room) const {
 #pragma unroll
-            for (int i = 0; i < N; ++i) {
-                if (!ALIGNED && i < room) others[i] = other[index + i];
-                if (BLENDING == ADD) values[i] += others[i];
-                if (BLENDING == HYPOT) values[i] = hypotf(values[i], others[i]);
-                if (BLENDING == SUBTRACT) values[i] = others[i] - values[i];
-                if (BLENDING == SHARPEN) values[i] = fmaf(amount, others[i] - values[i], others[i]);
-            }
+        for (int i = 0; i < N; ++i) others[i] = BLENDING != NONE && !ALIGNED && i < room ? other[index + i] : 0;
+        if (BLENDING != NONE && ALIGNED && room > 0) read_floats<N>(other + index, others);
+    }
+
+    template <int N>
+    __device__ void write(OUT* to, float* values, const float* others, int room) const {
+#pragma unroll
+        for (int i = 0; i < N; ++i) {
+            if (BLENDING == ADD) values[i] += others[i];
+            if (BLENDING == HYPOT) values[i] = hypotf(values[i], others[i]);
+            if (BLENDING == SUBTRACT) values[i] = others[i] - values[i];
+            if (BLENDING == SHARPEN) values[i] = fmaf(amount, others[i] - values[i], others[i]);
         }
-        write_floats<N, ALIGNED, BLENDING != NONE>(out + index, values, room);
+        write_floats<N, ALIGNED, BLENDING != NONE>(to, values, room);
     }
 };

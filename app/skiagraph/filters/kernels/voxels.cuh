@@ -18,6 +18,19 @@ struct Grid {
 
 __host__ __device__ constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 
+// The compiler keeps these as they are, rather than work them out again at each use.
+__device__ inline unsigned kept(unsigned value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+template <typename T>
+__device__ inline T* kept(T* global) {
+    asm volatile("" : "+l"(global));
+    __builtin_assume(__isGlobal(global));
+    return global;
+}
+
 // The index that i stands for on an axis of n voxels, or -1 for a zero.
 __device__ inline int source_index(int i, int n, int edge) {
     if ((unsigned)i < (unsigned)n) return i;
