@@ -240,7 +240,9 @@ def _local_cluster(backend: BackendChoice) -> Any:
     cards, host = visible_cards(backend), "127.0.0.1"
     shared = {"host": host, "dashboard": False, "dashboard_address": f"{host}:0"}
     each = {"nthreads": min(max(thread_count() // len(cards), 2), 8), "memory_limit": 0, **shared}
-    each["silence_logs"] = logging.CRITICAL
+    # Ctrl-C reaches every process of the terminal, and it is the client that stops the workers.
+    deaf = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
+    each |= {"silence_logs": logging.CRITICAL, "preload": [deaf]}
     workers = {
         number: {"cls": Nanny, "options": {"env": {"CUDA_VISIBLE_DEVICES": card}, **each}}
         for number, card in enumerate(cards)
@@ -256,6 +258,10 @@ def _connected(scheduler: str, backend: BackendChoice) -> Iterator[Any]:
     except ImportError:
         raise SkiagraphError("--scheduler needs Dask: pip install 'skiagraph[cluster]'") from None
     with ExitStack() as stack:
+        # Dask logs tracebacks for what is told here in one line.
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         target = stack.enter_context(_local_cluster(backend)) if scheduler == LOCAL else scheduler
         try:
             client = stack.enter_context(Client(target, set_as_default=False))
