@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from oracles.filters import noise, reference
-from skiagraph import SkiagraphError, SkiagraphWarning, Volume, filters
+from skiagraph import SkiagraphError, SkiagraphWarning, Volume, filters, load_volume
 from skiagraph.core.progress import Cancelled, Progress, watching
 from skiagraph.device import DeviceArray, free_memory
+from skiagraph.filters.calls import save_filtered
+from skiagraph.filters.notation import parse_step
 from skiagraph.filters.taps import MODES
 from skiagraph.volume.model import resident
 
@@ -46,6 +48,23 @@ def test_a_mapped_file_is_converted_and_filtered_in_bounded_host_memory(backend,
     tracemalloc.stop()
     assert peak < budget < out.nbytes / 3
     np.testing.assert_array_equal(out, whole)
+
+
+@pytest.mark.parametrize("suffix", [".mha", ".nii", ".tif", ".npy"])
+def test_a_mapped_file_is_saved_filtered_without_ever_being_in_memory(tmp_path, suffix):
+    data = np.lib.format.open_memmap(tmp_path / "in.npy", "w+", np.float32, (320, 256, 256))
+    data[100, 7, 9] = 5
+    steps, path = [parse_step("dilate")], tmp_path / f"out{suffix}"
+    save_filtered(Volume(data[:1]), steps, path, backend="cpu")  # imports and compiles
+    tracemalloc.start()
+    save_filtered(
+        load_volume(tmp_path / "in.npy", mmap=True), steps, path, memory_bytes=16 << 20, backend="cpu"
+    )
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < data.nbytes / 2
+    saved = load_volume(path).data
+    assert saved.sum() == saved[99:102, 6:9, 8:11].sum() == 27 * 5
 
 
 def test_too_little_memory_for_one_window_says_what_is_needed(backend):

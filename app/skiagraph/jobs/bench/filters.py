@@ -9,7 +9,7 @@ import numpy as np
 from skiagraph.core.render import Backend
 from skiagraph.core.timing import timed
 from skiagraph.device import DeviceArray, free_memory
-from skiagraph.filters.calls import operations
+from skiagraph.filters.calls import gaussian, operations
 from skiagraph.filters.notation import parse_step
 from skiagraph.filters.operations import Method
 from skiagraph.filters.pipeline import run_step
@@ -83,6 +83,16 @@ def _volumes(backend: Backend, quick: bool) -> Iterator[tuple[int, str, list[Cas
         yield 2 * side, "uint8", _SMALL
 
 
+def _in_slabs(source: DeviceArray) -> Row:
+    """From host to host within a quarter of the memory, against a plain upload and download."""
+    voxels, out = source.download(), source.download()
+    plain_ms = measure(lambda: source.upload(voxels).download(out), "cuda", 1).wall_ms
+    ms = measure(lambda: gaussian(voxels, 1, out=out, memory_bytes=source.nbytes // 2), "cuda", 1).wall_ms
+    return Row(
+        f"{len(voxels)}³ {source.dtype} gaussian:sigma=1, in slabs", ms, {"x transfers": ms / plain_ms}
+    )
+
+
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
     for side, dtype, cases in _volumes(backend, quick):
         source = noise(side, dtype, backend)
@@ -99,4 +109,6 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
             suffix = "" if method == "auto" else f", {method}"
             yield Row(f"{side}³ {dtype} {text}{suffix}", measured.ms, figures)
         if backend == "cuda":
+            if source.nbytes >= 1 << 30:
+                yield _in_slabs(source)
             source.free()

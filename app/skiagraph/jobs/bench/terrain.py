@@ -122,6 +122,7 @@ def _frames(terrain: Terrain, backend: Backend, viewport: Viewport) -> Row:
 
         measured = measure(frame, backend)
         figures: dict[str, float | str] = {f"{name} ms": span.ms for name, span in measured.spans.items()}
+        figures["wall ms"] = measured.wall_ms
         if pixels:
             figures["bytes a cell"] = (free - free_memory()) / terrain.heights.size
             pixels.free()

@@ -17,16 +17,22 @@ extern "C" __global__ void walk_rays(Sweep sweep, const float* __restrict__ heig
     long long place = (long long)line * ONE + family * (ONE / LINES);
     float peak = EMPTY, behind = NO_DATA;
     int since = 0;  // steps from the peak: counting them rounds less than sinking the top all the way
-    for (int first = 0; first < sweep.steps; first += BATCH) {
-        // A few steps' loads are issued together, and always from inside the map, so that none needs a branch.
-        float here[BATCH], next[BATCH];
+    // A few steps' loads are issued together and ahead, always from inside the map, so that none needs a branch.
+    float2 coming[BATCH];
+    auto fetch = [&](int first, long long place) {
 #pragma unroll
         for (int n = 0; n < BATCH; n++) {
             int lane = min(max((int)((place + n * pace) >> 30), 0), sweep.lanes - 1);
             const float* cell = heights + sweep.index(min(first + n, sweep.steps - 1), lane);
-            here[n] = cell[0];
-            next[n] = cell[lane + 1 < sweep.lanes ? sweep.lane_stride : lane ? -sweep.lane_stride : 0];
+            coming[n] = {cell[0], cell[lane + 1 < sweep.lanes ? sweep.lane_stride : lane ? -sweep.lane_stride : 0]};
         }
+    };
+    fetch(0, place);
+    for (int first = 0; first < sweep.steps; first += BATCH) {
+        float here[BATCH], next[BATCH];
+#pragma unroll
+        for (int n = 0; n < BATCH; n++) here[n] = coming[n].x, next[n] = coming[n].y;
+        fetch(first + BATCH, place + BATCH * pace);
         const float carried = fmaf(-since, sweep.sink, peak);
         float top = carried;
 #pragma unroll
