@@ -2,7 +2,9 @@
 
 import csv
 import json
+import shlex
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from PyQt6.QtGui import QDropEvent
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QMessageBox, QPushButton
 
+from skiagraph.cli import main
 from skiagraph.core.display import Display, colourise
 from skiagraph.ui.bench.user import pause, wait_until
 from skiagraph.ui.commands import CommandList
@@ -251,3 +254,33 @@ def test_the_timing_panel_records_every_frame_and_exports_them(start, display, t
     user.move(timing.live.chart, (0.92, 0.5))
     number = int(table.headerItem().text(0).removeprefix("Frame "))
     assert rows["ripples"].text(1) == f"{times[number - 1]:.3f}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the text is for PowerShell there")
+def test_the_copied_command_and_script_give_the_picture_on_screen(start, slab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    user = start("drr", "cpu")
+    user.open(slab)
+    user.window.session.set(angle=33.5, size=(90, 70))
+    user.settle(finished=True)
+    user.command("Copy as command")
+    words = shlex.split(QApplication.clipboard().text())
+    words[words.index("-o") + 1] = "picture.npy"
+    assert main([*words[1:], "--backend", "cpu"]) == 0
+    np.testing.assert_array_equal(np.load("picture.npy"), user.picture())
+    user.command("Copy as Python")
+    exec(QApplication.clipboard().text(), names := {})
+    (result,) = (value for value in names.values() if isinstance(value, np.ndarray))
+    np.testing.assert_allclose(result, user.picture(), atol=0.01 * result.max())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the text is for PowerShell there")
+@pytest.mark.parametrize("key", ["drr", "filters", "terrain"])
+def test_the_command_for_a_zoomed_view_runs(start, key, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    user = start(key, "cpu", (800, 520))
+    user.command("Zoom in")
+    user.command("Copy view as command")
+    assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
+    (picture,) = tmp_path.glob("*.png")
+    assert np.asarray(Image.open(picture)).std() > 10

@@ -6,15 +6,16 @@ import platform
 import sys
 from dataclasses import asdict
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from skiagraph.cli.options import add_backend
 from skiagraph.cli.terminal import warn
 from skiagraph.cli.window import has_display, require_window_libraries
 from skiagraph.core.errors import ParameterError, SkiagraphError
-from skiagraph.core.parallel import thread_count
-from skiagraph.device import card, choose_backend
-from skiagraph.jobs.bench.measure import Row
 from skiagraph.jobs.workspaces import WORKSPACES
+
+if TYPE_CHECKING:
+    from skiagraph.jobs.bench.measure import Row
 
 _WINDOW_JOBS = ["frame", "window", "points"]
 
@@ -32,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from skiagraph.core.parallel import thread_count
+    from skiagraph.device import card, choose_backend
+
     if unknown := [job for job in args.jobs if job not in _jobs()]:
         raise ParameterError(f"There is no benchmark {unknown[0]!r}. Choose from {', '.join(_jobs())}.")
     jobs = args.jobs or _jobs()
@@ -62,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
         )
 
 
-def _line(row: Row) -> str:
+def _line(row: "Row") -> str:
     figures = (
         f"{name}: {value if isinstance(value, str) else f'{value:.4g}'}"
         for name, value in row.figures.items()

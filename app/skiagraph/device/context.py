@@ -125,6 +125,11 @@ def card() -> Card:
     return _started()[0]
 
 
+def card_count() -> int:
+    card()  # starts the driver, or says why not
+    return pycuda.Device.count()
+
+
 def choose_backend(choice: BackendChoice, *, on_device: bool = False) -> Backend:
     """`on_device` says that the result is to stay on the GPU."""
     if choice not in get_args(BackendChoice):

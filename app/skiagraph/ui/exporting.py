@@ -8,8 +8,9 @@ from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout
 
 from skiagraph.core.files import replacing
-from skiagraph.core.render import Viewport
+from skiagraph.core.render import MAIN, Viewport
 from skiagraph.jobs import movies
+from skiagraph.jobs.job import View
 from skiagraph.jobs.projects import embed_project
 from skiagraph.ui.controls import NumberField
 from skiagraph.ui.dialogs import ask_save_path
@@ -58,6 +59,31 @@ class Exporter(QObject):
         if clipboard := QApplication.clipboard():
             clipboard.setImage(self._picture())
             self._window.show_probe("Copied the picture")
+
+    def copy_command(self, *, view: bool = False) -> None:
+        """A command that writes the workspace's result, or else the first pane's picture as it is shown."""
+        from skiagraph.jobs.copying import as_command
+
+        session, shown = self._window.session, None
+        if view:
+            pane = session.shown[0]
+            port = session.panes[pane].viewport(self._window.devicePixelRatioF())
+            region = port.region if session.engine.kind == "terrain" and pane == MAIN else None
+            shown = View.create(pane=pane, size=(port.width, port.height), region=region)
+        self._copy(
+            as_command(session.key, session.source, session.params, session.data, view=shown), "command"
+        )
+
+    def copy_python(self) -> None:
+        from skiagraph.jobs.copying import as_python
+
+        session = self._window.session
+        self._copy(as_python(session.key, session.source, session.params, session.data), "script")
+
+    def _copy(self, text: str, what: str) -> None:
+        if clipboard := QApplication.clipboard():
+            clipboard.setText(text)
+            self._window.show_probe(f"Copied the {what}")
 
     def _view(self) -> Export:
         def take() -> Export:

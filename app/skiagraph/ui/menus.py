@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, get_args
 
 from PyQt6.QtCore import QObject, QSize, Qt
@@ -134,6 +135,12 @@ class Menus(QObject):
         self._add(menu, "Redo", lambda: window.session.redo(), "Ctrl+Shift+Z Ctrl+Y", "redo")
         menu.addSeparator()
         self._add(menu, "Copy picture", window.exporter.copy_picture, "Ctrl+Shift+C", "copy")
+        self._scripting = [
+            self._add(menu, "Copy as command", window.exporter.copy_command),
+            self._add(menu, "Copy view as command", lambda: window.exporter.copy_command(view=True)),
+            self._add(menu, "Copy as Python", window.exporter.copy_python),
+        ]
+        menu.addSeparator()
         self._presets = self._menu(
             "Presets", menu, lambda presets: fill_presets(presets, window, window.session)
         )
@@ -259,6 +266,8 @@ class Menus(QObject):
                 )
         for needs_panel in (self.actions["Export"], self._exports, self._presets):
             needs_panel.setEnabled(panel is not None)
+        for action in self._scripting:
+            action.setEnabled(panel is not None and find_spec(f"skiagraph.jobs.makers.{key}") is not None)
         self.actions["Play"].setVisible(bool(panel and panel.play_title))
         self.actions["Play"].setText(panel.play_title if panel and panel.play_title else "Play")
         self._follow_session()
