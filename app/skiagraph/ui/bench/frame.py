@@ -11,6 +11,7 @@ from unittest.mock import patch
 import numpy as np
 
 from skiagraph.core.render import Backend, Request
+from skiagraph.device import free_memory
 from skiagraph.jobs.bench.measure import Row
 from skiagraph.jobs.projects import Source
 from skiagraph.terrain import Terrain
@@ -64,7 +65,13 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
                     continue
                 displays.choose(path)
                 user.settle()
-                yield drag(user, case, slider, 0.3 if quick else 2.5)
+                yield drag(user, case, slider, 0.3 if quick else 2)
+        if backend == "cuda" and not quick and free_memory() > 5 << 30:
+            displays.choose("auto")
+            large = _volume(1024)
+            user.window.documents.show_data("drr", large, Source(large.name))
+            user.settle()
+            yield drag(user, f"drr, {large.name}, {displays.name}", "angle", 2)
 
 
 def drag(user: User, case: str, name: str, seconds: float) -> Row:
@@ -99,7 +106,8 @@ def drag(user: User, case: str, name: str, seconds: float) -> Row:
 
 def _volume(side: int) -> Volume:
     """Noise in every voxel, so that nothing can be skipped."""
-    voxels = np.random.default_rng(1).integers(100, 4096, (side, side, side), np.uint16)
+    slab = np.random.default_rng(1).integers(100, 4096, (32, side, side), np.uint16)
+    voxels = np.tile(slab, (side // 32, 1, 1))
     return Volume(voxels, name=f"{side}^3 uint16")
 
 
