@@ -83,6 +83,41 @@ def test_dicom_gives_the_spacing_of_rows_first(drr):
     assert centroid(image.pixel_array) == pytest.approx(rt_image_pixel(image, BEAD), abs=0.1)
 
 
+def test_orientation_letters_and_tiff_resolution(drr):
+    view = sg.drr.view(sg.load_volume("bead.nrrd"), angle=90, size=(9, 7))
+    view.replace(pixel_size_mm=(2, 5)).save("g.json")
+    assert drr("bead.nrrd -o out.dcm --geometry g.json") == drr("bead.nrrd -o out.tif --geometry g.json") == 0
+    assert pydicom.dcmread("out.dcm").PatientOrientation == ["P", "F"]
+    with tifffile.TiffFile("out.tif") as file:
+        assert file.pages[0].get_resolution(tifffile.RESUNIT.CENTIMETER) == (5, 2)
+
+
+@pytest.mark.parametrize("quantity", ["integral", "intensity"])
+@pytest.mark.parametrize("photons", [20, 100_000])
+def test_noise_does_not_move_the_scale(drr, quantity, photons):
+    for seed in (1, 2):
+        assert (
+            drr(
+                f"water.nrrd -o {seed}.png --size 64x64 --quantity {quantity} --photons {photons} --seed {seed}"
+            )
+            == 0
+        )
+    (first, record), (second, other) = read("1.png"), read("2.png")
+    assert (record["slope"], record["intercept"]) == (other["slope"], other["intercept"])
+    assert (first != second).any()
+
+
+def test_a_view_beyond_the_usual_scale_is_not_clipped(drr, capsys):
+    rod = np.ones((64, 64, 64), np.uint8)
+    rod[5, :, 7] = 255  # so thin that it is seen end on from one direction only
+    turned = np.array([[0.8, -0.6, 0, 0], [0.6, 0.8, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]])
+    sg.save_volume(sg.Volume(rod, affine=turned), "rod.nrrd")
+    assert drr("rod.nrrd -o out.png --angle 36.8699 --beam parallel --size 64x64 --pixel-pitch 1") == 0
+    levels, record = read("out.png")
+    assert levels.max() * record["slope"] + record["intercept"] == pytest.approx(255 * 64, rel=0.15)
+    assert "exceeds" in capsys.readouterr().err
+
+
 def test_a_saved_matrix_alone_gives_the_same_picture(drr, tmp_path):
     assert drr("bead.nrrd -o first.npy --size 40x30 --angle 130 --tilt 20 --save-geometry g.json") == 0
     stored = json.loads((tmp_path / "g.json").read_text())

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import skiagraph as sg
-from oracles.drr import OBLIQUE
+from oracles.drr import OBLIQUE, centroid
 from skiagraph.core.render import MAIN, Request
 from skiagraph.drr import project
 from skiagraph.drr.engine import ENGINE
@@ -190,3 +190,24 @@ def test_a_real_volume_opens_in_view_and_in_shades_of_grey(backend, data, name, 
     assert met.mean() > 0.1
     shades = (pixels[met] - low) / (high - low)
     assert ((shades > 0.05) & (shades < 0.95)).mean() > 0.5
+
+
+def test_bone_gain_leaves_a_maximum_in_hounsfield_units(backend):
+    with ENGINE.renderer(cube(700), backend) as renderer:
+        assert shown(renderer, projection="maximum", bone_gain=3)[0].max() == pytest.approx(700, abs=0.1)
+
+
+def test_a_draft_is_the_same_picture_with_fewer_pixels():
+    volume = sg.Volume(np.ones((20, 24, 28), np.uint8), affine=OBLIQUE)
+    params = DrrParams(size=(8000, 6000), detector_offset=(9, 4))
+    with ENGINE.renderer(volume, "cpu") as renderer:
+        draft = renderer.update(Request(params, {}, draft=True)).pictures[MAIN]
+        pixels = renderer.read(MAIN, draft)
+        small = renderer.result(
+            params.replace(size=(80, 60), pixel_pitch=100 * renderer.gantry.pixel_pitch(params))
+        )
+    assert draft.columns < 8000
+    assert pixels.mean() == pytest.approx(small.mean(), rel=0.01)
+    assert (centroid(pixels) + 0.5) / pixels.shape[::-1] == pytest.approx(
+        (centroid(small) + 0.5) / (80, 60), abs=0.002
+    )

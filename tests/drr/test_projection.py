@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import numpy as np
@@ -151,8 +152,14 @@ def test_skipping_empty_space_changes_no_bit(backend, method, projection):
     voxels = np.zeros((70, 81, 90), np.uint8)
     voxels.flat[random.integers(0, voxels.size, 40)] = 200
     voxels[0, 0, 0] = voxels[-1, -1, -1] = voxels[30:40, 40:44, 3:60] = 90
-    for pose in POSES:
-        options = {"size": (72, 72), "method": method, "projection": projection, "backend": backend, **pose}
+    for pose, side in itertools.product(POSES, (72, 300)):
+        options = {
+            "size": (side, side),
+            "method": method,
+            "projection": projection,
+            "backend": backend,
+            **pose,
+        }
         skipped = project(voxels, **options)
         assert np.count_nonzero(skipped) > 20
         np.testing.assert_array_equal(skipped, project(voxels, skip_empty=False, **options))

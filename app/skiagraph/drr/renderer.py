@@ -191,14 +191,21 @@ def _measure(results: np.ndarray) -> Exposure:
 def _scales(shot: Shot, exposure: Exposure) -> tuple[tuple[float, float], tuple[float, float]]:
     """The range to show, and one that holds every value."""
     low, white, peak = (shot.gain * value for value in (exposure.low, exposure.white, exposure.peak))
+    most = 1 + _noise(shot.photons) / shot.photons if shot.photons else 1.0
     if shot.intensity:
         # As in fluoroscopy, the open beam burns out so that the body shows.
-        return (0.0, math.exp(-min(shot.absorption * min(shot.gain * exposure.thin, 0.4 * white), 50))), (
-            0.0,
-            1.0,
-        )
-    full_scale = low * _HEADROOM + shot.offset, peak * _HEADROOM + shot.offset
-    return (low + shot.offset, white + shot.offset), full_scale
+        thin = min(shot.gain * exposure.thin, 0.4 * white)
+        return (0.0, math.exp(-min(shot.absorption * thin, 50))), (0.0, most)
+    least, peak = low * _HEADROOM - math.log(most) / shot.absorption, peak * _HEADROOM
+    if shot.photons:
+        count = shot.photons * math.exp(-max(shot.absorption * peak, 0))
+        peak = math.log(shot.photons / max(count - _noise(count), 0.5)) / shot.absorption
+    return (low + shot.offset, white + shot.offset), (least + shot.offset, peak + shot.offset)
+
+
+def _noise(count: float) -> float:
+    """More than any pixel strays from this mean count."""
+    return 6 * math.sqrt(count) + 8
 
 
 def _quantity(params: DrrParams, material: Material) -> str:
