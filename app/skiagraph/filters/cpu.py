@@ -70,6 +70,7 @@ class CpuOperations(Operations[np.ndarray]):
         bands = blocks(ny, band)
         band = blocks(ny, bands)
         runs = max(1, min(blocks(4 * thread_count(), bands), nz // (4 * wz)))
+        slots = wz + wz // 8  # a wide window's ring outgrows the cache
         boxes = [
             (nz * run // runs, nz * (run + 1) // runs, y, min(y + band, ny))
             for run in range(runs)
@@ -77,8 +78,9 @@ class CpuOperations(Operations[np.ndarray]):
         ]
 
         def filter_boxes(start: int, stop: int) -> None:
-            counts = (wz * (band * nx + 64), (band + wy) * nx, nx + wx, 1024, max(nx, 1024))
-            (_rows, work), (_tables, tables) = _scratch(counts, np.float32), _scratch(widths, np.int64)
+            counts = (slots * (band * nx + 64), (band + wy) * nx, nx + wx, 1024, max(nx, 1024))
+            _rows, work = _scratch(counts, np.float32)
+            _tables, tables = _scratch((2 * slots, wy, wx), np.int64)
             for part in boxes[start:stop]:
                 blend = (*choices, other, float(job.amount))
                 cpu_rows.separable(
@@ -89,6 +91,7 @@ class CpuOperations(Operations[np.ndarray]):
                     packed,
                     sources,
                     blend,
+                    slots,
                     work,
                     tables,
                 )

@@ -126,10 +126,11 @@ def _extremes(reduction: int, first: int, second: int, out: int, count: int) -> 
 
 
 @compiled
-def _add_wide(
+def _wide_sum(
     c: Any, taps: int, base: int, offsets: int, centre: Any, count: int, out: int, spare: int
 ) -> None:
     rows, to, part = _pointer(offsets, np.int64), floats(out), floats(spare)
+    fill(out, count, 0.0)
     for first in range(0, taps, _STRETCH):
         fill(spare, count, 0.0)
         for k in range(first, min(first + _STRETCH, taps)):
@@ -138,6 +139,19 @@ def _add_wide(
                 part[i] += weight * (row[i] - centre[i])
         for i in range(count):
             to[i] += part[i]
+
+
+@compiled
+def _add_eight(coefficients: int, base: int, offsets: int, count: int, out: int, adding: bool) -> None:
+    c, rows, to = floats(coefficients), _pointer(offsets, np.int64), floats(out)
+    c0, c1, c2, c3, c4, c5, c6, c7 = c[0], c[1], c[2], c[3], c[4], c[5], c[6], c[7]
+    p, q, r = floats(base + rows[0]), floats(base + rows[1]), floats(base + rows[2])
+    s, t, u = floats(base + rows[3]), floats(base + rows[4]), floats(base + rows[5])
+    v, w, x = floats(base + rows[6]), floats(base + rows[7]), floats(base + rows[8])
+    for i in range(count):
+        early = c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]) + c2 * (s[i] - r[i]) + c3 * (t[i] - s[i])
+        total = early + c4 * (u[i] - t[i]) + c5 * (v[i] - u[i]) + c6 * (w[i] - v[i]) + c7 * (x[i] - w[i])
+        to[i] = to[i] + total if adding else total
 
 
 @compiled
@@ -162,20 +176,22 @@ def _filter_axis(
         for i in range(count):
             to[i] = g * centre[i] + (c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]))
         return
-    fill(out, count, 0.0)
+    done = 0
     if n > WIDE:
-        _add_wide(c, n + 1, base, offsets, centre, count, out, spare)
-        n = 0
-    for k in range(0, n - 3, 4):
-        p, q, r = floats(base + rows[k]), floats(base + rows[k + 1]), floats(base + rows[k + 2])
-        s, t = floats(base + rows[k + 3]), floats(base + rows[k + 4])
-        c0, c1, c2, c3 = c[k], c[k + 1], c[k + 2], c[k + 3]
+        _wide_sum(c, n + 1, base, offsets, centre, count, out, spare)
+        done = n
+    elif n >= 8:
+        done = n - n % 8
+        for k in range(0, done, 8):
+            _add_eight(address + 4 * k, base, offsets + 8 * k, count, out, k > 0)
+    else:
+        fill(out, count, 0.0)
+    for k in range(done, n, 2):
+        # An odd term out is paired with one that weighs nothing.
+        p, q, r = floats(base + rows[k]), floats(base + rows[k + 1]), floats(base + rows[min(k + 2, n)])
+        c0, c1 = c[k], c[k + 1] if k + 1 < n else _f32(0)
         for i in range(count):
-            to[i] += c0 * (q[i] - p[i]) + c1 * (r[i] - q[i]) + c2 * (s[i] - r[i]) + c3 * (t[i] - s[i])
-    for k in range(n - n % 4, n):
-        p, q, c0 = floats(base + rows[k]), floats(base + rows[k + 1]), c[k]
-        for i in range(count):
-            to[i] += c0 * (q[i] - p[i])
+            to[i] += c0 * (q[i] - p[i]) + c1 * (r[i] - q[i])
     for i in range(count):
         to[i] += g * centre[i]
 
@@ -204,13 +220,17 @@ def separable(
     axes: Any,
     sources: Any,
     job: Any,
+    slots: int,
     work: Any,
     tables: Any,
 ) -> None:
-    """Filter planes z0 to z1 of rows y0 to y1: along x and y into a ring of planes, then along z."""
+    """Filter planes z0 to z1 of rows y0 to y1: along x and y into a ring of planes, then along z.
+
+    With more `slots` than the window needs, several planes are finished together, and share their reads.
+    """
     (_, ny, nx), (z0, z1, y0, y1), (along_z, along_y, along_x), (zs, ys, xs) = shape, box, axes, sources
     reduction, blending, other, amount = job
-    slots, halo, reach = along_z[2] + along_z[3] + 1, along_y[2] + along_y[3], along_x[2] + along_x[3]
+    depth, halo, reach = along_z[2] + along_z[3], along_y[2] + along_y[3], along_x[2] + along_x[3]
     size = (y1 - y0) * nx
     ring, rows, line, result, spare = work[0], work[1], work[2], work[3], work[4]
     by_z, by_y, by_x = tables[0], tables[1], tables[2]
@@ -219,25 +239,28 @@ def separable(
     for k in range(halo + 1):
         _pointer(by_y, np.int64)[k] = 4 * k * nx
     stride = 4 * (size // 16 | 1) * 16 + 128  # keeps the ring's planes in different sets of the cache
-    for plane in range(z1 - z0 + slots - 1):
+    for k in range(2 * slots):
+        _pointer(by_z, np.int64)[k] = k % slots * stride
+    written = 0
+    for plane in range(z1 - z0 + depth):
         for row in range(y1 - y0 + halo):
             _load_padded(
                 source, shape, zs[z0 + plane], ys[y0 + row], address_of(xs), along_x[2], along_x[3], line
             )
             _filter_axis(reduction, along_x, line, by_x, nx, rows + 4 * row * nx, spare)
-        for k in range(slots):
-            _pointer(by_z, np.int64)[k] = (plane + 1 + k) % slots * stride
-        newest = ring + plane % slots * stride
+        newest, ready = ring + plane % slots * stride, plane + 1 - depth
+        stop = ready if ready == min(written + slots - depth, z1 - z0) else written
         for start in range(0, size, 1024):
             count = min(1024, size - start)
             _filter_axis(reduction, along_y, rows + 4 * start, by_y, count, newest + 4 * start, spare)
-            if plane >= slots - 1:
-                index = ((z0 + plane - slots + 1) * ny + y0) * nx + start
-                _filter_axis(reduction, along_z, ring + 4 * start, by_z, count, result, spare)
+            for z in range(written, stop):
+                index = ((z0 + z) * ny + y0) * nx + start
+                _filter_axis(reduction, along_z, ring + 4 * start, by_z + z % slots * 8, count, result, spare)
                 if blending != NONE:
                     load(other, index, count, spare)
                     _blend(blending, amount, result, spare, count)
                 store(result, count, out, index)
+        written = stop
 
 
 @compiled
