@@ -49,9 +49,9 @@ def interrupt(command, ready, number=signal.SIGINT):
 
 def test_ctrl_c_in_a_batch_leaves_whole_files_that_a_rerun_keeps(capsys):
     words = [*TURN[:-1], "-o", "out/{angle}.npy", "--sweep"]
-    interrupt([*scenes.COMMAND, *words, "angle=0..4999"], lambda: len(files("out")) > 5)
+    interrupt([*scenes.COMMAND, *words, "angle=0..1999"], lambda: len(files("out")) > 5)
     written = files("out")
-    assert sorted(manifest("out")) == written and len(written) < 5000
+    assert sorted(manifest("out")) == written and len(written) < 2000
     assert all(np.load(Path("out", name)).shape == (64, 64) for name in written)
     last = max(int(name.removesuffix(".npy")) for name in written) + 2
     assert main([*words, f"angle=0..{last}"]) == 0
@@ -59,7 +59,7 @@ def test_ctrl_c_in_a_batch_leaves_whole_files_that_a_rerun_keeps(capsys):
 
 
 def test_ctrl_c_leaves_no_part_of_a_movie():
-    interrupt([*scenes.COMMAND, *TURN, "angle=0..4999", "-o", "out/a.gif"], lambda: files("out"))
+    interrupt([*scenes.COMMAND, *TURN, "angle=0..999", "-o", "out/a.gif"], lambda: files("out"))
     assert files("out") == []
 
 

@@ -6,12 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from types import FrameType
 
 from skiagraph.core.progress import Progress, watching
 
 _WIDTH = 30
 _LINE = _WIDTH + 24
 _ERASE = "\r" + " " * _LINE + "\r"
+_THREAD_MODULES = ("threading", "queue", "concurrent.futures")
 
 
 def say(message: str) -> None:
@@ -52,6 +54,15 @@ def progress_bar() -> Iterator[Progress]:
             print(_ERASE, end="", file=sys.stderr)
 
 
+def _handles_locks(frame: FrameType | None) -> bool:
+    """An exception there could strand a lock or a new thread, so the job's next `report` has to stop it."""
+    calls = []
+    while frame and frame.f_globals.get("__name__", "").startswith(_THREAD_MODULES):
+        calls.append(frame.f_code.co_name)
+        frame = frame.f_back
+    return bool(calls) and ("start" in calls or not ("wait" in calls[0] or calls[0] == "join"))
+
+
 @contextmanager
 def stoppable(progress: Progress) -> Iterator[list[int]]:
     """Ctrl-C, `kill` and a closed terminal all unwind the job, which removes its scratch files.
@@ -60,10 +71,11 @@ def stoppable(progress: Progress) -> Iterator[list[int]]:
     """
     received: list[int] = []
 
-    def stop(number: int, frame: object) -> None:
+    def stop(number: int, frame: FrameType | None) -> None:
         received.append(number)
         progress.cancel()  # in case a callback or a finaliser swallows the exception
-        raise KeyboardInterrupt
+        if len(received) > 1 or not _handles_locks(frame):
+            raise KeyboardInterrupt
 
     with ExitStack() as stack:
         for name in ("SIGINT", "SIGTERM", "SIGHUP") * (threading.current_thread() is threading.main_thread()):

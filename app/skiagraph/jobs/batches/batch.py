@@ -2,9 +2,10 @@
 
 import queue
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +106,12 @@ class _Reel:
         self._frames: queue.Queue[tuple[np.ndarray, bool]] = queue.Queue(8)
         self._closed = False
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-encoder")
-        self._writing = self._pool.submit(write_movie, path, self._taken())
+        self._path = path
+
+    @cached_property
+    def _writing(self) -> Future[None]:
+        """Not begun in `__init__`, where Ctrl-C would leave a thread that nobody can stop."""
+        return self._pool.submit(write_movie, self._path, self._taken())
 
     def _taken(self) -> Iterator[np.ndarray]:
         last = False
