@@ -290,3 +290,43 @@ def test_a_value_cannot_lead_out_of_the_folder():
     Path("t.csv").write_text("name,angle\n../up,0\n..,90\n")
     assert main(["drr", "brick.nrrd", "-o", "out/{name}/a.npy", *RAY, "--table", "t.csv"]) == 0
     assert files("out") == ["_.", "_._up"]
+
+
+def test_a_view_of_another_size_is_done_again():
+    for side in (8, 12):
+        words = ["drr", "brick.nrrd", "-o", "{input}.png", "--size", "4x4", "--view"]
+        assert main([*words, "--view-size", f"{side}x{side}"]) == 0
+        assert Image.open("brick.png").size == (side, side)
+
+
+def test_a_folder_of_slices_is_stamped_without_the_outputs_inside_it(capsys):
+    Path("slices").mkdir()
+    words = ["filter", "slices", "box:size=1", "-o", "slices/out/{input}.npy"]
+    for count, expected in [(2, "1 written"), (0, "0 written, 1 already finished"), (3, "1 written")]:
+        for number in range(count):
+            Image.new("L", (4, 4), 9).save(f"slices/{number}.png")
+        assert main(words) == 0
+        assert summary(capsys) == expected
+    assert np.load("slices/out/slices.npy").shape == (3, 4, 4)
+
+
+def test_label_files_can_be_swept_and_are_inputs_too():
+    def label(name, rows):
+        labels = np.zeros((8, 6, 4), np.uint8)
+        labels[:, :rows] = 1
+        sg.save_volume(sg.Volume(labels, (10, 10, 10)), name)
+
+    label("a.nrrd", 1)
+    for rows in (2, 3):
+        label("b.nrrd", rows)
+        assert main(["drr", "brick.nrrd", "-o", "{number}.npy", *RAY, "--sweep", "labels=a.nrrd,b.nrrd"]) == 0
+        assert [ray("0000.npy"), ray("0001.npy")] == [0.2, 0.2 * rows]
+
+
+def test_projection_matrices_of_either_sign_look_at_the_volume():
+    matrix = sg.drr.view(sg.load_volume("brick.nrrd"), angle=90, size=(1, 1), pixel_pitch=1).matrix
+    for sign in (1, -1):
+        view = {"projection_matrix": (sign * matrix).tolist(), "rows": 1, "columns": 1, "pixel_size_mm": 1}
+        Path(f"g{sign}.json").write_text(json.dumps(view))
+    assert main(["drr", "brick.nrrd", "-o", "{number}.npy", "--sweep", "geometry=g1.json,g-1.json"]) == 0
+    assert [ray("0000.npy"), ray("0001.npy")] == [0.8, 0.8]
