@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 import psutil
 import pytest
-from PyQt6.QtCore import QEvent, Qt
+from PyQt6.QtCore import QEvent, Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
 import skiagraph as sg
@@ -31,6 +31,13 @@ class Impatient:
     def __init__(self, user, files):
         self.user, self.window, self.files, self.dice = user, user.window, files, random.Random(8)
         self.window.documents.may_discard = lambda *_: True
+        escape = QTimer(self.window)  # a click may miss, as the layout moves, and open a menu or a dialog
+        escape.timeout.connect(self._escape)
+        escape.start(200)
+
+    def _escape(self):
+        if opened := QApplication.activePopupWidget() or QApplication.activeModalWidget():
+            opened.close()
 
     def act(self):
         weights = {"open": 2, "switch": 4, "slide": 10, "drag": 6, "resize": 1, "float": 1, "undo": 5}
@@ -56,7 +63,7 @@ class Impatient:
 
     def slide(self):
         controls = self.window.panel.findChildren(Control) if self.window.panel else []
-        if sliders := [c.slider for c in controls if c.slider and not c.slider.visibleRegion().isEmpty()]:
+        if sliders := [c.slider for c in controls if c.slider and _whole(c.slider)]:
             self._pull(self.dice.choice(sliders), (self.dice.random(), 0.5))
 
     def drag(self):
@@ -108,6 +115,10 @@ class Impatient:
             self.user.settle()
             assert np.nanstd(self.user.picture()) > 0, key
         QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+
+
+def _whole(widget):
+    return widget.visibleRegion().boundingRect() == widget.rect()
 
 
 def host_bytes():

@@ -102,5 +102,5 @@ def throughput(span: Span, copy_rate: float | None = None) -> str:
     if span.work.unit == "bytes":
         share = f" ({rate / copy_rate:.0%} of copy)" if copy_rate else ""
         return f"{rate / 1e9:.{0 if rate >= 1e11 else 1}f} GB/s{share}"
-    scale, prefix = (1e9, "G") if rate >= 1e9 else (1e6, "M")
-    return f"{rate / scale:.3g} {prefix} {span.work.unit}/s"
+    count, prefix = (rate / 1e9, "G") if rate >= 1e9 else (rate / 1e6, "M")
+    return f"{count:{'.0f' if count >= 100 else '.3g'}} {prefix} {span.work.unit}/s"

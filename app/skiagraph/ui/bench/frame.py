@@ -66,12 +66,13 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
                 displays.choose(path)
                 user.settle()
                 yield drag(user, case, slider, 0.3 if quick else 2)
-        if backend == "cuda" and not quick and free_memory() > 5 << 30:
+        if backend == "cuda" and not quick and free_memory() > 10 << 30:
             displays.choose("auto")
-            large = _volume(1024)
-            user.window.documents.show_data("drr", large, Source(large.name))
-            user.settle()
-            yield drag(user, f"drr, {large.name}, {displays.name}", "angle", 2)
+            wide = Terrain(np.tile(dem.heights, (2, 9)), dem.cell_size_m, name="8192 x 36864 cells")
+            for key, large in (("drr", _volume(1024)), ("terrain", wide)):
+                user.window.documents.show_data(key, large, Source(large.name))
+                user.settle()
+                yield drag(user, f"{key}, {large.name}, {displays.name}", SLIDERS[key], 2)
 
 
 def drag(user: User, case: str, name: str, seconds: float) -> Row:
