@@ -18,7 +18,7 @@ from skiagraph.drr.engine import renderer
 from skiagraph.drr.gantry import Gantry
 from skiagraph.jobs.bench.drr import ANGLES, dense_volume, filling_view, random_poses, sweep
 
-SIDE, POSES, BATCHES = 512, 10_000, (4, 16, 64, 256, 1024)
+SIDE, POSES, BATCHES = 512, 10_000, (1, 4, 16, 64, 256, 1024)
 
 
 def subject_of(volume, device):
@@ -86,22 +86,21 @@ def many_poses(volume, subject):
         for part, into in zip(cameras[:count].split(batch), pictures[:count].split(batch), strict=True):
             into.copy_(drr(subject, part, SIDE))
 
+    with Projector(volume, backend="cuda") as projector:
+        job = partial(projector.project_many, **poses, **params.model_dump(exclude_defaults=True))
+        first = torch.from_dlpack(job(on_device=True))[:100]
+        ours = wall_s(partial(job, on_device=True))
+        print(f"256², {POSES:,} poses: ours {ours:.3f} s, or {wall_s(job):.3f} s into host memory")
     trials = {}
     for batch in BATCHES:
         peer(batch, batch)
-        trials[batch] = wall_s(partial(peer, batch, 1024))
+        trials[batch] = wall_s(partial(peer, batch, max(batch, 256))) / max(batch, 256)
+        print(f"  nanodrr in batches of {batch}: {trials[batch] * 1e3:.3f} ms a pose")
     best = min(trials, key=trials.get)
-    peer(POSES % best or best, POSES % best or best)
+    peer(best, POSES % best or best)
     theirs = wall_s(partial(peer, best, POSES))
-    with Projector(volume, backend="cuda") as projector:
-        job = partial(projector.project_many, **poses, **params.model_dump(exclude_defaults=True))
-        apart = difference(torch.from_dlpack(job(on_device=True))[:100], pictures[:100, 0])
-        ours = wall_s(partial(job, on_device=True))
-        print(
-            f"256², {POSES:,} poses: ours {ours:.3f} s, nanodrr {theirs:.3f} s in batches of {best}: "
-            f"{theirs / ours:.1f} times; {apart}"
-        )
-        print(f"The same, into host memory: ours {wall_s(job):.3f} s")
+    apart = difference(first, pictures[:100, 0])
+    print(f"  nanodrr {theirs:.3f} s in batches of {best}: {theirs / ours:.1f} times; {apart}")
 
 
 @torch.inference_mode()

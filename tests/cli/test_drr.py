@@ -96,12 +96,8 @@ def test_orientation_letters_and_tiff_resolution(drr):
 @pytest.mark.parametrize("photons", [20, 100_000])
 def test_noise_does_not_move_the_scale(drr, quantity, photons):
     for seed in (1, 2):
-        assert (
-            drr(
-                f"water.nrrd -o {seed}.png --size 64x64 --quantity {quantity} --photons {photons} --seed {seed}"
-            )
-            == 0
-        )
+        options = f"--size 64x64 --quantity {quantity} --photons {photons} --seed {seed}"
+        assert drr(f"water.nrrd -o {seed}.png {options}") == 0
     (first, record), (second, other) = read("1.png"), read("2.png")
     assert (record["slope"], record["intercept"]) == (other["slope"], other["intercept"])
     assert (first != second).any()

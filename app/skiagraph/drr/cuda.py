@@ -28,8 +28,9 @@ from skiagraph.drr.rays import BRICK
 from skiagraph.drr.renderer import DrrRenderer, Shot
 from skiagraph.volume.model import Volume
 
-TUNE = {"WARP_COLUMNS": 8, "UNROLL": 16, "MARCHED": 8, "BOUNDS": "1024"}
-TILES = [(16, 8), (32, 32)]
+_WARP = 8, 4  # pixels across and down
+# Small blocks even out the end of a short launch. Among many views, large ones share more of their voxels.
+_TILE_OF_ONE, _TILE_OF_MANY = (16, 8), (32, 32)
 _SAMPLES_PER_MULTIPROCESSOR = 2**25  # in one launch: some tens of milliseconds at worst
 _PIXELS_AT_ONCE = 2**24  # of pictures that go to the host
 _DETECTOR = np.dtype(
@@ -49,7 +50,7 @@ def _projector(method: Method, projection: Projection, texel: str) -> Program:
         "FRINGE": "0.5f" if method in ("joseph", "march") else "0.0f",
         "BRICK": BRICK,
     }
-    return Program(KERNELS / "project.cu", defines | TUNE)
+    return Program(KERNELS / "project.cu", defines)
 
 
 def programs() -> Iterable[Program]:
@@ -108,8 +109,8 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def _launch(self, target: Target, views: DeviceArray | None) -> None:
         """Trace some views of the shot, or else its only one, in bands of rows if that takes long."""
         count = views.shape[0] if views else 1
-        across, down = TILES[count > 1]
-        block = 32, across // TUNE["WARP_COLUMNS"], down * TUNE["WARP_COLUMNS"] // 32
+        across, down = _TILE_OF_MANY if count > 1 else _TILE_OF_ONE
+        block = 32, across // _WARP[0], down // _WARP[1]
         tile_rows, samples = blocks(target.rows, down), self._samples * count / len(self._views)
         step = blocks(tile_rows, 1 + int(samples / _samples_at_once()))
         for first in range(0, tile_rows, step):

@@ -10,7 +10,6 @@
 enum Projection { xray, maximum, mean };
 constexpr unsigned WARP = 0xffffffff;
 constexpr int NOWHERE = 1 << 30;
-constexpr int unrolled = UNROLL, marched = MARCHED;
 
 __device__ inline float gather(float result, float sample, float weight) {
     if (PROJECTION == maximum) return weight > 0 ? fmaxf(result, sample) : result;
@@ -57,7 +56,7 @@ __device__ inline float across_planes(const Grid& grid, const Ray& ray, Span spa
     float u = fmaf(0.5f - origin.z, du, origin.x), v = fmaf(0.5f - origin.z, dv, origin.y);
     float result = 0, k = first;
     if (grid.planes[AXIS]) {
-#pragma unroll unrolled
+#pragma unroll 8
         for (int plane = first; plane <= last; ++plane, ++k) {
             float sample = tex2DLayered<float>(grid.planes[AXIS], fmaf(k, du, u), fmaf(k, dv, v), plane);
             result = gather(result, sample, overlap(k, ends));
@@ -94,7 +93,7 @@ __device__ inline float evenly(const Ray& ray, Span span, Span ends, Sampler sam
     ends = {ends.start * pace, ends.end * pace};
     Ray steps = {ray.at(step / 2), make_float3(ray.heading.x * step, ray.heading.y * step, ray.heading.z * step), 0};
     float result = 0, k = first;
-#pragma unroll marched
+#pragma unroll 16
     for (int i = first; i <= last; ++i, ++k) result = gather(result, sample(steps.at(k)), overlap(k, ends));
     return finish(result, ray.mm * step);
 }
@@ -159,12 +158,13 @@ __device__ inline float trace(const Grid& grid, const View& view, const Detector
 
 // Traces `views`, or without them `view`. Blocks that run together have the same tile of similar views, so that
 // a voxel that one brings into the L2 cache serves the others.
-extern "C" __global__ void __launch_bounds__(BOUNDS)
+extern "C" __global__ void __launch_bounds__(1024)
     project(Target target, Grid grid, Detector detector, View view, const View* views, int first_row) {
     if (views) view = views[blockIdx.x];
-    // A block is (32 lanes, warps across, warps down).
-    int column = (blockIdx.y * blockDim.y + threadIdx.y) * WARP_COLUMNS + threadIdx.x % WARP_COLUMNS;
-    int row = first_row + (blockIdx.z * blockDim.z + threadIdx.z) * (32 / WARP_COLUMNS) + threadIdx.x / WARP_COLUMNS;
+    // A block is (32 lanes, warps across, warps down). The texture unit takes four lanes at a time, and filters
+    // in 3D a quarter faster if their pixels form a row than if they form a square.
+    int column = (blockIdx.y * blockDim.y + threadIdx.y) * 8 + threadIdx.x % 8;
+    int row = first_row + (blockIdx.z * blockDim.z + threadIdx.z) * 4 + threadIdx.x / 8;
     float result = trace(grid, view, detector, column, row);
     if (!target.holds(column, row)) return;
     target.pixels = static_cast<float*>(target.pixels) + (size_t)view.number * target.height * target.width;
