@@ -70,6 +70,9 @@ class CpuRenderer(DrrRenderer):
     def draw(self, pane: str, target: np.ndarray) -> None:
         target[...] = self._pixels
 
+    def close(self) -> None:
+        self._voxels = np.zeros((0, 0, 0), np.float32)
+
     def _trace(self, shot: Shot, on_device: bool = False) -> np.ndarray:
         rays = shot.rays
         pictures = np.empty((len(rays), rays.rows, rays.columns), np.float32)

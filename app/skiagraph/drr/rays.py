@@ -95,7 +95,7 @@ class Rays:
 
         Both are estimated from `probes` x `probes` rays of each view, or fewer if there are many views.
         """
-        probes = probes if len(self) < 64 else 2
+        probes = probes if len(self) < 64 else 3
         shares = (np.arange(probes) + 0.5) / probes
         pixels = np.ones((3, probes, probes))
         pixels[0], pixels[1] = shares * self.columns - 0.5, shares[:, None] * self.rows - 0.5

@@ -73,7 +73,7 @@ def _place(image: Dataset, facts: Facts) -> None:
     if geometry.parallel:
         note("DICOM has no parallel beam, so the file's source distances are left empty.")
     else:
-        image.RadiationMachineSAD, image.RTImageSID = _decimals(to_axis, to_image)
+        image.RadiationMachineSAD, image.RTImageSID = _decimals(float(to_axis), float(to_image))
 
 
 def _decimals(*numbers: float) -> list[str]:
