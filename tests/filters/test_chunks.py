@@ -16,7 +16,7 @@ DATA = noise((23, 17, 40), "float32")
     "steps",
     [
         ("gaussian:sigma=0.5,1,2",),
-        ("median", "box:size=4,1,2", "open"),
+        ("median", "box:size=1,4,2", "open"),
         ("diffusion:kappa=70,iterations=2", "gradient:sigma=0.5"),
         ("bilateral:sigma=0.3,range_sigma=70", "unsharp:sigma=0.5", "dog:sigma=0.2,0,0.5"),
         ("gaussian:sigma=9,0,4.5",),  # further than a chunk, and than the volume

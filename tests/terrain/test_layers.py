@@ -61,6 +61,31 @@ def test_irradiation_follows_the_angle_of_incidence(backend, method):
     assert south == pytest.approx(energy(0.0 * rows, 45, "2025-03-20")[4, 4] * np.sqrt(2), rel=0.01)
 
 
+def test_thinner_air_lets_more_light_through(backend):
+    """At the pole the air mass is the same all day, and at 8435 ln 2 metres it is halved."""
+    air_mass = 1 / (np.sin(np.radians(23.477)) + 0.50572 * (23.477 + 6.07995) ** -1.6364)
+    low, high = (
+        api.irradiation(placed(np.full((3, 3), height), 90), "2025-06-21", step_minutes=60, backend=backend)
+        for height in (0, 8435 * np.log(2))
+    )
+    np.testing.assert_allclose(high / low, 0.7 ** ((air_mass / 2) ** 0.678 - air_mass**0.678), rtol=1e-3)
+
+
+@pytest.mark.parametrize("true_north", [0, 90, 180, 270, 33])
+def test_a_slope_that_faces_the_sun_gains_however_the_grid_is_turned(backend, true_north):
+    rows, columns = np.indices((9, 9)) - 4
+    northwards = 10 * (columns * np.sin(np.radians(true_north)) - rows * np.cos(np.radians(true_north)))
+    south, level = (
+        Terrain(z, 10, latitude=45, longitude=0, true_north=true_north) for z in (northwards, 0 * rows)
+    )
+    energies = [
+        api.irradiation(land, "2025-03-20", step_minutes=30, backend=backend) for land in (south, level)
+    ]
+    assert energies[0][4, 4] == pytest.approx(energies[1][4, 4] * np.sqrt(2), rel=0.01)
+    facing, grazed = (api.relief(south, true_north + turn, 60, backend=backend)[4, 4, 1] for turn in (180, 0))
+    assert facing > 1.3 * grazed
+
+
 def test_sky_view_in_a_cone_is_the_squared_cosine_of_its_slope(backend):
     rows, columns = np.indices((21, 21)) - 10
     view = api.sky_view(

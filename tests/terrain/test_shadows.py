@@ -4,7 +4,7 @@ from scipy.ndimage import label
 
 import skiagraph as sg
 from oracles.terrain import marched, rough_ground
-from skiagraph.terrain import Terrain, cuda, shadow_height
+from skiagraph.terrain import Terrain, shadow_height
 
 AZIMUTHS = [0, 7, 33, 45, 58, 90, 117, 160, 180, 200.5, 225, 252, 270, 289, 315, 344]
 
@@ -128,9 +128,8 @@ def test_long_shadows_cross_every_tile_and_band(backend):
 
 
 @pytest.mark.cuda
-@pytest.mark.parametrize("shape", [(1, 1), (33, 247), (208, 417), (2100, 70)])
-def test_the_tiles_of_large_maps_agree_with_the_cpu(monkeypatch, shape):
-    monkeypatch.setattr(cuda, "_tiles_for", lambda _: cuda._WIDE)
+@pytest.mark.parametrize("shape", [(1, 1), (33, 111), (96, 128), (112, 193), (2100, 70)])
+def test_tiles_that_end_anywhere_agree_with_the_cpu(shape):
     heights = rough_ground(shape)
     heights[20:30, 30:40] = np.nan
     for azimuth in AZIMUTHS:
@@ -157,6 +156,8 @@ def test_curvature_shadows_the_far_side_of_a_level_sea(cast):
     shadow = cast(np.zeros((3, 1001)), 100, 270, 0, curvature=True)[1]
     beyond = np.maximum(np.arange(1001) - 500, 0) * 100.0
     np.testing.assert_allclose(shadow, 0.87 * beyond**2 / (2 * 6371e3), atol=1e-3)
+    on_the_moon = cast(np.zeros((3, 1001)), 100, 270, 0, curvature=True, refraction=0, radius_km=1737)[1]
+    np.testing.assert_allclose(on_the_moon, beyond**2 / (2 * 1737e3), atol=1e-3)
 
 
 @pytest.mark.parametrize(("name", "limit"), [("sierra_albers_30m", 0.003), ("gothenburg_dsm_1m", 0.01)])

@@ -133,7 +133,7 @@ def test_probe_and_click_tell_of_a_point(opened, monkeypatch):
     # South of the wall the day is a plain's: 4:17:19 either side of a noon at 12:22:12.
     user.click(overlay, at(user, 45, 30))
     wait_until(lambda: panel.plot.summary, 20)
-    assert panel.plot.summary == "Sun 08:05 to 16:40"
+    assert panel.plot.summary == "Sunlit 08:05 to 16:40"
     assert panel.plot.plot.isVisible()
     user.reveal(panel.clock.time_slider)
     user.drag(panel.clock.time_slider, (0.6, 0.5), (0.4, 0.5))

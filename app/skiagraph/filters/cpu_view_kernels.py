@@ -87,7 +87,8 @@ def _between(position: Any, length: int) -> Any:
     """The two cells around a position, and the share of the second."""
     position = min(max(position - _f32(0.5), _f32(0)), _f32(length - 1))
     cell = np.int32(position)
-    return np.uint32(cell), np.uint32(min(cell + 1, length - 1)), position - _f32(cell)
+    second: Any = min(cell + 1, length - 1)
+    return np.uint32(cell), np.uint32(second), position - _f32(cell)
 
 
 @compiled

@@ -21,7 +21,6 @@ programs = variants.representative
 _BLEND = np.dtype([("other", "u8"), ("amount", "f4")], align=True)
 _TAPS = np.dtype([("coefficients", "u8"), ("gain", "f4"), ("before", "i4"), ("after", "i4")], align=True)
 _BASELINES = {"naive": "naive", "texture": "textured", "shared": "tiled"}
-_FASTEST_FUSED_RADIUS = 8
 _OPERATIONS_PER_LAUNCH_AND_MULTIPROCESSOR = 1 << 30  # about 10 ms, far from any display's watchdog
 
 
@@ -65,7 +64,7 @@ class CudaOperations(Operations[DeviceArray]):
             self._three_passes(source, out, job)
 
     def _fused(self, source: DeviceArray, out: DeviceArray, job: Separable[DeviceArray]) -> bool:
-        """Run the fused kernel, unless three passes are wanted, needed or faster."""
+        """Run the fused kernel, unless three passes are wanted or needed."""
         axes = self.folded(job, source.shape)
         radii = tuple(taps.before for taps in axes)
         possible = max(radii) <= MAX_RADIUS and all(taps.before == taps.after for taps in axes)
@@ -73,11 +72,10 @@ class CudaOperations(Operations[DeviceArray]):
             note(
                 f"The fused kernel takes odd sizes up to a radius of {MAX_RADIUS}, so three passes were used."
             )
-        reach = {"fused": MAX_RADIUS, "three-pass": -1}.get(self.method, _FASTEST_FUSED_RADIUS)
-        if not possible or max(radii) > reach:
+        if not possible or self.method == "three-pass":
             return False
         itemsize, aligned = source.dtype.itemsize, _aligned(source, out, job.other)
-        tiling = fused_tiling(radii, itemsize, aligned and job.other is None, card().shared_bytes_per_block)
+        tiling = fused_tiling(radii, itemsize, aligned, job.other is not None, card().shared_bytes_per_block)
         program = variants.fused(source.dtype, out.dtype, job, radii, tiling, aligned)
         if not (self.patient or variants.compiled_in_background(program)):
             return False

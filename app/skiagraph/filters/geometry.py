@@ -28,7 +28,7 @@ class ScreenAxis(NamedTuple):
     length: int
     spacing: float
 
-    def index(self, position_mm: float) -> int:
+    def voxel_at(self, position_mm: float) -> int:
         index = min(max(math.floor(position_mm / self.spacing), 0), self.length - 1)
         return self.length - 1 - index if self.flipped else index
 

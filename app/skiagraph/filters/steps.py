@@ -238,7 +238,7 @@ class UnsharpMask(_Scaled):
     """How many times the detail is added."""
 
     def run(self, ops: Operations[A], source: A, out: A, spacing: Spacing) -> None:
-        job = Separable(self.gaussian(spacing), blending="sharpen", other=source, amount=self.amount)
+        job = Separable[A](self.gaussian(spacing), blending="sharpen", other=source, amount=self.amount)
         ops.separable(source, out, job)
 
 

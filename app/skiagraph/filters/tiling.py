@@ -51,7 +51,8 @@ _FLOATS = {
     2: Tiling(128, 16, 4, 2, 8, 3, 2, depth=48),
     4: Tiling(128, 32, 2, 4, 8, 3, 1, depth=128),
     8: Tiling(64, 32, 1, 4, 8, 3, 1),
-    MAX_RADIUS: Tiling(64, 24, 1, 4, 8, 3, 1),
+    10: Tiling(64, 24, 1, 4, 8, 3, 1),
+    MAX_RADIUS: Tiling(64, 24, 1, 4, 8, 3, 1, unroll=1),
 }
 _INTEGERS = _FLOATS | {
     1: Tiling(128, 32, 4, 4, 16, 4, 3, depth=64),
@@ -66,10 +67,15 @@ _ROOMY = {
 
 
 @lru_cache(maxsize=256)
-def fused_tiling(radii: tuple[int, ...], itemsize: int, lean: bool, shared_limit: int) -> Tiling:
-    """Unless the kernel is `lean` (aligned rows and no blending), it gets more registers for each thread."""
+def fused_tiling(
+    radii: tuple[int, ...], itemsize: int, aligned: bool, blends: bool, shared_limit: int
+) -> Tiling:
+    """Rows that are not aligned need more registers for each thread, and so does blending at most radii."""
+    lean = aligned and (not blends or max(radii) in (3, 4))
     table = _ROOMY if not lean else _FLOATS if itemsize == 4 else _INTEGERS
     tiling = next(tiling for reach, tiling in table.items() if max(radii) <= reach)
+    if blends and lean:
+        tiling = replace(tiling, unroll=1)  # or registers would spill
     while tiling.fused_bytes(itemsize, *radii[1:]) > shared_limit:
         tiling = replace(tiling, height=tiling.height // 8 * 4)
     return tiling

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ FILL_DEPTH = 8
 COLUMN_RUN = 7  # with 8, registers spill
 
 
+@lru_cache(maxsize=512)
 def typed(name: str, source: np.dtype, out: np.dtype, **defines: int | str) -> Program:
     return Program(KERNELS / f"{name}.cu", {"IN": source.name, "OUT": out.name, **defines})
 
@@ -84,12 +85,14 @@ def representative() -> Iterable[Program]:
     byte, short = np.dtype(np.uint8), np.dtype(np.int16)
     plain: Separable = Separable(())
     sharpen = Separable((), blending="sharpen", other=np.empty(0, short))
-    for dtype, job, radii, aligned in [
+    cases: list[tuple[np.dtype, Separable, tuple[int, ...], bool]] = [
         (byte, plain, (1, 1, 1), True),
         (FLOAT, Separable((), "minimum"), (0, 2, 2), False),
         (short, sharpen, (8, 8, 8), True),
-    ]:
-        yield fused(dtype, dtype, job, radii, fused_tiling(radii, dtype.itemsize, aligned, 64 << 10), aligned)
+    ]
+    for dtype, job, radii, aligned in cases:
+        tiling = fused_tiling(radii, dtype.itemsize, aligned, job.other is not None, 64 << 10)
+        yield fused(dtype, dtype, job, radii, tiling, aligned)
     yield along_rows(byte, FLOAT, "sum", 5, True)
     yield across_rows(FLOAT, short, sharpen, False, False)
     yield stencil(byte, FLOAT, True)

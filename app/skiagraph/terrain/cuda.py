@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,8 @@ from skiagraph.terrain.sweep import (
 )
 
 _KERNELS = Path(__file__).parent / "kernels"
-_TILE_STEPS = 32
+_TILE_STEPS, _TILE_LANES, _TILE_RUNS = 32, 128, 2  # 19 KiB, so that even a small multiprocessor holds three
+_CARRIED, _CARRY_WARPS = 8, 8
 _CELL_BLOCK = (32, 8)
 _STRIP = 4  # rows that a thread illuminates
 _PAINT = Program(_KERNELS / "paint.cu", {"STRIP": _STRIP})
@@ -39,45 +40,26 @@ _SCRATCH = "scratch"  # the lines' tops while a sun is cast, and the light after
 Painter = Callable[[Target], None]
 
 
-class _Tiles(NamedTuple):
-    """The names are those of kernels/scan.cu."""
-
-    span: int
-    runs: int
-    resident: int
-    carried: int = 8
-
-
-_WIDE, _NARROW = _Tiles(8, 2, 6), _Tiles(4, 4, 6)
-_CARRY_WARPS = 16
-
-
-def _tiles_for(cells: int) -> _Tiles:
-    """Wide tiles waste less on their margins, but a small map has too few of them to fill the card."""
-    return _WIDE if cells > 40_000 * card().multiprocessors else _NARROW
-
-
 @cache
-def _program(method: Method, lanes_are_columns: bool, output: int, tiles: _Tiles) -> Program:
+def _program(method: Method, lanes_are_columns: bool, output: int) -> Program:
     defines = {"NEAR": NEAR_STEPS, "LINES": LINES_PER_LANE, "LANES_ARE_COLUMNS": lanes_are_columns}
-    shape = {name.upper(): value for name, value in tiles._asdict().items()} if method == "scan" else {}
-    return Program(_KERNELS / f"{method}.cu", defines | shape | {"OUTPUT": output})
+    tiles = {"STEPS": _TILE_STEPS, "WIDTH": _TILE_LANES, "RUNS": _TILE_RUNS, "CARRIED": _CARRIED}
+    return Program(_KERNELS / f"{method}.cu", defines | tiles | {"OUTPUT": output})
 
 
 def programs() -> Iterable[Program]:
     yield from (PROGRAM, _PAINT, _BLOCK)
     for method in ("scan", "ray", "exact"):
-        yield _program(method, True, 0, _WIDE)
-        yield _program(method, False, 2, _NARROW)
+        yield _program(method, True, 0)
+        yield _program(method, False, 2)
 
 
-def compile_ahead(cells: int) -> None:
+@cache
+def compile_ahead() -> None:
     """In the background, so that a drag does not stall where the light first turns to the other axis."""
     compiler = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-nvrtc")
     for output, lanes_are_columns in itertools.product((0, 1), (True, False)):
-        compiler.submit(
-            _program("scan", lanes_are_columns, output, _tiles_for(cells)).cubin, card().capability
-        )
+        compiler.submit(_program("scan", lanes_are_columns, output).cubin, card().capability)
     compiler.shutdown(wait=False)
 
 
@@ -101,7 +83,6 @@ class CudaGround(Ground):
         self._buffers = Buffers()
         self._sizes: dict[str, int] = {}
         self._table: np.ndarray | None = None
-        self._tiles = _tiles_for(heights.size)
         taken = heights if isinstance(heights, DeviceArray) else DeviceArray.of(heights)
         if self.fall_per_m2:
             taken = curved(taken, self.cell_size_m, self.fall_per_m2)
@@ -147,7 +128,7 @@ class CudaGround(Ground):
 
     def cast(self, sun: Sun, method: Method, tally: Tally | None = None) -> None:
         sweep = sweep_of(self.shape, self.cell_size_m, sun)
-        program = _program(method, sweep.lanes_are_columns, 1 + tally.on_slope if tally else 0, self._tiles)
+        program = _program(method, sweep.lanes_are_columns, 1 + tally.on_slope if tally else 0)
         frame = _record("qdiiiif", sweep.origin, sweep.drift, *sweep[1:5], sweep.sink)
         launch = {"scan": self._scan, "ray": self._walk, "exact": self._march}[method]
         launch(program, sweep, frame, self._result(sweep, sun, tally or Tally(0)))
@@ -161,22 +142,22 @@ class CudaGround(Ground):
         return _record("Q7f", self.values.pointer, tally.weight, above, *sizes, *(south, east)[::order], up)
 
     def _scan(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
-        tiles, along = self._tiles, blocks(sweep.steps, _TILE_STEPS)
-        runs, run_steps = along * tiles.runs, _TILE_STEPS // tiles.runs
+        along = blocks(sweep.steps, _TILE_STEPS)
+        runs, run_steps = along * _TILE_RUNS, _TILE_STEPS // _TILE_RUNS
         pitch = _whole_sectors(sweep.lanes + 1)  # lines pass beyond the last lane too
         tops = self._room(_SCRATCH, LINES_PER_LANE * pitch * runs)
 
         def over_tiles(steps: int, before: int, after: int) -> tuple[Any, ...]:
             """A launch whose cells depend on these steps, and on these lanes to either side of their rays."""
             margin = _whole_sectors(math.ceil(steps * sweep.drift) + before)
-            useful = 32 * tiles.span - margin - _whole_sectors(after)
+            useful = _TILE_LANES - margin - _whole_sectors(after)
             grid = (blocks(pitch, useful), along)[:: 1 if sweep.lanes_are_columns else -1]
-            return grid, 32 * tiles.runs, frame, np.array([margin, useful, pitch], np.int32)
+            return grid, 32 * _TILE_RUNS, frame, np.array([margin, useful, pitch], np.int32)
 
         reducing = over_tiles(run_steps, 1, 0)
         kernel(program, "reduce_runs")(*reducing, self.heights, tops, work=self._passes(1))
         lines = LINES_PER_LANE * (pitch + math.ceil(runs * run_steps * sweep.drift)) + 1
-        warps = min(_CARRY_WARPS, blocks(runs, tiles.carried))
+        warps = min(_CARRY_WARPS, blocks(runs, _CARRIED))
         kernel(program, "carry_tops")(blocks(lines, 32), (32, warps), *reducing[2:], tops, runs)
         arguments = _near_ray(sweep.drift), self.heights, tops, result
         shading = over_tiles(run_steps + NEAR_STEPS, 3, 1)

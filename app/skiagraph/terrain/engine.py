@@ -1,7 +1,5 @@
 """The terrain workspace, as the application sees it."""
 
-import math
-
 from skiagraph.core.render import Backend, Engine
 from skiagraph.terrain.cuda import compile_ahead
 from skiagraph.terrain.model import Terrain
@@ -15,7 +13,7 @@ def renderer(terrain: Terrain, backend: Backend) -> TerrainRenderer:
 
 def _live_renderer(terrain: Terrain, backend: Backend) -> TerrainRenderer:
     if backend == "cuda":
-        compile_ahead(math.prod(terrain.shape))
+        compile_ahead()
     return renderer(terrain, backend)
 
 

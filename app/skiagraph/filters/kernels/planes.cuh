@@ -56,7 +56,7 @@ struct Planes {
     int next_z, end_z, filling = 0;
     Move chunks[CHUNK_TURNS], loose[LOOSE_TURNS];
     // Voxels under four bytes cannot be copied in the background, so they wait here for one plane.
-    T waiting[LOOSE_TURNS] = {};
+    unsigned waiting[LOOSE_TURNS] = {};
 
     // Streams planes corner.z to end - 1, which may lie beyond the volume.
     __device__ __forceinline__ Planes(Shared& shared, const T* volume, const Grid& grid, int3 corner, int end)
@@ -109,15 +109,21 @@ private:
         for (const auto [from, to] : chunks) {
             if (ALIGNED && from >= 0) copy_async(stage + to, (const Chunk*)(plane + (unsigned)from), z >= 0);
         }
+        if constexpr (sizeof(T) == 4) {
 #pragma unroll
-        for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
-            const auto [from, to] = loose[turn];
-            if (from < 0) continue;
-            if constexpr (sizeof(T) < 4) {
-                shared_at<T>(previous + to) = waiting[turn];
-                waiting[turn] = z < 0 ? T(0) : plane[(unsigned)from];
-            } else {
-                copy_async(stage + to, plane + (unsigned)from, z >= 0);
+            for (const auto [from, to] : loose) {
+                if (from >= 0) copy_async(stage + to, plane + (unsigned)from, z >= 0);
+            }
+        } else {
+            // All land before any is asked for: a store between two loads would wait for the first.
+#pragma unroll
+            for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
+                if (loose[turn].from >= 0) shared_at<T>(previous + loose[turn].to) = kept(waiting[turn]);
+            }
+#pragma unroll
+            for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
+                waiting[turn] = 0;
+                if ((loose[turn].from | z) >= 0) waiting[turn] = __ldg(plane + (unsigned)loose[turn].from);
             }
         }
 #if __CUDA_ARCH__ >= 800

@@ -9,9 +9,10 @@
 // so no branch diverges. Two reads and one write a cell; the first launch is bound by memory, the last by issue.
 #include "sweep.cuh"
 
-constexpr int STEPS = 32, WIDTH = 32 * SPAN, THREADS = 32 * RUNS, RUN_STEPS = STEPS / RUNS;
+constexpr int RESIDENT = 10;  // blocks; more registers for fewer warps would leave latency unhidden
+constexpr int SPAN = WIDTH / 32, THREADS = 32 * RUNS, RUN_STEPS = STEPS / RUNS;
 constexpr int HALF = ONE / 2;
-static_assert(LINES == 2 && NEAR == 4 && WIDTH % THREADS == 0, "lines are half a lane apart");
+static_assert(LINES == 2 && NEAR == 4 && STEPS == 32 && WIDTH % THREADS == 0, "the shapes that this is written for");
 
 // Rays enter a tile from its side, so its first `margin` lanes only gather light for the next `useful` ones.
 // A run's tops are kept for `pitch` lanes.

@@ -186,7 +186,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
     def _voxel_under(self, pointer: Pointer) -> tuple[int, ...]:
         index = list(self.session.params.crosshair(self._volume.shape))
         for side, position in zip(self._planes[pointer.pane.name], pointer.scene, strict=True):
-            index[side.axis] = side.index(position)
+            index[side.axis] = side.voxel_at(position)
         return tuple(index)
 
     def press(self, pointer: Pointer) -> bool:

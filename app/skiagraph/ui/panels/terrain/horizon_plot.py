@@ -93,7 +93,7 @@ class HorizonPlot(QWidget):
             lines.append("The sun does not reach this point.")
         else:
             rise, end = _hhmm(spells[0][0]), _hhmm(spells[-1][1])
-            self.summary = "Sun all day" if minutes >= len(path.seconds) - 1 else f"Sun {rise} to {end}"
+            self.summary = "Sunlit all day" if minutes >= len(path.seconds) - 1 else f"Sunlit {rise} to {end}"
             lines.append(f"{self.summary}: {minutes // 60} h {minutes % 60:02} min in all.")
         if len(spells) > 1:
             self.summary += ", with a break" if len(spells) == 2 else ", with breaks"
