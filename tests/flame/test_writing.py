@@ -6,7 +6,6 @@ import subprocess
 import zlib
 from xml.etree import ElementTree
 
-import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
@@ -121,6 +120,8 @@ def test_a_png_from_flam3_opens_as_its_flame(tmp_path, flame):
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
 def test_a_png_keeps_its_pixels_and_its_flame(tmp_path, flame, dtype):
+    import imagecodecs
+
     pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, (3, 5, 4), dtype)
     save_picture(tmp_path / "a.PNG", pixels, flame)
     np.testing.assert_array_equal(imagecodecs.imread(tmp_path / "a.PNG"), pixels)

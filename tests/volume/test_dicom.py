@@ -1,7 +1,6 @@
 import shutil
 from pathlib import Path
 
-import imagecodecs
 import numpy as np
 import pydicom
 import pytest
@@ -53,6 +52,8 @@ def test_uneven_steps_are_interpolated(tmp_path):
 
 
 def compressed(dataset, syntax):
+    import imagecodecs
+
     unsigned = dataset.pixel_array.view(np.uint16)
     if syntax == uid.RLELossless:
         dataset.compress(syntax, encoding_plugin="pydicom")

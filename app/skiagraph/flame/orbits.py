@@ -18,6 +18,7 @@ KERNELS = Path(__file__).parent / "kernels"
 THREADS = 512
 SLOT_BITS = 10
 MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
+_FEWEST_STEPS = 1024  # for an orbit of a small job: where one xform all but rules, fewer show how it began
 
 Plotter = Literal["Atomic", "Direct", "Listed", "Points"]
 
@@ -59,7 +60,7 @@ class Orbits:
         resident = iterator(self._structure, plotter if plotter == "Points" else "Atomic").resident_blocks(
             THREADS
         )
-        self._blocks = int(min(resident, iterations / (128 * THREADS) + 1))
+        self._blocks = int(min(resident, iterations / (_FEWEST_STEPS * THREADS) + 1))
         self.count = self._blocks * THREADS
         self.unit = 255 / max(1, *(tables.visibility(xform) for flame in flames for xform in flame.xforms))
         """What a fully visible hit adds to alpha. No hit may add more than a byte."""
