@@ -55,8 +55,9 @@ def _facts(paths: list[Path], kind: str | None, options: dict[str, Any]) -> dict
     try:
         opened = open_file(paths, kind, **options)
     except HeightmapQuestion as question:
-        levels: dict[str, Any] = {"height_range": (0, question.white)} if question.white else {}
-        opened = open_file(paths, "terrain", **levels | options | {"cell_size": 1})
+        levels = {"height_range": (0, question.white)} if question.white else {}
+        answers: dict[str, Any] = levels | options | {"cell_size": 1}
+        opened = open_file(paths, "terrain", **answers)
         return {"kind": "terrain", **_of_terrain(opened.data), "cell_size_m": None}
     if opened.kind == "flames":
         return {
