@@ -1,6 +1,7 @@
 """The renderer that the window uses."""
 
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -40,6 +41,15 @@ def test_the_first_frame_has_a_picture_and_refining_stops_at_the_target(show):
     assert frame.facts.samples_per_pixel == pytest.approx(300, rel=0.02)
     assert "samples per pixel" in frame.status
     assert "iterations/s" in frame.status
+
+
+def test_a_drag_on_a_busy_machine_still_shows_the_flame(show, backend, monkeypatch):
+    show(gasket())
+    slow = type(histogram(backend))
+    monkeypatch.setattr(slow, "wait", lambda sums, wait=slow.wait: (wait(sums), time.sleep(0.1)))
+    for angle in range(1, 25):
+        frame, _ = show(gasket(rotate=angle), draft=True, quality=1e4)
+    assert frame.facts.samples_per_pixel > 20
 
 
 def test_brightness_is_steady_and_is_that_of_an_export(show, backend):

@@ -107,7 +107,9 @@ class FlameRenderer(Renderer[FlameParams]):
 
         target = 0 if empty else params.quality * pixels
         if self._asked < target:
-            self._advance(min(target, self._asked + self._rate * self._seconds(request.draft)))
+            # Without a floor, a fixed cost above the time allowed would shrink each batch in turn to nothing.
+            batch = max(self._rate * self._seconds(request.draft), self._sums.stride / 32)
+            self._advance(min(target, self._asked + batch))
         self._develop(flame, estimate=not request.draft or self._estimates_quickly(flame))
         if not request.draft:
             self._take_stock(flame)
