@@ -54,7 +54,7 @@ def _set_up(environment: Environment, words: list[str]) -> None:
             f"Installing Skiagraph and its {'test tools' if testing else 'libraries'} into .venv",
             "--editable",
             f"{environment.root}{'[dev]' if testing else ''}",
-            *(["--constraint", environment.lock_file] if testing else []),
+            *(["--constraint", str(environment.lock_file)] if testing else []),
         )
         environment.record("application", environment.project_key)
         environment.record(step, environment.project_key)

@@ -49,7 +49,8 @@ def compare_methods(workspace: Engine, data: object, params: Params, backend: Ba
 
 
 def _fastest_run(renderer: Renderer, params: Params) -> tuple[np.ndarray, list[Span]]:
-    result, runs = renderer.result(params), []  # the first call compiles and uploads
+    result = renderer.result(params)  # the first call compiles and uploads
+    runs: list[list[Span]] = []
     while len(runs) < _REPEATS and sum(span.ms for run in runs for span in run) < _ENOUGH_MS:
         with recording() as recorded:
             renderer.result(params)

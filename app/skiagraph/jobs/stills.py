@@ -1,5 +1,7 @@
 """A workspace's picture as the window would show it, with no window."""
 
+import math
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +13,21 @@ from skiagraph.core.progress import report
 from skiagraph.core.render import Backend, Engine, Renderer, Request, Viewport
 
 
-def still(workspace: Engine, renderer: Renderer, params: Params, pane: str, viewport: Viewport) -> np.ndarray:
-    """The finished picture as RGBA, in true proportions, as large as fits the viewport."""
+def still(
+    workspace: Engine,
+    renderer: Renderer,
+    params: Params,
+    pane: str,
+    viewport: Viewport,
+    seconds: float = math.inf,
+) -> np.ndarray:
+    """The picture as RGBA, in true proportions, as large as fits. It is refined for at most `seconds`."""
     from PIL import Image
 
     request = Request(params, {pane: viewport})
     frame = renderer.update(request)
-    picture = frame.pictures[pane]
-    while frame.more:
+    picture, deadline = frame.pictures[pane], time.monotonic() + seconds
+    while frame.more and time.monotonic() < deadline:
         report()
         frame = renderer.update(request)
         picture = frame.pictures.get(pane, picture)
@@ -33,4 +42,4 @@ def write_first_picture(path: Path, workspace: Engine, data: object, backend: Ba
     """What the window shows when it opens this data."""
     params = workspace.adapt(workspace.params(), data)
     with workspace.renderer(data, backend) as renderer:
-        write_png(path, still(workspace, renderer, params, workspace.panes[0], Viewport(960, 720)))
+        write_png(path, still(workspace, renderer, params, workspace.panes[0], Viewport(960, 720), seconds=3))

@@ -24,7 +24,7 @@ _left_open: list[MainWindow] = []
 
 @cache
 def application() -> QApplication:
-    running = QApplication.instance()
+    running: object = QApplication.instance()
     if isinstance(running, QApplication):
         return running
     if sys.platform == "linux" and os.environ.get("DISPLAY"):
@@ -78,7 +78,7 @@ def _take_errors_in_slots() -> None:
     prompts = sys.excepthook
 
     def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
-        thread = QThread.currentThread()
+        thread: QThread | None = QThread.currentThread()
         if _left_open and thread and thread.loopLevel():
             _left_open[-1].faults.handle(error)
         else:

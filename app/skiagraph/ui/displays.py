@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtCore import QObject
 
 from skiagraph.core.errors import DeviceError, SkiagraphError
 from skiagraph.device import card
@@ -10,6 +10,7 @@ from skiagraph.device.context import why_no_cuda
 from skiagraph.device.limits import copy_rate
 from skiagraph.device.pattern import Pattern
 from skiagraph.ui.frames import FrameLoop
+from skiagraph.ui.signals import signal
 from skiagraph.ui.worker import Job
 from skiagraph.view.paths import CopiedPath, CpuPath, DisplayPath, PathName, SharedPath, time_routes
 from skiagraph.view.texture import Route
@@ -25,7 +26,7 @@ MEANINGS: dict[PathName, str] = {
 
 
 class Displays(QObject):
-    changed = pyqtSignal()
+    changed = signal()
 
     def __init__(self, loop: FrameLoop, wish: PathChoice) -> None:
         super().__init__()

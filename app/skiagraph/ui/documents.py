@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 class Documents(QObject):
     def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+        super().__init__(window)  # type: ignore[arg-type]
         self._window, self._sessions = window, window.sessions
         self.project_path: Path | None = None
         self._clean: dict[str, Saved] = {}

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 class Exporter(QObject):
     def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+        super().__init__(window)  # type: ignore[arg-type]
         self._window = window
 
     def choices(self) -> list[Export]:
@@ -61,14 +61,15 @@ class Exporter(QObject):
             self._window.show_probe("Copied the picture")
 
     def copy_command(self, *, view: bool = False) -> None:
-        """A command that writes the workspace's result, or else the first pane's picture as it is shown."""
+        """A command that writes the workspace's result, or else a pane's picture as it is shown."""
         from skiagraph.jobs.copying import as_command
 
         session, shown = self._window.session, None
         if view:
-            pane = session.shown[0]
+            terrain = session.engine.kind == "terrain"
+            pane = session.shown[-1 if terrain else 0]  # its 3D view, if that is open, shows the map's region
             port = session.panes[pane].viewport(self._window.devicePixelRatioF())
-            region = port.region if session.engine.kind == "terrain" and pane == MAIN else None
+            region = session.panes[MAIN].viewport(1).region if terrain else None
             shown = View.create(pane=pane, size=(port.width, port.height), region=region)
         self._copy(
             as_command(session.key, session.source, session.params, session.data, view=shown), "command"

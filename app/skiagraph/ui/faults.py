@@ -21,7 +21,7 @@ _log = logging.getLogger("skiagraph")
 
 class Faults(QObject):
     def __init__(self, window: QWidget, notices: Notices, displays: Displays) -> None:
-        super().__init__(window)
+        super().__init__(window)  # type: ignore[arg-type]
         self._window, self._notices, self._displays = window, notices, displays
         self.unexpected: list[str] = []
 

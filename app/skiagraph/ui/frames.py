@@ -10,13 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from PyQt6.QtCore import QCoreApplication, QEvent, QObject, Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import QCoreApplication, QEvent, QObject, QTimer
 
 from skiagraph.core.render import Backend, Frame, Renderer, Request
 from skiagraph.core.timing import Recording, Span, recording, timed
 from skiagraph.jobs.projects import SAMPLE
 from skiagraph.jobs.warmup import wait_until_warm
 from skiagraph.ui.session import Question, Session
+from skiagraph.ui.signals import signal
 from skiagraph.ui.worker import Job, Worker
 from skiagraph.view.canvas import Canvas
 from skiagraph.view.paths import DisplayPath
@@ -25,6 +26,7 @@ SLOW_S = 0.06
 """A renderer slower than this is asked for a draft first, and is cancelled when its frame is out of date."""
 _STUCK_MS = 500
 _ALMOST_MS = 16
+_LOW_PRIORITY = -1
 SWAP = "window swap"
 
 
@@ -43,12 +45,12 @@ class _Flight:
 
 
 class FrameLoop(QObject):
-    painted = pyqtSignal(object)
+    painted = signal(object)
     """A new frame is on the canvas; the argument is its request."""
-    timed = pyqtSignal(str, object)
+    timed = signal(str, object)
     """A workspace's key, and the recording of one of its frames."""
-    noted = pyqtSignal(str)
-    failed = pyqtSignal(Exception)
+    noted = signal(str)
+    failed = signal(Exception)
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
@@ -169,7 +171,8 @@ class FrameLoop(QObject):
 
         def done(job: Job) -> None:
             if job.result and session.data is None:
-                session.load(*job.result, SAMPLE)
+                data, params = job.result
+                session.load(data, params, SAMPLE)
 
         session.stale = False
         self._start("Making the sample", make, done)
@@ -250,9 +253,7 @@ class FrameLoop(QObject):
         window, self._put_off = self._put_off, None
         self._repaint_timer.stop()
         if window:
-            QCoreApplication.postEvent(
-                window, QEvent(QEvent.Type.UpdateRequest), Qt.EventPriority.LowEventPriority.value
-            )
+            QCoreApplication.postEvent(window, QEvent(QEvent.Type.UpdateRequest), _LOW_PRIORITY)
 
     def _paint(self, draw_panes: Callable[[], None]) -> None:
         flight = self._flight

@@ -50,7 +50,7 @@ class _Outline(QIconEngine):
         if painter and (device := painter.device()):
             painter.drawPixmap(rect, self.pixmap(rect.size() * device.devicePixelRatioF(), mode, state))
 
-    def clone(self) -> QIconEngine:
+    def clone(self) -> "_Outline":
         return _Outline(self._name)
 
 

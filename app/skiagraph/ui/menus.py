@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, get_args
 
@@ -29,7 +30,7 @@ _ABOUT = (
 
 class Menus(QObject):
     def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
+        super().__init__(window)  # type: ignore[arg-type]
         self._window = window
         self.actions: dict[str, QAction] = {}
         """By title."""
@@ -41,13 +42,8 @@ class Menus(QObject):
         self._add_workspace_menu(self._workspace_menu)
         samples = self._menu("&Samples")
         for key, session in window.sessions.items():
-            self._add(
-                samples,
-                f"{session.engine.title} sample",
-                lambda key=key: window.documents.show_sample(key),
-                "",
-                key,
-            )  # type: ignore[misc]
+            show = partial(window.documents.show_sample, key)
+            self._add(samples, f"{session.engine.title} sample", show, "", key)
         self._add_help_menu(self._menu("&Help"))
         self._add_tool_bar()
         window.switched.connect(self._follow_workspace)
@@ -65,7 +61,8 @@ class Menus(QObject):
         assert holder is not None
         holder.addMenu(menu)
         if fill:
-            menu.aboutToShow.connect(lambda: (menu.clear(), fill(menu)))
+            menu.aboutToShow.connect(menu.clear)
+            menu.aboutToShow.connect(lambda: fill(menu))
         return menu
 
     def _add(

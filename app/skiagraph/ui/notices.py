@@ -45,7 +45,8 @@ class Notices(QWidget):
         notice = Notice(text, error)
         if offer:
             button = QPushButton(offer[0])
-            button.clicked.connect(lambda: (self._dismiss(notice), offer[1]()))
+            button.clicked.connect(lambda: self._dismiss(notice))
+            button.clicked.connect(lambda: offer[1]())
             notice.row.addWidget(button)
         close = QToolButton()
         close.setIcon(icon("close"))

@@ -23,7 +23,7 @@ def _lock(copy: Path) -> QLockFile:
 
 class Recovery(QObject):
     def __init__(self, parent: QObject, unsaved: Callable[[], Project | None]) -> None:
-        super().__init__(parent)
+        super().__init__(parent)  # type: ignore[arg-type]
         self._unsaved = unsaved
         self.path = config_folder("recovery", secrets.token_hex(8) + SUFFIX)
         self._held = {self.path: _lock(self.path)}

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtCore import QObject
 
 from skiagraph.core.params import Route, replace_in
 from skiagraph.core.render import D, Engine, Frame, P, Renderer
 from skiagraph.jobs.projects import SAMPLE, Source
+from skiagraph.ui.signals import signal
 from skiagraph.view.pane import Pane
 
 _UNDO_STEPS = 500
@@ -23,13 +24,13 @@ class Question:
 class Session(QObject, Generic[D, P]):
     """Lives on the UI thread. Panels change it, and the frame loop makes the picture follow."""
 
-    params_changed = pyqtSignal()
-    data_changed = pyqtSignal()
-    panes_changed = pyqtSignal()
-    frame_changed = pyqtSignal()
+    params_changed = signal()
+    data_changed = signal()
+    panes_changed = signal()
+    frame_changed = signal()
     """`frame` is new, and is about to be painted."""
-    playing_changed = pyqtSignal()
-    wanted = pyqtSignal()
+    playing_changed = signal()
+    wanted = signal()
     """There is work for the frame loop."""
 
     def __init__(self, key: str, engine: Engine[D, P]) -> None:

@@ -1,10 +1,11 @@
 """The picture area: the canvas, and over it a clear widget that takes the mouse and carries the marks."""
 
-from PyQt6.QtCore import QPointF, QRectF, Qt, pyqtSignal
+from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from PyQt6.QtWidgets import QWidget
 
 from skiagraph.ui.panels.base import Panel, Pointer
+from skiagraph.ui.signals import signal
 from skiagraph.ui.tools import Pin, Ruler, paint_colour_bar
 from skiagraph.view.canvas import Canvas
 from skiagraph.view.pane import Pane
@@ -34,10 +35,10 @@ class Stage(QWidget):
 
 
 class Overlay(QWidget):
-    left = pyqtSignal()
+    left = signal()
 
     def __init__(self, canvas: Canvas, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__(parent)  # type: ignore[arg-type]
         self.canvas = canvas
         self.panel: Panel | None = None
         self.ruler, self.pin = Ruler(canvas), Pin(canvas)

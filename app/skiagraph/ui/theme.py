@@ -28,7 +28,8 @@ _COLOURS = {  # dark, light
 
 def apply_theme(theme: Theme) -> None:
     """A system that states no preference gets the dark theme, which suits the pictures."""
-    application, hints = QApplication.instance(), QApplication.styleHints()
+    application: object = QApplication.instance()
+    hints = QApplication.styleHints()
     assert isinstance(application, QApplication) and hints
     light = theme == "light" or (theme == "system" and hints.colorScheme() == Qt.ColorScheme.Light)
     palette = QPalette()

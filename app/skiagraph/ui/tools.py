@@ -3,13 +3,14 @@
 import math
 
 import numpy as np
-from PyQt6.QtCore import QObject, QPointF, QRectF, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 
 from skiagraph.core.display import colour_table, colourise
 from skiagraph.core.render import Box
 from skiagraph.ui import marks
 from skiagraph.ui.panels.base import Pointer
+from skiagraph.ui.signals import signal
 from skiagraph.view.canvas import BACKDROP, Canvas
 from skiagraph.view.pane import Pane
 
@@ -29,7 +30,7 @@ def shown_pixels(canvas: Canvas, pane: Pane) -> np.ndarray:
 class Ruler(QObject):
     """While it is on, a left drag measures a line."""
 
-    measured = pyqtSignal()
+    measured = signal()
 
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()

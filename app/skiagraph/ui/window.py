@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any
 
-from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PyQt6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QVBoxLayout, QWidget
 
@@ -24,6 +24,7 @@ from skiagraph.ui.notices import Notices
 from skiagraph.ui.panels.base import Panel
 from skiagraph.ui.session import Session
 from skiagraph.ui.settings import VERSION, Settings
+from skiagraph.ui.signals import signal
 from skiagraph.ui.stage import Stage
 from skiagraph.ui.status import StatusBar
 from skiagraph.ui.timing.dock import TimingPanel
@@ -32,9 +33,9 @@ from skiagraph.view.pane import Pane
 
 
 class MainWindow(QMainWindow):
-    switched = pyqtSignal()
+    switched = signal()
     """Another workspace is on show, or its panel has just been built."""
-    closed = pyqtSignal()
+    closed = signal()
 
     def __init__(self, display: PathChoice = "auto") -> None:
         super().__init__()
@@ -94,7 +95,7 @@ class MainWindow(QMainWindow):
 
     def _connect(self) -> None:
         self.canvas.native.frameSwapped.connect(self.displays.start, Qt.ConnectionType.SingleShotConnection)
-        self.installEventFilter(self.loop)
+        self.installEventFilter(self.loop)  # type: ignore[arg-type]
         self.loop.failed.connect(self._render_failed)
         self.loop.noted.connect(self.notify)
         self.loop.timed.connect(self.timing.live.record)

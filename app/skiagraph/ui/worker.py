@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any
 
-from PyQt6.QtCore import QObject, Qt, pyqtSignal
+from PyQt6.QtCore import QObject, Qt
 
 from skiagraph.core.errors import collecting_notes
 from skiagraph.core.progress import Cancelled, Progress, watching
+from skiagraph.ui.signals import signal
 
 
 @dataclass(eq=False)
@@ -26,9 +27,9 @@ class Job:
 
 
 class Worker(QObject):
-    changed = pyqtSignal()
+    changed = signal()
     """`jobs` has grown or shrunk."""
-    _ended = pyqtSignal(object)
+    _ended = signal(object)
 
     def __init__(self, name: str, threads: int = 1) -> None:
         super().__init__()

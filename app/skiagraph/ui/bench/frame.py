@@ -53,8 +53,9 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
             yield Row(f"a 1024 x 1024 test picture through a {route}", ms)
         volume = _volume(32 if quick else 512 if backend == "cuda" else 256)
         dem = _terrain(64 if quick else 4096 if backend == "cuda" else 2048)
+        inputs: dict[str, Volume | Terrain] = {"drr": volume, "filters": volume, "terrain": dem}
         for key, slider in SLIDERS.items():
-            if made := {"drr": volume, "filters": volume, "terrain": dem}.get(key):
+            if made := inputs.get(key):
                 user.window.documents.show_data(key, made, Source(made.name))
                 user.settle()
             user.switch(key)
@@ -69,7 +70,8 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
         if backend == "cuda" and not quick and free_memory() > 10 << 30:
             displays.choose("auto")
             wide = Terrain(np.tile(dem.heights, (2, 9)), dem.cell_size_m, name="8192 x 36864 cells")
-            for key, large in (("drr", _volume(1024)), ("terrain", wide)):
+            inputs = {"drr": _volume(1024), "terrain": wide}
+            for key, large in inputs.items():
                 user.window.documents.show_data(key, large, Source(large.name))
                 user.settle()
                 yield drag(user, f"{key}, {large.name}, {displays.name}", SLIDERS[key], 2)
@@ -77,7 +79,8 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
 
 def drag(user: User, case: str, name: str, seconds: float) -> Row:
     """Frames count when they are painted with other parameters than the one before."""
-    window, slider, shown = user.window, user.control(name).slider, []
+    window, slider = user.window, user.control(name).slider
+    shown: list[object] = []
     assert slider
 
     def count(request: Request) -> None:

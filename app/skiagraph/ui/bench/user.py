@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from PyQt6 import QtTest
 from PyQt6.QtCore import QCoreApplication, QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
 from PyQt6.QtGui import QMouseEvent
-from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QScrollArea, QWidget
 
 from skiagraph.core.errors import SkiagraphError
 from skiagraph.ui.controls import Control, Section
 from skiagraph.ui.window import MainWindow
 
+QTest: Any = QtTest.QTest  # its stubs take these static functions for methods
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 Shares = tuple[float, float]

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from PyQt6.QtCore import QSignalBlocker, QSize, Qt
@@ -174,7 +175,7 @@ class Form(QWidget):
     def __init__(self, session: Session, names: Iterable[str] | None = None, at: Route = ()) -> None:
         super().__init__()
         self._session, self._at = session, at
-        self._model = type(get_in(session.params, at))
+        self._model: Any = type(get_in(session.params, at))
         self.controls: dict[str, Control] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -182,9 +183,7 @@ class Form(QWidget):
         for name in specs(self._model) if names is None else names:
             spec = specs(self._model)[name]
             if spec.kind != "custom":
-                control = Control(
-                    spec, lambda value, name=name: self._change(name, value), session.set_dragging
-                )  # type: ignore[misc]
+                control = Control(spec, partial(self._change, name), session.set_dragging)
                 self.controls[name] = control
                 layout.addWidget(control)
         session.params_changed.connect(self._refresh)

@@ -2,12 +2,13 @@
 
 import math
 
-from PyQt6.QtCore import QLocale, QRectF, QSignalBlocker, QSize, Qt, pyqtSignal
+from PyQt6.QtCore import QLocale, QRectF, QSignalBlocker, QSize, Qt
 from PyQt6.QtGui import QHideEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QValidator, QWheelEvent
 from PyQt6.QtWidgets import QAbstractSpinBox, QDoubleSpinBox
 from superqt import QDoubleSlider
 
 from skiagraph.core.params import Slider
+from skiagraph.ui.signals import signal
 
 _HUGE = 1e15
 _RADIUS = 6.5  # of a slider's knob
@@ -80,8 +81,8 @@ class NumberField(QDoubleSpinBox):
 class NumberSlider(QDoubleSlider):
     """Runs from 0 to 1, and `moved` gives the number that its position stands for, tidily rounded."""
 
-    moved = pyqtSignal(float)
-    held = pyqtSignal(bool)
+    moved = signal(float)
+    held = signal(bool)
 
     def __init__(self, span: Slider, *, whole: bool = False) -> None:
         super().__init__(Qt.Orientation.Horizontal)

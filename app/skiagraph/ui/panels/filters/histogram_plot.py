@@ -2,16 +2,17 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PyQt6.QtCore import QSignalBlocker, pyqtSignal
+from PyQt6.QtCore import QSignalBlocker
 from PyQt6.QtGui import QColor
 
 from skiagraph.filters.histogram import Histogram
 from skiagraph.ui.plots import Plot, series_colour
+from skiagraph.ui.signals import signal
 
 
 class HistogramPlot(Plot):
-    window_dragged = pyqtSignal(float, float)
-    dragging = pyqtSignal(bool)
+    window_dragged = signal(float, float)
+    dragging = signal(bool)
 
     def __init__(self) -> None:
         super().__init__("Histogram")

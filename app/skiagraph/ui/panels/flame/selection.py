@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from PyQt6.QtCore import QObject, pyqtSignal
+from PyQt6.QtCore import QObject
 
 from skiagraph.core.params import Route
 from skiagraph.flame.model import Flame, Xform
 from skiagraph.ui.session import Session
+from skiagraph.ui.signals import signal
 
 
 def all_xforms(flame: Flame) -> tuple[Xform, ...]:
@@ -15,7 +16,7 @@ def all_xforms(flame: Flame) -> tuple[Xform, ...]:
 
 
 class Selection(QObject):
-    changed = pyqtSignal()
+    changed = signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
