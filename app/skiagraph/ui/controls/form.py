@@ -19,7 +19,7 @@ from PyQt6.QtWidgets import (
 )
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.core.params import Route, Slider, Spec, get_in, specs
+from skiagraph.core.params import Params, Route, Slider, Spec, get_in, specs
 from skiagraph.ui.controls.number import NumberField, NumberSlider
 from skiagraph.ui.icons import icon
 from skiagraph.ui.session import Session
@@ -175,7 +175,8 @@ class Form(QWidget):
     def __init__(self, session: Session, names: Iterable[str] | None = None, at: Route = ()) -> None:
         super().__init__()
         self._session, self._at = session, at
-        self._model: Any = type(get_in(session.params, at))
+        model: Params = get_in(session.params, at)
+        self._model = type(model)
         self.controls: dict[str, Control] = {}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -128,8 +128,8 @@ class Panel(QWidget, Generic[D, P]):
 
         For a route that comes and goes, such as a step in a list, make and delete a `Form` yourself.
         """
-        model: Any = type(get_in(self.session.params, at))
-        fields = specs(model)
+        model: Params = get_in(self.session.params, at)
+        fields = specs(type(model))
         groups: dict[str, list[str]] = {}
         for name in fields if names is None else names:
             if fields[name].kind != "custom":
