@@ -22,3 +22,6 @@ extern "C" __global__ void read_3d(float* out, cudaTextureObject_t texture, cons
     const float* p = points + 3 * threadIdx.x;
     out[threadIdx.x] = tex3D<float>(texture, p[0], p[1], p[2]);
 }
+
+// Ends this process's context, as a watchdog or a faulty kernel would.
+extern "C" __global__ void fail() { __trap(); }

@@ -1,6 +1,9 @@
 """The shared path draws the kernels' pixels, and none of them passes through the host."""
 
+import subprocess
+import sys
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +12,7 @@ from device_memory import device_bytes
 from skiagraph.core.errors import DeviceError, DeviceMemoryError
 from skiagraph.device import libraries
 from skiagraph.device.interop import InteropError
+from skiagraph.jobs.warmup import child_environment
 from skiagraph.ui.bench.user import pause
 
 SLIDERS = {"drr": "angle", "filters": "sigma", "terrain": "azimuth", "flame": "weight"}
@@ -186,3 +190,40 @@ def test_without_cuda_the_status_bar_says_why(start, monkeypatch):
     user = start("ripples")
     assert user.window.status.path.text() == "CPU: no NVIDIA driver was found"
     assert user.picture().std() > 0
+
+
+LOSE_THE_CONTEXT = """
+import sys
+from pathlib import Path
+import numpy as np
+from skiagraph.device import Program, kernel
+from skiagraph.ui.application import open_window
+from skiagraph.jobs.warmup import child_environment
+from skiagraph.ui.bench.user import User, pause
+
+window = open_window([], "shared")
+sys.excepthook = lambda _kind, error, _trace: window.faults.handle(error)
+user = User(window)
+user.settle()
+window.session.set(angle=40, size=(200, 200))
+user.settle()
+assert window.displays.name == "shared"
+kernel(Program(Path(sys.argv[1])), "fail")(1, 1)
+window.session.set(angle=50)
+pause(0.2)
+user.settle()
+with window.canvas.current():
+    contrast = np.std(window.session.panes["main"].texture.read())
+print(window.displays.name, window.session.params.angle, contrast > 0.1, window.faults.unexpected)
+window.shut()
+"""
+
+
+@pytest.mark.cuda
+def test_a_context_that_is_really_lost_leaves_a_working_window(qapp):
+    probes = Path(__file__).parents[1] / "device" / "probes.cu"
+    words = [sys.executable, "-c", LOSE_THE_CONTEXT, probes]
+    done = subprocess.run(words, env=child_environment(), capture_output=True, text=True, timeout=300)
+    assert (done.stdout.strip(), done.returncode) == ("cpu 50.0 True []", 0), (
+        done.stdout + done.stderr[-4000:]
+    )
