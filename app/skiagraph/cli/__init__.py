@@ -8,9 +8,11 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NoReturn, cast
 
 from skiagraph import __version__
+from skiagraph.cli.options import path
 from skiagraph.cli.terminal import progress_bar, say, stoppable, warn
 from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
 from skiagraph.core.progress import Cancelled
@@ -33,6 +35,7 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(**options)
         self.allow_abbrev = False
         self._negative_number_matcher = re.compile(r"-\.?\d")  # also -1e-3 and -07:00 are values
+        self.register("type", Path, path)
 
     def error(self, message: str) -> NoReturn:
         raise SkiagraphError(f"{message} (see `{self.prog} --help`)")
@@ -48,7 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.simplefilter("always", SkiagraphWarning)
             warn_once = cache(warn)
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
-            return _run_command(*words) if words and words[0] in COMMANDS else _open_window(words)
+            status = _run_command(*words) if words and words[0] in COMMANDS else _open_window(words)
+            print(end="", flush=True)
+            return status
     except SkiagraphError as error:
         say(f"skiagraph: {error}")
         return 2
@@ -57,6 +62,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _run_command(name: str, *words: str) -> int:
@@ -89,6 +97,8 @@ def _main_parser() -> _Parser:
 
 
 def _open_window(words: list[str]) -> int:
+    if words and re.fullmatch("[A-Za-z]{1,20}", words[0]) and not Path(words[0]).exists():
+        raise SkiagraphError(f"{words[0]} is neither a file nor a command: {', '.join(COMMANDS)}.")
     parser, command = _main_parser(), import_module("skiagraph.cli.window")
     command.add_arguments(parser)
     return command.run(parser.parse_args(words))

@@ -63,11 +63,12 @@ def _labels(text: str) -> list[int]:
 
 
 def run(args: argparse.Namespace) -> None:
-    from skiagraph.cli.running import run_jobs
+    from skiagraph.cli.running import check_writable, run_jobs
     from skiagraph.drr.geometry import Geometry
 
     if args.save_geometry:
         output_suffix(args.save_geometry, [".json"])
+        check_writable(args.save_geometry)
         if args.sweep or args.table or args.each or args.scheduler:
             raise ParameterError("A batch takes no --save-geometry: its manifest holds each geometry.")
         if args.view:

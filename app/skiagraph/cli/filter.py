@@ -69,17 +69,20 @@ def run(args: argparse.Namespace) -> None:
 
     words = [*args.input, *args.steps]
     named = not (args.sample or args.each or args.table or args.sweep)
+    if named and words and words[0].partition(":")[0] in catalogue("filters")["steps"] and _is_step(words[0]):
+        raise ParameterError(f"The volume comes before the step {words[0]} (see `skiagraph filter --help`).")
     count = next((n for n, word in enumerate(words) if n >= named and _is_step(word, n > 0)), len(words))
     args.input, args.steps = words[:count], words[count:]
     run_jobs(args, "filters", _settings)
 
 
-def _is_step(word: str, after_input: bool) -> bool:
+def _is_step(word: str, after_input: bool = False) -> bool:
     """Whatever is no file and does not look like one. After the input, a filter's name always is."""
     name = word.partition(":")[0]
     if after_input and name in catalogue("filters")["steps"]:
         return True
-    return bool(re.fullmatch(r"\s*[A-Za-z_-]{2,}\s*", name)) and not os.path.exists(word)  # noqa: PTH110
+    like_one = re.fullmatch(r"\s*([A-Za-z_-]{2,}\s*(:.*)?|\w{2,}:\w+=.*)", word)
+    return bool(like_one) and not os.path.exists(word)  # noqa: PTH110
 
 
 def _settings(ask: "Ask") -> "FilterSettings":

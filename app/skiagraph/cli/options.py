@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from skiagraph.cli.catalogue import catalogue
@@ -12,6 +13,13 @@ def add_backend(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backend", choices=["auto", "cuda", "cpu"], default="auto", help="auto takes CUDA where it works"
     )
+
+
+def path(text: str) -> Path:
+    """An argparse type. `Path` would take an unset variable's empty word for the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return Path(text)
 
 
 def size(text: str) -> tuple[int, int]:

@@ -16,6 +16,7 @@ from skiagraph.core.params import Params
 from skiagraph.core.render import MAIN
 from skiagraph.jobs.batches import naming
 from skiagraph.jobs.batches.manifest import Output
+from skiagraph.jobs.batches.stamps import sample_files
 from skiagraph.jobs.batches.sweeps import MOST_ROWS, Row
 from skiagraph.jobs.copying.packed import unpack
 from skiagraph.jobs.job import Job, View, load_source
@@ -87,12 +88,14 @@ class Planner:
         if not (matches := [suffix for suffix in allowed if name.lower().endswith(suffix)]):
             hint = " A .png needs --view." if name.lower().endswith(".png") else ""
             raise FileError(
-                f"{name} must end in one of {', '.join(allowed)}: the suffix picks the format.{hint}"
+                f"{name or 'OUT'} must end in one of {', '.join(allowed)}: the suffix picks the format.{hint}"
             )
         return max(matches, key=len)
 
     def _start(self) -> Source | None:
         """The input that stands on the command line, or in its project."""
+        if "" in self._args.input:
+            raise ParameterError("The input's name is empty.")
         paths = tuple(map(Path, self._args.input))
         self._from_project = len(paths) == 1 and _is_project(paths[0])
         if self._from_project:
@@ -120,8 +123,7 @@ class Planner:
 
     def plan(self) -> Plan:
         args, plan = self._args, Plan()
-        texts = [str(args.output), *getattr(args, "steps", ())]
-        sweeper = Sweeper(args, {name for text in texts for name in naming.fields_in(text)})
+        sweeper = Sweeper(args, self._saved)
         rows = sweeper.rows()
         swept = bool(args.sweep or args.table)
         items = []
@@ -142,12 +144,14 @@ class Planner:
         plan.is_batch = several or bool(args.each or args.scheduler) or "{input}" in str(args.output)
         if not plan.is_batch:
             plan.outputs = [Output(args.output, [replace(items[0].job, output=args.output)], {})]
-            return plan
-        self._last_read = None
-        # Without other frames, a movie goes through the inputs.
-        fields = [INPUT] * bool(args.each and (several or not self._movie))
-        pattern = naming.with_fields(args.output, self._suffix, fields + ["number"] * (several > self._movie))
-        plan.outputs, plan.folder = self._named(items, pattern, swept), naming.fixed_folder(pattern)
+        else:
+            self._last_read = None
+            # Without other frames, a movie goes through the inputs.
+            fields = [INPUT] * bool(args.each and (several or not self._movie))
+            fields += ["number"] * (several and not self._movie)
+            pattern = naming.with_fields(args.output, self._suffix, fields)
+            plan.outputs, plan.folder = self._named(items, pattern, swept), naming.fixed_folder(pattern)
+        _spare_inputs(plan.outputs, args.input)
         return plan
 
     def _crossed(self, rows: list[Row]) -> Iterator[tuple[Source, int, Row]]:
@@ -214,15 +218,30 @@ class Planner:
             sharing.append(item)
             if len(sharing) > 1 and not self._movie:
                 raise ParameterError(f"Two outputs would both be {path}. Put {{number}} or {{input}} in OUT.")
-        read = {os.path.realpath(path) for path in {path for item in items for path in item.job.source.paths}}
         outputs = []
         for path, group in files.values():
-            if os.path.exists(path) and os.path.realpath(path) in read:  # noqa: PTH110 (never raises)
-                raise ParameterError(f"{path} is an input, and the batch would overwrite it.")
             jobs = [replace(item.job, output=None if self._movie else path) for item in group]
             common = {k: v for k, v in group[0].values.items() if all(i.values[k] == v for i in group)}
             outputs.append(Output(path, jobs, common))
         return outputs
+
+
+def _spare_inputs(outputs: list[Output], named: list[str]) -> None:
+    jobs = [job for output in outputs for job in output.jobs]
+    inputs = {*map(Path, named), *(path for job in jobs for path in (*job.source.paths, *job.side_files))}
+    read = {_identity(file) for path in inputs for file in (path, *sample_files(path))} - {None}
+    for output in outputs:
+        if _identity(output.path) in read:
+            raise ParameterError(f"{output.path} is an input, and this would overwrite it. Name another OUT.")
+
+
+def _identity(path: Path) -> tuple[int, int | str] | None:
+    """Equal for all names of one file, whatever their case and links."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino or os.path.realpath(path)  # some network disks number no files
 
 
 def _is_project(path: Path) -> bool:

@@ -2,31 +2,49 @@
 
 import argparse
 import re
+import tempfile
 from collections.abc import Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from skiagraph.cli.planning import Plan, Planner, Settings
-from skiagraph.cli.terminal import say, warn
-from skiagraph.core.errors import SkiagraphError
+from skiagraph.cli.terminal import say, warn, warning_afterwards
+from skiagraph.core.errors import FileError, SkiagraphError
 from skiagraph.core.files import output_suffix
+from skiagraph.core.render import Backend
 from skiagraph.device import choose_backend
 from skiagraph.jobs.batches import manifest
 from skiagraph.jobs.batches.batch import Runner, run_batch
 from skiagraph.jobs.batches.pipeline import Outcome, run_here
-from skiagraph.jobs.job import maker_for
+from skiagraph.jobs.job import Job, maker_for
 
 
 def run_jobs(args: argparse.Namespace, workspace: str, settings: Settings) -> Mapping[str, Any]:
     """Returns the facts of a single job."""
-    planner = Planner(args, workspace, settings)
-    plan = planner.plan()
-    if plan.is_batch:
-        _run_batch(args, plan)
-        return {}
-    (job,) = plan.outputs[0].jobs
-    output_suffix(args.output, [""])  # that its folder exists, before a large file is read
-    backend, maker = choose_backend(args.backend), maker_for(workspace)
+    with warning_afterwards():
+        planner = Planner(args, workspace, settings)
+        plan = planner.plan()
+        if not plan.is_batch:
+            check_writable(args.output)
+            return _run_one(planner, plan.outputs[0].jobs[0], choose_backend(args.backend))
+    _run_batch(args, plan)
+    return {}
+
+
+def check_writable(path: Path) -> None:
+    """Before the work, so that a slip costs nothing."""
+    try:
+        output_suffix(path, [""])
+        if path.is_dir():
+            raise FileError(f"{path} cannot be written: it is a folder.")
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise FileError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _run_one(planner: Planner, job: Job, backend: Backend) -> Mapping[str, Any]:
+    maker = maker_for(job.workspace)
     with maker(maker.complete(planner.read(job.source), job.params), backend) as kept:
         rendered = kept.render(job)
     rendered.write()

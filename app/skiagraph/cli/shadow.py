@@ -7,7 +7,7 @@ from skiagraph.cli.catalogue import catalogue
 from skiagraph.cli.inputs import add_reading
 from skiagraph.cli.options import add_params, flag, given, number, section
 from skiagraph.cli.rendering import VIEW, add_batches, add_job, add_view
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 
 if TYPE_CHECKING:
     from skiagraph.cli.planning import Ask
@@ -76,6 +76,8 @@ def _settings(ask: "Ask") -> "TerrainParams":
     idle += [] if params.has_height else ["above"]
     for name in given(args, idle):
         raise ParameterError(f"{flag(name)} means nothing for --layer {params.layer}.")
+    for name in given(args, () if params.curvature else ("refraction", "radius_km")):
+        note(f"{flag(name)} has no effect without --curvature.")
     if params.sums_days and not (args.date or "date" in ask.saved):
         raise ParameterError(f"--layer {params.layer} needs a --date, such as 2025-12-21.")
     return params.replace(**_sun(args, saved="sun_from" in ask.saved)) if params.has_one_sun else params

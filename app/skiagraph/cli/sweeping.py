@@ -3,11 +3,13 @@
 import argparse
 import difflib
 import re
-from collections.abc import Collection
+from collections.abc import Mapping
 from typing import Any
 
+from skiagraph.cli.catalogue import catalogue
 from skiagraph.cli.options import flag
 from skiagraph.core.errors import ParameterError, note
+from skiagraph.jobs.batches.naming import fields_in
 from skiagraph.jobs.batches.sweeps import Row, combined, plain_name, sweep
 from skiagraph.jobs.batches.tables import read_table
 
@@ -16,6 +18,7 @@ _FIXED = {
     "help", "output", "sample", "backend", "packed", "save_geometry", "all",
     "sweep", "table", "each", "force", "scheduler",
 }  # fmt: skip
+_ZERO_BY_DEFAULT = {"translation", "detector_offset"}
 _TRUTH = {
     "true": True,
     "yes": True,
@@ -29,9 +32,10 @@ _TRUTH = {
 
 
 class Sweeper:
-    def __init__(self, args: argparse.Namespace, placeholders: Collection[str]) -> None:
-        """`placeholders` are the names that the output's pattern or a step refers to."""
-        self._args = args
+    def __init__(self, args: argparse.Namespace, saved: Mapping[str, Any]) -> None:
+        """`saved` are a project's parameters."""
+        self._args, self._saved = args, saved
+        self._in_name = fields_in(str(args.output))
         self._actions: dict[str, argparse.Action] = {
             plain_name(max(action.option_strings[:1], default="")): action
             for action in args.parser._actions
@@ -43,14 +47,15 @@ class Sweeper:
             for name, action in self._actions.items()
             if action.nargs in (2, 3)
         }
-        self._known = {INPUT, *placeholders, *self._actions, *(p for ps in self._parts.values() for p in ps)}
+        in_steps = fields_in(" ".join(getattr(args, "steps", ())))
+        self._known = {INPUT, *in_steps, *self._actions, *(p for ps in self._parts.values() for p in ps)}
 
     def rows(self) -> list[Row]:
         lists = [sweep(text) for text in self._args.sweep or ()]
         for rows in lists:
             self._check(next(iter(rows[0].values)), "The sweep", may_ignore=False)
         if table := self._args.table:
-            lists.insert(0, read_table(table, self._known))
+            lists.insert(0, read_table(table, self._known | self._in_name))
             for name in lists[0][0].values:
                 self._check(name, f"In {table.name}, the column", may_ignore=True)
         rows = combined(lists)
@@ -68,10 +73,17 @@ class Sweeper:
             return
         alike = difflib.get_close_matches(name, self._known, 1, cutoff=0.78)
         alike += [known for known in self._known if re.match(rf"{known}_?[(\[]|{known}_rad", name)]
-        if alike or not may_ignore:
-            hint = f" Is it {alike[0]}, in the option's own unit?" if alike else ""
+        hint = f" Is it {alike[0]}, in the option's own unit?" if alike else ""
+        steps = getattr(self._args, "steps", ())
+        if any(name in catalogue("filters")["steps"].get(step.partition(":")[0], ()) for step in steps):
+            hint = f" A step takes it as {name}={{{name}}}."
+        if may_ignore and name in self._in_name:
+            if hint:
+                note(f"{where} {name!r} is no option, and only names the outputs.{hint}")
+        elif hint or not may_ignore:
             raise ParameterError(f"{where} {name!r} is no option of `{self._args.parser.prog}`.{hint}")
-        note(f"{where} {name!r} is no option, and only goes into the manifest.")
+        else:
+            note(f"{where} {name!r} is no option, and only goes into the manifest.")
 
     def applied(self, row: Row) -> argparse.Namespace:
         args = argparse.Namespace(**vars(self._args))
@@ -82,11 +94,12 @@ class Sweeper:
             for name, parts in self._parts.items():
                 if any(part in row.values for part in parts):
                     action = self._actions[name]
-                    # Parts that are not swept come from the option itself, and are 0 without it.
-                    fixed = getattr(args, action.dest) or [0] * len(parts)
+                    fixed = getattr(args, action.dest) or self._saved.get(action.dest)
+                    if not (fixed or name in _ZERO_BY_DEFAULT or row.values.keys() >= set(parts)):
+                        raise ValueError(f"give {flag(name)} for the parts of it that are not swept")
                     values = [
                         _word(action, row.values[part]) if part in row.values else value
-                        for part, value in zip(parts, fixed, strict=True)
+                        for part, value in zip(parts, fixed or [0] * len(parts), strict=True)
                     ]
                     setattr(args, action.dest, values)
         except (argparse.ArgumentTypeError, ValueError) as error:

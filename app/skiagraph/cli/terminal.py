@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 
+from skiagraph.core.errors import collecting_notes, note
 from skiagraph.core.progress import Progress, watching
 
 _WIDTH = 30
@@ -24,6 +25,18 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     say(f"warning: {message}")
+
+
+@contextmanager
+def warning_afterwards() -> Iterator[None]:
+    """A script gets the body's warnings or its failure, never both. A terminal gets them at once."""
+    if sys.stderr.isatty():
+        yield
+        return
+    with collecting_notes() as notes:
+        yield
+    for message in notes:
+        note(message)
 
 
 @contextmanager

@@ -31,6 +31,13 @@ def _parts(path: Path, outputs: Path) -> Iterator[Path]:
         yield from (file for file in files_under(path) if not (inside and outputs in file.absolute().parents))
         return
     yield path
-    suffix = path.suffix.lower()
-    endings = _SAMPLES if suffix in _HEADERS else _HEADERS + _PLACES
-    yield from (path.with_name(start + ending) for start in (path.stem, path.name) for ending in endings)
+    yield from sample_files(path) or _beside(path, _HEADERS + _PLACES)
+
+
+def sample_files(path: Path) -> list[Path]:
+    """Where the samples usually lie, if `path` is a header."""
+    return _beside(path, _SAMPLES) if path.suffix.lower() in _HEADERS else []
+
+
+def _beside(path: Path, endings: Iterable[str]) -> list[Path]:
+    return [path.with_name(start + ending) for start in (path.stem, path.name) for ending in endings]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from skiagraph.core.errors import note
 from skiagraph.device import DeviceArray, free_memory
 from skiagraph.filters.calls import run, save_filtered
 from skiagraph.filters.params import FilterParams
@@ -36,8 +37,12 @@ class FilterMaker(Maker[Volume, FilterSettings]):
     _uploaded: DeviceArray | None = None
 
     def picture(self, params: FilterSettings, view: View) -> np.ndarray:
-        lengths = zip("zyx", self.data.shape, strict=True)
-        middle = {axis: length // 2 for axis, length in lengths if getattr(params, axis) is None}
+        middle = {}
+        for axis, length in zip("zyx", self.data.shape, strict=True):
+            if (index := getattr(params, axis)) is None:
+                middle[axis] = length // 2
+            elif index >= length:
+                note(f"There is no slice {index} along {axis}, so the last is taken: {length - 1}.")
         return super().picture(params.replace(**middle), view)
 
     def _result(self, params: FilterSettings, output: Path) -> Rendered:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
 from skiagraph.core.pictures import write_npy, write_png
 from skiagraph.core.render import MAIN, Box, Viewport
@@ -38,6 +38,8 @@ class TerrainMaker(Maker[Terrain, TerrainParams]):
         writers: dict[str, Callable[..., None]] = {".png": write_png, ".npy": write_npy}
         write = writers.get(suffix, partial(write_geotiff, terrain=self.data))
         facts = {"sun": params.sun(terrain)._asdict()} if params.has_one_sun else {}
+        if facts and (elevation := facts["sun"]["elevation"]) < 0:
+            note(f"The sun is {-elevation:.1f}° below the horizon, so everything is in shadow.")
         return Rendered(partial(write, output, values), values.nbytes, facts)
 
     def close(self) -> None:
