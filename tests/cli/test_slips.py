@@ -59,6 +59,9 @@ def contents():
         ("drr cube.npy --sweep angel=0,30 -o {angel}.npy", "Is it angle"),
         ("filter cube.npy gaussian --sweep sigma=1,2 -o {sigma}.npy", "sigma={sigma}"),
         ("drr cube.npy --sweep isocentre_z=0,1 -o a.npy", "give --isocentre"),
+        ("drr absent.nrrd --sweep angle=0,1 -o out/a.npy", "absent.nrrd does not exist"),
+        ("drr cube.npy --sweep angle=-1 -o {angle:c}.npy", "in the format"),
+        ("drr cube.npy p.skiagraph -o a.npy", "give --each"),
     ],
 )
 def test_a_refusal_is_one_line_and_changes_no_file(capsys, line, cause):
@@ -74,7 +77,7 @@ def test_a_read_only_folder_is_found_before_the_input_is_read(monkeypatch, capsy
         raise OSError(errno.EROFS, "Read-only file system")
 
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)  # root may write anywhere
-    assert main(["drr", "absent.nrrd", "-o", "a.npy"]) == 2
+    assert main(["drr", "discs.flame", "-o", "a.npy"]) == 2
     assert capsys.readouterr().err == "skiagraph: a.npy cannot be written: Read-only file system.\n"
 
 
@@ -85,6 +88,7 @@ def test_a_read_only_folder_is_found_before_the_input_is_read(monkeypatch, capsy
         (f"shadow wall.npy -o a.npy {SUN} --radius-km 1737", "without --curvature"),
         ("filter cube.npy box -o a.png --view axial --view-size 8x8 --z 4", "no slice 4 along z"),
         ("drr cube.npy --size 1x1 --table typo.csv -o {angel}.npy", "Is it angle"),
+        ("drr cube.npy --size 1x1 --photons 9 --sweep angle=0,1 -o a.npy", "from one seed"),
     ],
 )
 def test_a_surprising_result_comes_with_a_warning(capsys, line, warning):
@@ -99,6 +103,23 @@ def test_a_swept_part_of_a_vector_keeps_the_projects_other_parts():
     assert main(["drr", "p.skiagraph", "--sweep", "translation_y=7", "-o", "out/a.npy"]) == 0
     (entry,) = scenes.manifest("out").values()
     assert entry["params"]["translation"] == [1, 7, 3]
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        ("drr --size 1x1 -o out/{input}.npy --each [cl]*.npy", "cube labels"),
+        ("drr cube.npy --size 1x1 -o out/{angle:03d}.npy --sweep angle=5.0,30", "005 030"),
+        (
+            "shadow wall.npy --cell-size 10 --latitude 0 --longitude 0 --hour 12 -o out/{date}.npy "
+            "--sweep date=2024-02-28..2024-03-01",
+            "2024-02-28 2024-02-29 2024-03-01",
+        ),
+    ],
+)
+def test_batches_take_what_people_write(line, names):
+    assert main(line.split()) == 0
+    assert sorted(path.stem for path in Path("out").glob("*.npy")) == names.split()
 
 
 def test_an_older_output_is_replaced():

@@ -39,7 +39,7 @@ def test_a_sweeps_values(text, values):
         ("a=0..inf", "three numbers"),
         ("a=0..1:1e-9", "more than"),
         ("a=1,,2", "empty"),
-        ("a=2025-01-01..2025-01-02", "ends in a step"),
+        ("a=2025-01-01T01:00..2025-01-02T01:00", "ends in a step"),
         ("a=2025-01-01..2025-01-02:1h", "whole days"),
         ("a=2025-01-01T01:00Z..2025-01-02:1h", "UTC offset"),
     ],

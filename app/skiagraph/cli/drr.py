@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from skiagraph.cli.inputs import add_reading
 from skiagraph.cli.options import add_params, section, size
 from skiagraph.cli.rendering import VIEW, add_batches, add_job, add_view
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
 
 if TYPE_CHECKING:
@@ -89,6 +89,8 @@ def _settings(ask: "Ask") -> "DrrParams":
     # An option without effect is a mistake; a saved setting without effect is not.
     deciding = {name: getattr(params, name) for name in ("geometry", "projection", "values", "photons")}
     DrrParams.given(**deciding | {name: value for name, value in options.items() if name not in _SHOWN})
+    if params.photons and (ask.values or ask.args.each) and "seed" not in options:
+        note("All outputs get their noise from one seed. For independent noise, give each its own `seed`.")
     return params
 
 

@@ -1,6 +1,7 @@
 """From a command's arguments to its jobs and the names of their files."""
 
 import argparse
+import glob
 import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ from skiagraph.cli.inputs import reading_options
 from skiagraph.cli.options import flag, given
 from skiagraph.cli.sweeping import INPUT, Sweeper
 from skiagraph.core.errors import FileError, ParameterError, SkiagraphError
+from skiagraph.core.files import reading
 from skiagraph.core.params import Params
 from skiagraph.core.render import MAIN
 from skiagraph.jobs.batches import naming
@@ -20,7 +22,7 @@ from skiagraph.jobs.batches.stamps import sample_files
 from skiagraph.jobs.batches.sweeps import MOST_ROWS, Row
 from skiagraph.jobs.copying.packed import unpack
 from skiagraph.jobs.job import Job, View, load_source
-from skiagraph.jobs.projects import SAMPLE, Source, holds_project, load_project
+from skiagraph.jobs.projects import SAMPLE, SUFFIX, Source, holds_project, load_project
 from skiagraph.jobs.workspaces import engine
 
 
@@ -97,6 +99,8 @@ class Planner:
         if "" in self._args.input:
             raise ParameterError("The input's name is empty.")
         paths = tuple(map(Path, self._args.input))
+        if len(paths) > 1 and (project := next((p for p in paths if p.suffix == SUFFIX), None)):
+            raise ParameterError(f"{project} names its own input. For its settings on others, give --each.")
         self._from_project = len(paths) == 1 and _is_project(paths[0])
         if self._from_project:
             saved = load_project(paths[0]).workspaces.get(self._workspace)
@@ -165,7 +169,10 @@ class Planner:
             raise ParameterError(
                 f"There is no input: name a file, or give --sample (see `{self._args.parser.prog} --help`)."
             )
-        for path in dict.fromkeys(each or [None]):
+        for named in self._source.paths if self._source and not (each or listed) else ():
+            with reading(named, "an input"):  # before a batch makes its folders
+                named.stat()
+        for path in dict.fromkeys(_expanded(each) if each else [None]):
             for number, row in enumerate(rows):
                 file = Path(row.values[INPUT]) if listed else path
                 source = self._source if file is None else Source(file.name, (file,))
@@ -224,6 +231,13 @@ class Planner:
             common = {k: v for k, v in group[0].values.items() if all(i.values[k] == v for i in group)}
             outputs.append(Output(path, jobs, common))
         return outputs
+
+
+def _expanded(paths: list[Path]) -> Iterator[Path]:
+    """Windows' shells pass wildcards on as they are."""
+    for path in paths:
+        matches = [] if _identity(path) else sorted(glob.glob(str(path)))  # noqa: PTH207 (may be absolute)
+        yield from map(Path, matches or [str(path)])
 
 
 def _spare_inputs(outputs: list[Output], named: list[str]) -> None:

@@ -29,9 +29,10 @@ def filled(text: str, values: Mapping[str, str], *, for_file: bool = False) -> s
 
 
 def _formatted(value: str, spec: str) -> str:
-    for kind in (int, float, str):
-        with suppress(ValueError):
-            return format(kind(value), spec)
+    whole = re.sub(r"\.0*$", "", value) if spec.endswith("d") else value  # tables often write 30 as 30.0
+    for kind, text in ((int, whole), (float, value), (str, value)):
+        with suppress(ValueError, OverflowError):
+            return format(kind(text), spec)
     raise ParameterError(f"{value!r} cannot be written in the format {spec!r}.")
 
 

@@ -45,6 +45,7 @@ def sweep(text: str) -> list[Row]:
 def _range(text: str) -> list[str]:
     first, _, rest = (part.strip() for part in text.partition(".."))
     if re.match(r"\d{4}-\d\d-\d\d", first):
+        rest += ":1d" if re.fullmatch(r"\d{4}-\d\d-\d\d", rest) else ""
         return _times(first, *(part.strip() for part in rest.rpartition(":")[::2]))
     last, _, step = rest.partition(":")
     try:
