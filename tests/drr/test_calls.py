@@ -83,12 +83,34 @@ def test_threads_can_share_a_projector(backend):
         ({"geometry": view(VOLUME)}, "must be a list"),
         ({"geometry": [view(VOLUME), view(VOLUME, size=(2, 2))]}, "same rows and columns"),
         ({"geometry": [view(VOLUME)], "angle": [3]}, "angle cannot be given"),
+        ({"label_file": "x.nrrd"}, "no parameter 'label_file'"),
         ({"on_device": True}, "backend cannot be 'cpu'"),
     ],
 )
 def test_bad_poses_are_named(options, message):
     with Projector(VOLUME, backend="cpu") as projector, pytest.raises(sg.SkiagraphError, match=message):
         projector.project_many(**options)
+
+
+@pytest.mark.parametrize(
+    ("volume", "options", "message"),
+    [
+        (np.ones((2, 2, 2)), {"energy": 30}, "energy has no effect on raw values"),
+        (np.ones((2, 2, 2)), {"bone_gain": 2}, "bone_gain has no effect on raw values"),
+        (VOLUME, {"raw_scale": 3}, "raw_scale has no effect on Hounsfield units"),
+        (VOLUME.data, {}, "as a CT's do, but are read as raw"),
+        (VOLUME, {"source_to_axis": 2000, "source_to_detector": 100}, "before they reach the isocentre"),
+    ],
+)
+def test_a_likely_mistake_is_pointed_out(volume, options, message):
+    with pytest.warns(sg.SkiagraphWarning, match=message):
+        project(volume, size=(2, 2), backend="cpu", **options)
+
+
+def test_sound_options_get_no_warning(recwarn):
+    project(VOLUME, energy=30, bone_gain=2, size=(2, 2), backend="cpu")
+    project(VOLUME.data, values="raw", raw_scale=3, size=(2, 2), backend="cpu")
+    assert not recwarn
 
 
 def test_a_closed_projector_says_so(backend):

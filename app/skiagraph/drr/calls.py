@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.render import BackendChoice
 from skiagraph.device import DeviceArray, choose_backend
+from skiagraph.drr.advice import advise
 from skiagraph.drr.engine import renderer
 from skiagraph.drr.gantry import POSE, Gantry
 from skiagraph.drr.geometry import Geometry
@@ -70,6 +71,9 @@ class Projector:
         return self._expose(DrrParams.given(geometry=given[0], **options), views, on_device)
 
     def _expose(self, params: DrrParams, views: Views, on_device: bool) -> np.ndarray | DeviceArray:
+        if params.label_file is not None:
+            raise ParameterError("There is no parameter 'label_file'. Give the loaded volume as labels.")
+        advise(self._renderer, params)
         choose_backend(self._renderer.backend, on_device=on_device)
         with self._lock:
             if self._closed:

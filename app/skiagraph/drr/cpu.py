@@ -23,7 +23,7 @@ _NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
 class CpuRenderer(DrrRenderer):
     def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
         super().__init__(volume, labels)
-        self._value_range = _finite_range(volume.data)
+        self.value_range = _finite_range(volume.data)
         self._voxels = np.zeros([count + 2 * PAD for count in volume.shape], np.float32)
 
     def _load(self, material: Material, mask: np.ndarray | None) -> None:

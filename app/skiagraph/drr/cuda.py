@@ -82,7 +82,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         super().__init__(volume, labels)
         self._voxels = DeviceVoxels(volume)
         self._grid = self._voxels.affine, self._voxels.shape
-        self._value_range = self._voxels.value_range
+        self.value_range = self._voxels.value_range
 
     def _load(self, material: Material, mask: np.ndarray | None) -> None:
         self._voxels.load(material, mask)

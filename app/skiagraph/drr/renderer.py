@@ -71,7 +71,7 @@ class Facts:
 class DrrRenderer(Renderer[DrrParams]):
     """Keeps a volume's densities from one view to the next."""
 
-    _value_range: tuple[float, float]
+    value_range: tuple[float, float]
 
     def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
         self.volume = volume
@@ -116,7 +116,7 @@ class DrrRenderer(Renderer[DrrParams]):
             _quantity(params, material),
             full_scale,
             self._labels.present if self._labels else (),
-            self._value_range,
+            self.value_range,
         )
         # The scene is measured at the isocentre, where lengths are the patient's own.
         across, down = np.divide(geometry.pixel_size_mm, magnification(geometry, isocentre) or 1).tolist()
