@@ -127,6 +127,12 @@ def test_an_older_output_is_replaced():
     assert sg.load_volume("labels.npy").data[0, 0, 0] == 0  # 8 of 27 neighbours
 
 
+def test_a_command_runs_without_stdout_and_stderr(monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    assert main(["info", "cube.npy"]) == 0 and main(["info", "absent.npy"]) == 2
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe gives another error there")
 def test_a_reader_that_has_gone_gives_no_traceback():
     reader, writer = os.pipe()

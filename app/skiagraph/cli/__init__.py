@@ -45,6 +45,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0, or 2 after one line on stderr for bad input."""
     if argv is None and "_ARGCOMPLETE" in os.environ:
         _complete()
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # under pythonw, or closed by the caller
+            setattr(sys, name, Path(os.devnull).open("w", errors="replace"))  # noqa: SIM115
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
@@ -52,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             warn_once = cache(warn)
             warnings.showwarning = lambda message, *_, **__: warn_once(str(message))
             status = _run_command(*words) if words and words[0] in COMMANDS else _open_window(words)
-            print(end="", flush=True)
+            sys.stdout.flush()
             return status
     except SkiagraphError as error:
         say(f"skiagraph: {error}")
