@@ -11,7 +11,7 @@ from numba import njit
 from skiagraph.drr.rays import BRICK
 
 PAD = 2
-TILE_ROWS, _TILE_COLUMNS = 8, 16
+TILE_ROWS, _TILE_COLUMNS = 16, 16
 _TILE = TILE_ROWS * _TILE_COLUMNS
 _NOWHERE = 2**30
 JOSEPH, SIDDON, MARCH, LINEAR = range(4)
