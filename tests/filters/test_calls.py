@@ -30,6 +30,13 @@ def test_other_types_are_converted_with_a_note(backend, dtype, working):
     assert_right("box", data.astype(working), result, size=3)
 
 
+def test_what_is_assumed_of_an_array_is_said():
+    with pytest.warns(SkiagraphWarning, match="bool voxels are filtered as uint8"):
+        assert filters.dilate(DATA > 200).max() == 1
+    with pytest.warns(SkiagraphWarning, match="taken as 1 mm"):
+        assert_right("gaussian", DATA, filters.gaussian(DATA, 0.5, unit="mm"), sigma=0.5)
+
+
 def test_views_and_numpy_numbers_are_taken_as_they_are_meant(backend):
     view = DATA[::-1].transpose(2, 0, 1)
     assert_right("box", view, filters.box(view, np.array([3, 1, 3]), backend=backend), size=(3, 1, 3))

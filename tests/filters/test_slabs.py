@@ -68,7 +68,7 @@ def test_a_mapped_file_is_saved_filtered_without_ever_being_in_memory(tmp_path, 
 
 
 def test_too_little_memory_for_one_window_says_what_is_needed(backend):
-    with pytest.raises(SkiagraphError, match=r"reach 8 slices far.*Allow more memory"):
+    with pytest.raises(SkiagraphError, match=r"read 17 slices at a time.*limit is 48\.8 KiB\. Allow more"):
         filters.gaussian(noise((40, 32, 32), "uint8"), 2, memory_bytes=50_000, backend=backend)
 
 

@@ -195,10 +195,39 @@ def test_real_terrain_with_voids(data, backend, method):
         ({"azimuth": 10, "elevation": 9, "method": "fast"}, "method"),
         ({"time": "2025-01-01T12:00"}, "UTC offset"),
         ({"time": "noon"}, "ISO 8601"),
-        ({"time": "0001-01-01T12:00Z"}, "1600"),
+        ({"time": "0001-01-01T00:00+05:00"}, "1600"),
+        ({"time": "9999-12-31T23:59-05:00"}, "2400"),
         ({"time": "2025-01-01T12:00Z"}, "latitude and longitude"),
     ],
 )
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(sg.SkiagraphError, match=cause):
         shadow_height(Terrain(np.zeros((3, 3)), 1), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"latitude": -105.2, "longitude": 39.7}, "latitude cannot be -105.2"),
+        ({"latitude": 3, "longitude": float("nan")}, "longitude cannot be nan"),
+        ({"true_north": float("nan")}, "true_north"),
+        ({"metres_per_unit": 0}, "metres_per_unit"),
+        ({"cell_size_m": "a"}, "cell size"),
+        ({"heights": [[1, 2], [3]]}, "differ in length"),
+    ],
+)
+def test_a_terrain_that_cannot_be_says_why(arguments, cause):
+    with pytest.raises(sg.SkiagraphError, match=cause):
+        Terrain(**{"heights": np.zeros((3, 3)), "cell_size_m": 1} | arguments)
+
+
+def test_an_option_without_effect_gets_a_note():
+    with pytest.warns(sg.SkiagraphWarning, match="radius_km has no effect"):
+        shadow_height(Terrain(np.zeros((3, 3)), 1), 10, 10, radius_km=1737)
+
+
+def test_the_suns_position_needs_a_place():
+    noon = "2025-01-01T12:00Z"
+    assert sg.terrain.sun_position(noon, "39", "3") == sg.terrain.sun_position(noon, 39, 3)
+    with pytest.raises(sg.SkiagraphError, match="needs a latitude"):
+        sg.terrain.sun_position(noon, None, None)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from skiagraph.core.errors import FileError, ParameterError
+from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.params import Params
 from skiagraph.core.render import Backend, BackendChoice
 from skiagraph.device import DeviceArray, choose_backend, synchronize
@@ -68,6 +68,8 @@ def operations(backend: Backend, mode: Mode = "reflect", method: Method = "auto"
 def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) -> Any:
     choices = _Choices.create(**options)
     steps = [step for step in steps if step.on] or [make_step("box", size=1)]
+    if not isinstance(data, Volume):
+        steps = _for_an_array(data, steps)
     if is_chunked(data):
         if out is not None or choices.on_device:
             raise ParameterError("A Dask array gives a Dask array, so it takes neither out nor on_device.")
@@ -94,6 +96,16 @@ def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) ->
     if volume is data:
         return filtered(volume, steps, result)
     return result if out is None else out
+
+
+def _for_an_array(array: Any, steps: Sequence[Step]) -> list[Step]:
+    """Tell the user what is assumed of an array that a Volume would have said."""
+    if str(getattr(array, "dtype", "")).endswith("bool"):
+        note("The bool voxels are filtered as uint8, so results are 0 or 1. For shares, pass float32.")
+    in_mm = [getattr(step, "unit", "") == "mm" for step in steps]
+    if any(in_mm):
+        note("An array has no spacing, so its voxels are taken as 1 mm. Volume(array, spacing) gives it one.")
+    return [step.replace(unit="voxels") if mm else step for step, mm in zip(steps, in_mm, strict=True)]
 
 
 def _on_gpu(

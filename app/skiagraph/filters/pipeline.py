@@ -12,6 +12,7 @@ from skiagraph.core.errors import DeviceMemoryError, ParameterError, note
 from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, A, Operations
 from skiagraph.filters.steps import Spacing, Step
 from skiagraph.filters.taps import Mode, source_indices
+from skiagraph.volume.limits import size_text
 
 _WIDENED = {np.dtype(np.int8): np.dtype(np.int16)}
 
@@ -139,10 +140,10 @@ def plan_slabs(
     if thickness >= planes:
         return [Slab(0, planes, 0, planes)]
     if thickness <= 2 * halo:
-        needed = min(2 * halo + 1, planes) * plane_bytes
+        fewest = min(2 * halo + 1, planes)
         raise DeviceMemoryError(
-            f"These filters reach {halo} slices far, so they need {needed / 2**20:,.1f} MiB at least, and "
-            f"{budget / 2**20:,.1f} MiB may be used. Allow more memory, or run fewer steps at a time."
+            f"These filters read {fewest} slices at a time, which takes {size_text(fewest * plane_bytes)}, "
+            f"and the limit is {size_text(budget)}. Allow more memory, or run fewer steps at a time."
         )
     slabs = []
     for start in range(0, planes, thickness - 2 * halo):

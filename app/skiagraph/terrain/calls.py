@@ -3,7 +3,7 @@
 import datetime as dt
 from typing import Any, TypedDict, Unpack
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.render import BackendChoice
 from skiagraph.device import choose_backend
 from skiagraph.terrain.export import layer_values
@@ -34,6 +34,8 @@ def _layer(terrain: Terrain, options: Options, **values: Any) -> Any:
         raise ParameterError(f"There is no parameter {unknown[0]!r}.")
     choice, on_device = options.pop("backend", "auto"), options.pop("on_device", False)
     params = TerrainParams.create(**values, **options)
+    if not params.curvature and (idle := sorted(options.keys() & {"refraction", "radius_km"})):
+        note(f"{idle[0]} has no effect without curvature=True.")
     return layer_values(terrain, params, choose_backend(choice, on_device=on_device), on_device=on_device)
 
 
@@ -124,5 +126,7 @@ def sky_view(terrain: Terrain, *, above: float = 0, **options: Unpack[Options]) 
 
 def sun_position(time: dt.datetime | str, latitude: float, longitude: float) -> Sun:
     """The sun's `azimuth` from true north and its refracted `elevation`, in degrees."""
-    TerrainParams.create(latitude=latitude, longitude=longitude)
-    return Site(latitude, longitude).sun(aware(time))
+    place = TerrainParams.create(latitude=latitude, longitude=longitude)
+    if place.latitude is None or place.longitude is None:
+        raise ParameterError("The sun's position needs a latitude and a longitude.")
+    return Site(place.latitude, place.longitude).sun(aware(time))

@@ -3,11 +3,13 @@
 import copy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.params import Params
 from skiagraph.core.render import Backend
 from skiagraph.device import DeviceArray
 from skiagraph.device.exchange import borrow, is_on_gpu
@@ -26,6 +28,15 @@ class Georeference:
     flipped_rows: bool = False
     """The file was south-up, so its rows were reversed on loading."""
     flipped_columns: bool = False
+
+
+class _Place(Params):
+    """A terrain's numbers, checked. Some maps count longitude from 0 to 360."""
+
+    latitude: Annotated[float, Field(ge=-90, le=90)] | None
+    longitude: Annotated[float, Field(ge=-360, le=360)] | None
+    true_north: float
+    metres_per_unit: Annotated[float, Field(gt=0)]
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -62,16 +73,19 @@ class Terrain:
         name: str = "",
     ) -> None:
         grid = _on_gpu(borrow(heights)) if is_on_gpu(heights) else _on_host(heights)
-        size = np.array(cell_size_m, float)
+        try:
+            size = np.array(cell_size_m, float)
+        except (TypeError, ValueError):
+            size = np.array(np.nan)
         if size.shape not in ((), (2,)) or not (np.isfinite(size) & (size > 0)).all():
             raise ParameterError(f"The cell size must be one or two positive numbers, not {cell_size_m}.")
+        place = _Place.create(
+            latitude=latitude, longitude=longitude, true_north=true_north, metres_per_unit=metres_per_unit
+        )
         vars(self).update(
+            vars(place),
             shape=grid.shape,
             cell_size_m=tuple(np.broadcast_to(size, 2).tolist()),
-            latitude=latitude,
-            longitude=longitude,
-            true_north=true_north,
-            metres_per_unit=metres_per_unit,
             georeference=georeference,
             name=name,
             _held=grid,
@@ -105,7 +119,12 @@ def _check(heights: Heights) -> None:
 
 
 def _on_host(given: Any) -> np.ndarray:
-    heights = np.asarray(given)
+    try:
+        heights = np.asarray(given)
+    except ValueError:
+        raise ParameterError(
+            "Heights must be a 2D array of numbers, and these rows differ in length."
+        ) from None
     _check(heights)
     heights = np.ascontiguousarray(heights, np.float32).view()
     if np.ma.is_masked(given) or np.isinf(heights).any():

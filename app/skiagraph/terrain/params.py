@@ -153,6 +153,7 @@ def sun_given(
     if time is None or azimuth is not None or elevation is not None:
         raise ParameterError("Give the sun's azimuth and elevation, or else a time.")
     moment = aware(time)
+    TerrainParams.create(date=moment.date())  # beyond its years, the arithmetic below may overflow
     offset = dt.timedelta(minutes=(moment.utcoffset() or dt.timedelta()) // dt.timedelta(minutes=1))
     local = moment.astimezone(dt.timezone(offset))
     hour = (local - local.replace(hour=0, minute=0, second=0, microsecond=0)) / dt.timedelta(hours=1)
