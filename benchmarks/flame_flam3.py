@@ -23,7 +23,7 @@ from skiagraph.flame.sample import sample_flames
 
 
 def flam3_seconds(flame: Flame, folder: Path) -> float:
-    save_flames(folder / "in.flame", flame)
+    save_flames(flame, folder / "in.flame")
     settings = {"in": folder / "in.flame", "out": folder / "theirs.png", "nthreads": thread_count()}
     environment = {"PATH": os.environ["PATH"]} | {key: str(value) for key, value in settings.items()}
     start = time.perf_counter()

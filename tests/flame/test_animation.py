@@ -108,7 +108,7 @@ def test_motion_blur_spreads_moments_evenly_about_the_frame():
 @pytest.mark.skipif(not shutil.which("flam3-genome"), reason="flam3 is not installed")
 def test_loops_and_transitions_have_flam3s_numbers(tmp_path):
     def genome(mode, flames):
-        save_flames(tmp_path / "a.flame", flames)
+        save_flames(flames, tmp_path / "a.flame")
         settings = {mode: str(tmp_path / "a.flame"), "frame": "3", "nframes": "10"}
         done = subprocess.run(
             ["flam3-genome"], env=os.environ | settings, capture_output=True, text=True, check=True

@@ -33,7 +33,7 @@ def flame():
 
 
 def saved(tmp_path, flame):
-    save_flames(tmp_path / "saved.flame", flame)
+    save_flames(flame, tmp_path / "saved.flame")
     return tmp_path / "saved.flame"
 
 

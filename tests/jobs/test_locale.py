@@ -47,6 +47,6 @@ def test_a_text_grid_keeps_its_fractions(german, tmp_path, name, text):
 
 
 def test_a_flame_is_saved_with_points(german, tmp_path):
-    save_flames(tmp_path / "a.flame", gasket(gamma=2.5))
+    save_flames(gasket(gamma=2.5), tmp_path / "a.flame")
     assert 'gamma="2.5"' in (tmp_path / "a.flame").read_text()
     assert load_flames(tmp_path / "a.flame")[0].xforms == gasket().xforms

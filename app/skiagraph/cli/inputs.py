@@ -1,38 +1,11 @@
-"""The input argument of a command, and the options that say how to read it."""
+"""The options that say how to read a command's input."""
 
 import argparse
 import re
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from skiagraph.terrain.model import Terrain
-    from skiagraph.volume import Volume
+from typing import Any
 
 # Keeps these apart from a command's own options of the same name.
 _PREFIX = "read_"
-
-
-def add_volume(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("volume", type=Path, metavar="VOLUME", help="a volume file, or a folder of slices")
-    add_reading(parser, "volume")
-
-
-def volume_from(args: argparse.Namespace) -> "Volume":
-    from skiagraph.jobs.opening import open_file
-
-    return open_file(args.volume, "volume", **reading_options(args)).data
-
-
-def add_terrain(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("dem", type=Path, nargs="+", metavar="DEM", help="an elevation model, or its tiles")
-    add_reading(parser, "terrain")
-
-
-def terrain_from(args: argparse.Namespace) -> "Terrain":
-    from skiagraph.jobs.opening import open_file
-
-    return open_file(args.dem, "terrain", **reading_options(args)).data
 
 
 def add_reading(parser: argparse.ArgumentParser, *kinds: str) -> None:

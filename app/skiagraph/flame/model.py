@@ -2,11 +2,14 @@
 
 import cmath
 import math
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field
 
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Custom, Group, Params, Slider, Unit
 
 Affine = tuple[float, float, float, float, float, float]
@@ -78,8 +81,13 @@ class Palette(Params):
     """Red, green, blue and alpha of each in turn, from 0 to 1."""
 
     @classmethod
-    def of(cls, colours: np.ndarray) -> Self:
-        """From 256 rows of RGB or RGBA."""
+    def of(cls, colours: ArrayLike) -> Self:
+        """From 256 rows of RGB or RGBA, each from 0 to 1."""
+        colours = np.asarray(colours)
+        if colours.shape not in ((256, 3), (256, 4)) or colours.dtype.kind not in "biuf":
+            raise ParameterError(f"A palette is 256 rows of 3 or 4 numbers, not {colours.shape}.")
+        if colours.min() < -1e-6 or colours.max() > 1 + 1e-6:
+            raise ParameterError("A palette's values run from 0 to 1. Divide bytes by 255.")
         rgba = np.ones((len(colours), 4))
         rgba[:, : colours.shape[1]] = colours
         return cls.create(rgba=tuple(rgba.ravel().tolist()))
@@ -185,3 +193,10 @@ class Flame(Params):
         """At another size, showing at least what it shows now. The window draws this."""
         ratio = min(width / self.size[0], height / self.size[1])
         return self.replace(size=(width, height), scale=self.scale * ratio)
+
+
+def as_flames(given: Flame | Iterable[Flame], caller: str) -> list[Flame]:
+    flames = [given] if isinstance(given, Flame) else list(given) if isinstance(given, Iterable) else []
+    if not flames or not all(isinstance(flame, Flame) for flame in flames):
+        raise ParameterError(f"{caller} needs a flame, or a sequence of flames, as its first argument.")
+    return flames

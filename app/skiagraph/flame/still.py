@@ -11,7 +11,7 @@ from skiagraph.core.render import BackendChoice
 from skiagraph.device import DeviceArray, choose_backend, synchronize
 from skiagraph.flame import tone
 from skiagraph.flame.histogram import Grid, Histogram, Tally, histogram
-from skiagraph.flame.model import Flame
+from skiagraph.flame.model import Flame, as_flames
 from skiagraph.flame.params import FlameParams, Method
 from skiagraph.flame.tables import is_empty, note_faults
 
@@ -24,6 +24,7 @@ def render(
     *,
     size: tuple[int, int] | None = None,
     quality: float | None = None,
+    supersample: int | None = None,
     seed: int = 0,
     transparent: bool = False,
     bits: Literal[8, 16] = 8,
@@ -34,17 +35,18 @@ def render(
 ) -> Any:
     """A flame's picture, as rows of RGBA with straight alpha: uint8, or uint16 for 16 bits.
 
-    `size` (width, height) and `quality` (iterations for each pixel) are the flame's own unless given.
+    `size` (width, height), `quality` (iterations a pixel) and `supersample` are the flame's own unless given.
     Several flames are the moments of a motion blur: they share the iterations equally, and the middle one
     gives the size and the tone. `early_clip` applies gamma before the spatial filter, for smoother edges.
     With `on_device` the result is a `DeviceArray`, which CuPy and PyTorch take without a copy.
     """
-    moments = [flame] if isinstance(flame, Flame) else list(flame)
-    if not moments or not all(isinstance(moment, Flame) for moment in moments):
-        raise ParameterError("render needs a flame, or a sequence of flames.")
+    moments = as_flames(flame, "render")
     if bits not in (8, 16):
         raise ParameterError(f"bits cannot be {bits!r}: it should be 8 or 16.")
-    seed = FlameParams.create(seed=seed, method=method).seed
+    checked = FlameParams.create(seed=seed, method=method, transparent=transparent)
+    seed, transparent = checked.seed, checked.transparent
+    if supersample is not None:
+        moments = [moment.replace(supersample=supersample) for moment in moments]
     flame = moments[len(moments) // 2]
     flame = flame.replace(
         size=flame.size if size is None else size, quality=flame.quality if quality is None else quality

@@ -11,6 +11,7 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.flame.emitter.shapes import Shape, split
 from skiagraph.flame.model import Flame, Palette, Xform
+from skiagraph.flame.variations import find
 
 # An orbit is as in flam3: FUSE iterations unseen, then LIFE plotted. Short orbits would show how they began,
 # so after a change all of ours run SETTLE iterations unseen, and their first lives end at random times.
@@ -48,6 +49,11 @@ def is_empty(flame: Flame) -> bool:
 
 
 def note_faults(flame: Flame) -> None:
+    for xform in filter(None, (*flame.xforms, flame.final)):
+        for used in xform.variations:
+            if (kind := find(used.name)) and (strays := dict(used.parameters).keys() - kind.defaults.keys()):
+                known = ", ".join(kind.defaults) or "none"
+                note(f"The variation {kind.name} has no parameter {min(strays)!r:.40}. It has {known}.")
     if is_empty(flame):
         note("The picture is blank: the flame has no xform with a weight above 0.")
     elif _choices(*_odds(flame))[1]:

@@ -19,7 +19,7 @@ def keep_beside(project: Path, key: str, data: Any, saved: Saved) -> Saved:
     if kind == "terrain":
         return _keep_terrain(project, key, data, saved)
     if kind == "flames":
-        save_flames(path := project.with_suffix(f".{key}.flame"), data)
+        save_flames(data, path := project.with_suffix(f".{key}.flame"))
     else:
         save_volume(data, path := project.with_suffix(f".{key}.nrrd"))
     return replace(saved, source=Source(saved.source.name, (path,)))

@@ -21,6 +21,8 @@ _MOST_FILES_LOOKED_AT = 50
 
 def kind_of(paths: list[Path], options: Mapping[str, Any]) -> str:
     """Raises a `KindQuestion` where neither the files nor the options tell."""
+    if paths[0].suffix.lower() == ".skiagraph":
+        raise FileError(f"{paths[0].name} is a project, not data. Open it, or give it to a command alone.")
     whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
     # What is worth a note here will be noted again by the reader.
     with reading(whole, "a volume, an elevation model or flames"), collecting_notes():

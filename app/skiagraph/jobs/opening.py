@@ -4,11 +4,11 @@ import inspect
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import PathLike
+from skiagraph.core.paths import as_paths
 from skiagraph.core.questions import KIND_NAMES
 from skiagraph.jobs.kinds import kind_of
 from skiagraph.volume import formats, layouts, load_volume
@@ -45,9 +45,7 @@ def open_file(
     `options` are those of `load_volume` or `load_terrain`. A `core.questions.Question` asks for more of them.
     `afresh` forgets the layout that the user once gave for a raw file, so that it is asked for again.
     """
-    files = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(path) for path in paths]
-    if not files:
-        raise ParameterError("No file was given to open.")
+    files = as_paths(paths)
     if kind not in (None, *KIND_NAMES):
         raise ParameterError(f"The kind of a file is one of {', '.join(KIND_NAMES)}, not {kind!r}.")
     for file in files:

@@ -1,6 +1,5 @@
 """Finding a volume's format, and loading it."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -12,6 +11,7 @@ from numpy.typing import DTypeLike
 
 from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, reading
+from skiagraph.core.paths import as_paths
 from skiagraph.volume import folders, packing
 from skiagraph.volume.formats import FORMATS, identify
 from skiagraph.volume.hounsfield import looks_like_ct
@@ -40,9 +40,7 @@ def load_volume(
     `header_bytes` describe a headerless file. `mmap` leaves uncompressed voxels on the disk until they are
     used; by default that is done for those over a quarter of the computer's memory.
     """
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) else [Path(one) for one in path]
-    if not paths:
-        raise ParameterError("There is no file to read: the list of paths is empty.")
+    paths = as_paths(path)
     steps = None if spacing is None else _steps(spacing)
     options = Options(shape, dtype, byte_order, header_bytes, series, frame, mmap)
     whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
@@ -79,6 +77,7 @@ def _read(path: Path, options: Options) -> Stored:
         key = "raw"
     elif key not in ("raw", "vienna") and options.give_a_layout:
         note(f"{path.name} has a header, so the layout given for a raw file is not used.")
+    _note_series(path, key, options)
     with reading(path, FORMATS[key]):
         return import_module(f"skiagraph.volume.formats.{key}").read(source, options)
 
@@ -87,13 +86,22 @@ def _read_files(folder: Path, paths: list[Path], options: Options) -> Stored:
     key, chosen = folders.content(folder, paths)
     if key is None:
         return _read(chosen[0], options)
+    _note_series(folder, key, options)
     return import_module(f"skiagraph.volume.formats.{key}").read_files(folder, chosen, options)
 
 
+def _note_series(path: Path, key: str, options: Options) -> None:
+    if options.series and key != "dicom":
+        note(f"{path.name} is not DICOM, so it has no series {options.series}. Its only volume is read.")
+
+
 def _steps(spacing: float | Sequence[float]) -> np.ndarray:
-    steps = np.array(spacing, float)
+    try:
+        steps = np.array(spacing, float)
+    except (TypeError, ValueError):
+        steps = np.array(np.nan)
     if steps.shape not in ((), (3,)) or not (np.isfinite(steps) & (steps > 0)).all():
-        raise ParameterError(f"The spacing must be one or three positive numbers, not {spacing}.")
+        raise ParameterError(f"The spacing must be one or three positive numbers, not {spacing!r}.")
     return np.broadcast_to(steps, 3)[::-1]
 
 

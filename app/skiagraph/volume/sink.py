@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skiagraph.core.errors import FileError
 from skiagraph.core.files import replacing
 from skiagraph.core.progress import report
 
@@ -38,6 +39,12 @@ def write_detached(
 def data_file(header_path: Path) -> Path:
     """Where a new header keeps its voxels. The usual NAME.raw may well be the user's original."""
     return header_path.with_name(header_path.name + ".raw")
+
+
+def name_in_header(path: Path) -> str:
+    if any(letter in "\r\n" or "\ud800" <= letter <= "\udfff" for letter in path.name):
+        raise FileError(f"A header cannot hold the name {path.name!r}, which is not one line of UTF-8.")
+    return path.name
 
 
 def aligned(header: Callable[[str], str]) -> bytes:

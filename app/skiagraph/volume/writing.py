@@ -1,10 +1,10 @@
 """Saving a volume with its geometry and units."""
 
 from importlib import import_module
-from pathlib import Path
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import PathLike, output_suffix
+from skiagraph.core.paths import as_path
 from skiagraph.volume.model import Volume
 
 _WRITERS = {
@@ -31,5 +31,5 @@ def save_volume(volume: Volume, path: PathLike) -> None:
         raise ParameterError(
             f"save_volume takes a Volume and then a path, not {type(volume).__name__} first."
         )
-    path = Path(path)
+    path = as_path(path)
     import_module(f"skiagraph.volume.formats.{_WRITERS[output_suffix(path, SUFFIXES)]}").write(volume, path)

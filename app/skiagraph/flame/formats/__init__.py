@@ -6,12 +6,13 @@ from pathlib import Path
 
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import PathLike, output_suffix, reading, replacing
+from skiagraph.core.paths import as_path
 from skiagraph.core.progress import report
 from skiagraph.flame.formats.colours import lowered
 from skiagraph.flame.formats.flames import flame_xml, read_flame
 from skiagraph.flame.formats.markup import find_flames, read_text
 from skiagraph.flame.formats.pictures import PICTURE_SUFFIXES, PNG_SIGNATURE, embedded_text, save_picture
-from skiagraph.flame.model import Flame
+from skiagraph.flame.model import Flame, as_flames
 from skiagraph.flame.undrawn import undrawn
 
 __all__ = [
@@ -47,7 +48,9 @@ def load_flames(path: PathLike) -> list[Flame]:
     A flame that cannot be read is left out, with a warning. So is a warning given for whatever a flame uses
     that is not drawn. It is a `SkiagraphError` if no flame can be read.
     """
-    path = Path(path)
+    path = as_path(path)
+    if path.is_dir():
+        raise FileError(f"{path.absolute()} is a folder, not a file of flames.")
     with reading(path, "flames"):
         if not _is_png(path):
             return parse_flames(read_text(path), path.name)
@@ -106,10 +109,11 @@ def pack_xml(flames: Iterable[Flame]) -> str:
     return "<flames>\n" + "".join(f"  {flame_xml(flame)}\n" for flame in flames) + "</flames>\n"
 
 
-def save_flames(path: PathLike, flames: Flame | Iterable[Flame]) -> None:
+def save_flames(flames: Flame | Iterable[Flame], path: PathLike) -> None:
     """Write a `.flame` or `.flam3` file that flam3 renders. What was read but is not drawn is kept."""
-    path = Path(path)
+    flames = as_flames(flames, "save_flames")
+    path = as_path(path)
     output_suffix(path, SUFFIXES)
-    text = pack_xml([flames] if isinstance(flames, Flame) else flames)
+    text = pack_xml(flames)
     with replacing(path) as scratch:
         scratch.write_bytes(text.encode())

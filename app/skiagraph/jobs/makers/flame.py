@@ -55,7 +55,7 @@ class FlameMaker(Maker[list[Flame], FlameSettings]):
     def _result(self, params: FlameSettings, output: Path) -> Rendered:
         if output.suffix.lower() in SUFFIXES:
             flames = [params.applied_to(flame) for flame in params.chosen(self.data)]
-            return Rendered(partial(save_flames, output, flames), 0)
+            return Rendered(partial(save_flames, flames, output), 0)
         pixels, flame = develop(self._moments(params), params, self.backend)
         return Rendered(partial(save_picture, output, pixels, flame), pixels.nbytes)
 

@@ -1,15 +1,14 @@
 """From what the files hold to a `Terrain`: no-data, orientation, units and scale."""
 
 import math
-import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
 from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, reading
+from skiagraph.core.paths import as_paths
 from skiagraph.core.questions import HeightmapQuestion, LayoutQuestion
 from skiagraph.terrain.formats import geography, mosaic
 from skiagraph.terrain.formats.raster import METRES_PER, Encoding, HeightUnit, Hints, Raster
@@ -30,7 +29,7 @@ def load_terrain(
     shape: tuple[int, int] | None = None,
     dtype: str | None = None,
     byte_order: Literal["little", "big"] | None = None,
-    header_bytes: int = 0,
+    header_bytes: int | None = None,
 ) -> Terrain:
     """Open an elevation model. Several paths, a folder or a zip of adjacent tiles open as one mosaic.
 
@@ -41,9 +40,7 @@ def load_terrain(
     encoding: how an RGB tile holds heights, where that is not recognised.
     shape, dtype, byte_order, header_bytes: the layout of a headerless file; `shape` is (rows, columns).
     """
-    paths = [Path(one) for one in ([path] if isinstance(path, str | os.PathLike) else path)]
-    if not paths:
-        raise ParameterError("No file was given to open.")
+    paths, header_bytes = as_paths(path), header_bytes or 0
     _check_choice("height_unit", height_unit, get_args(HeightUnit))
     _check_choice("encoding", encoding, get_args(Encoding))
     _check_choice("byte_order", byte_order, ("little", "big"))

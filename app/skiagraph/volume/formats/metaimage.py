@@ -120,7 +120,7 @@ def write(volume: Volume, path: Path) -> None:
         "ElementSpacing": sink.exact(spacing),
         "DimSize": sink.exact(volume.shape[::-1]),
         "ElementType": _TYPE_NAMES[volume.dtype.name],
-        "ElementDataFile": "LOCAL" if attached else sink.data_file(path).name,
+        "ElementDataFile": "LOCAL" if attached else sink.name_in_header(sink.data_file(path)),
     }
     body = "".join(f"{name} = {value}\n" for name, value in fields.items())
     mark = hounsfield.mark(volume.hounsfield)

@@ -186,7 +186,7 @@ def header_for(volume: Volume, data_file: Path | None = None, skip: int = 0) -> 
         "encoding: raw",
         f"content: {hounsfield.mark(volume.hounsfield)}",
         *([f"byte skip: {skip}"] if skip else []),
-        *([f"data file: {data_file.name}"] if data_file else []),
+        *([f"data file: {sink.name_in_header(data_file)}"] if data_file else []),
     ]
     body = "\n".join(lines)
     return sink.aligned(lambda padding: f"NRRD0004\n# Skiagraph{padding}\n{body}\n\n")

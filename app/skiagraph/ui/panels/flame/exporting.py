@@ -39,7 +39,7 @@ class Exporter:
         self.saved: list[Flame] = []
 
     def _save(self, flames: list[Flame], path: Path) -> None:
-        save_flames(path, flames)
+        save_flames(flames, path)
         self.saved += flames
 
     def exports(self, pack: list[Flame], params: FlameParams, backend: Backend, rate: float) -> list[Export]:

@@ -121,10 +121,12 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._sections["Xforms"].heading.toggled.connect(self._show_triangles)
         self.section("Tone")
         others = [name for name in Flame.model_fields if name not in (*_MAIN, *_UNUSED, "background")]
-        self.add_controls(others, _FLAME)
-        self.section("Tone").addWidget(BackgroundChooser(self.session))
-        self.add_controls(["transparent", "seed"])
-        self.section("Camera").addWidget(row(button(self.frame_all, worded=True)))
+        self.build_later(
+            partial(self.add_controls, others, _FLAME),
+            lambda: self.section("Tone").addWidget(BackgroundChooser(self.session)),
+            partial(self.add_controls, ["transparent", "seed"]),
+            lambda: self.section("Camera").addWidget(row(button(self.frame_all, worded=True))),
+        )
 
     def commands(self) -> Sequence[QAction]:
         main = [self.random, self.mutate, self.show_triangles, self.frame_all, self.copy, self.paste]
