@@ -1,4 +1,5 @@
 import errno
+import sys
 
 import numpy as np
 import pytest
@@ -48,3 +49,16 @@ def test_text_goes_in_and_out_of_a_picture(tmp_path):
     with Image.open(path) as image:
         assert image.text == png_text(path) == {"first": "Größe", "second": "<b>\n"}
         assert image.getpixel((1, 1)) == 9
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has other permissions and links")
+def test_a_save_keeps_permissions_follows_links_and_takes_the_longest_name(tmp_path):
+    private, link = tmp_path / ("é" * 125 + ".txt"), tmp_path / "link.txt"
+    private.write_text("old")
+    private.chmod(0o640)
+    link.symlink_to(private)
+    for path in (private, link):
+        with replacing(path) as scratch:
+            scratch.write_text(path.stem[-4:], "utf-8")
+        assert (private.read_text("utf-8"), private.stat().st_mode & 0o777) == (path.stem[-4:], 0o640)
+    assert link.is_symlink()

@@ -5,6 +5,7 @@ import json
 import shlex
 import shutil
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -159,7 +160,9 @@ def test_unsaved_work_is_offered_after_a_crash_but_not_while_its_window_lives(st
     wait_until(copy.exists, 30)
     assert start("ripples", "cpu").notices == []
     shutil.copy(copy, copy.with_stem("crashed"))
+    start("ripples", "cpu").window.close()  # an offer that got no answer is made again
     survivor = start("ripples", "cpu")
+    survivor.command("Ripples sample")  # and outlives the opening of other data
     survivor.click(survivor.window.notices.findChild(QPushButton))
     survivor.settle()
     assert survivor.params.phase == 123
@@ -284,3 +287,27 @@ def test_the_command_for_a_zoomed_view_runs(start, key, tmp_path, monkeypatch):
     assert main(shlex.split(QApplication.clipboard().text())[1:]) == 0
     (picture,) = tmp_path.glob("*.png")
     assert np.asarray(Image.open(picture)).std() > 10
+
+
+def test_quitting_asks_about_an_export_that_still_runs(start):
+    user, done = start("ripples", "cpu"), threading.Event()
+    user.window.run("Exporting film.mp4", done.wait)
+    unanswered = user.on_dialog(press(Button.No))
+    closed = user.window.close()
+    done.set()
+    assert (closed, unanswered) == (False, [])
+
+
+def test_save_does_not_write_the_sample_over_the_path_of_missing_data(start, slab, tmp_path):
+    project = tmp_path / "work.skiagraph"
+    user = start("drr", "cpu")
+    user.open(slab)
+    user.on_dialog(project)
+    user.command("Save project")
+    slab.unlink()
+    before = project.read_bytes()
+    user.open(project, lambda dialog: dialog.reject())
+    user.on_dialog(tmp_path / "other.skiagraph")
+    user.command("Save project")
+    assert project.read_bytes() == before
+    assert (tmp_path / "other.skiagraph").exists()

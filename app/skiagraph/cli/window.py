@@ -1,7 +1,6 @@
 """`skiagraph [FILE]`: the window or, with no display, a picture from each workspace."""
 
 import argparse
-import gc
 import os
 import sys
 from pathlib import Path
@@ -39,7 +38,7 @@ def run(args: argparse.Namespace) -> int:
     from skiagraph.ui import application
 
     window = application.open_window(args.files, args.display)
-    gc.freeze()  # or each full collection walks all that the imports made, which stalls a drag
+    application.spare_the_collector(window)
     application.run_until_closed(window)
     return 0
 

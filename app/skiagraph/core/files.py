@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -33,15 +34,19 @@ def reading(path: Path, kind: str) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that replaces `path` on success, so a full disk or a kill leaves the old file.
 
-    The scratch name ends as `path` does, since many writers pick their format by it.
+    The scratch name ends as `path` does, since many writers pick their format by it. A link is followed, and
+    the old file's permissions are kept.
     """
-    scratch = path.with_name(f".{secrets.token_hex(4)}.{path.name}")
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{secrets.token_hex(4)}.{path.name[-60:]}")
     try:
-        scratch.touch()
+        scratch.touch(0o600 if target.exists() else 0o666)
         yield scratch
         with scratch.open("r+b") as written:
             os.fsync(written.fileno())
-        scratch.replace(path)
+        with suppress(OSError):  # there is no old file, or its file system has no permissions
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
     except OSError as error:
         cause = "its folder does not exist" if not path.parent.is_dir() else error.strerror or str(error)
         raise FileError(f"{path} cannot be written: {cause}.") from error

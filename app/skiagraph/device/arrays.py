@@ -130,6 +130,9 @@ class DeviceArray:
         synchronize()
         return dlpack.capsule(int(given.argument), self.shape, self.dtype, given)
 
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> np.ndarray:
+        raise TypeError("The array is on the GPU. download() copies it to the host.")
+
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype})"
 

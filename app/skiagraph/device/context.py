@@ -28,8 +28,6 @@ class Card:
     shared_bytes_per_multiprocessor: int
     shared_bytes_per_block: int
     l2_bytes: int
-    max_texture_2d: tuple[int, int]
-    """Rows, columns."""
     max_texture_3d: tuple[int, int, int]
     """z, y, x."""
     max_texture_layered: tuple[int, int, int]
@@ -73,7 +71,6 @@ def _describe(device: Any) -> Card:
         shared_bytes_per_multiprocessor=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
         shared_bytes_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
         l2_bytes=attribute("L2_CACHE_SIZE"),
-        max_texture_2d=limits("TEXTURE2D", "HEIGHT", "WIDTH"),
         max_texture_3d=limits("TEXTURE3D", "DEPTH", "HEIGHT", "WIDTH"),
         max_texture_layered=limits("TEXTURE2D_LAYERED", "LAYERS", "HEIGHT", "WIDTH"),
     )
@@ -197,11 +194,6 @@ class Stream:
     @property
     def native(self) -> Any:
         return self._held[0]
-
-    def wait_for(self, other: "Stream") -> None:
-        """Hold later work back until what `other` has been given so far is done."""
-        with current():
-            self.native.wait_for_event(pycuda.Event().record(other.native))
 
 
 _main_stream, _making_stream = cache(Stream), threading.RLock()

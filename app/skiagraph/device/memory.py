@@ -40,10 +40,13 @@ def allocate(size: int) -> Any:
 
 def give_back(size: int, block: Any) -> None:
     """Call it with the context current."""
+    most = _KEPT_SHARE * card().memory_bytes
+    if size > most:
+        block.free()
+        return
     pycuda.Context.synchronize()  # as freeing does: another stream or library may still be using the block
     with _lock:
         _spare.append((size, block))
-        most = _KEPT_SHARE * card().memory_bytes
         while len(_spare) > _KEPT_BLOCKS or sum(size for size, _ in _spare) > most:
             _spare.pop(0)[1].free()
 

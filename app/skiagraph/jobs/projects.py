@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -68,7 +68,12 @@ def load_project(path: Path) -> Project:
     with reading(path, "a project"):
         document = _read(path, "project")
         workspaces = {
-            key: Saved(_params(path, key, entry["params"]), _source(entry["data"], path.parent))
+            key: Saved(
+                _with_paths(
+                    _params(path, key, entry["params"]), lambda named: str((path.parent / named).resolve())
+                ),
+                _source(entry["data"], path.parent),
+            )
             for key, entry in document["workspaces"].items()
         }
         if document["shown"] not in WORKSPACES:
@@ -103,10 +108,19 @@ def _write(path: Path, text: str) -> None:
 def _encode(project: Project, folder: Path) -> str:
     # Every field is written, so that a changed default cannot change a saved picture.
     workspaces = {
-        key: {"data": _encode_source(saved.source, folder), "params": saved.params.model_dump(mode="json")}
+        key: {
+            "data": _encode_source(saved.source, folder),
+            "params": _with_paths(saved.params, lambda path: _relative(path, folder)).model_dump(mode="json"),
+        }
         for key, saved in project.workspaces.items()
     }
     return _document("project", shown=project.shown, workspaces=workspaces)
+
+
+def _with_paths(params: Params, convert: Callable[[Path], str]) -> Params:
+    """A parameter named `..._file` holds a path."""
+    paths = {name: convert(Path(value)) for name, value in params if name.endswith("_file") and value}
+    return params.replace(**paths) if paths else params
 
 
 def _encode_source(source: Source, folder: Path) -> dict[str, Any] | None:

@@ -41,7 +41,7 @@ def wait_until_warm(key: str) -> None:
         return
     if key not in _running:
         _running[key] = subprocess.Popen(
-            [sys.executable, "-m", __name__, key],
+            [sys.executable, "-P", "-m", __name__, key],
             env=child_environment(),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -1,6 +1,7 @@
 """Starting Qt, and running the window."""
 
 import atexit
+import gc
 import os
 import signal
 import sys
@@ -49,6 +50,19 @@ def open_window(files: Sequence[Path], display: PathChoice) -> MainWindow:
     window.show()
     window.documents.open(files)
     return window
+
+
+def spare_the_collector(window: MainWindow) -> None:
+    """A full collection walks all that imports and compilers have made, for over 100 ms. Those stay anyway."""
+    seen: set[str] = set()
+
+    def freeze() -> None:
+        if window.session.key not in seen:
+            seen.add(window.session.key)
+            gc.freeze()
+
+    gc.freeze()
+    window.loop.painted.connect(freeze)
 
 
 def run_until_closed(window: MainWindow) -> None:

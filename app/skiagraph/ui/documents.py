@@ -21,6 +21,8 @@ from skiagraph.ui.recovery import Recovery
 if TYPE_CHECKING:
     from skiagraph.ui.window import MainWindow
 
+_LEFT_BY_A_CRASH = "Skiagraph ended last time with unsaved work."
+
 
 class Documents(QObject):
     def __init__(self, window: "MainWindow") -> None:
@@ -37,7 +39,7 @@ class Documents(QObject):
             session.params_changed.connect(self._changed)
         if left := self.recovery.left_by_a_crash():
             recover = ("Recover", lambda: self.open_project(left, recovered=True))
-            window.notices.add("Skiagraph ended last time with unsaved work.", offer=recover)
+            window.notices.add(_LEFT_BY_A_CRASH, offer=recover, sticky=True)
         window.switched.connect(self._changed)
 
     # Data.
@@ -190,7 +192,10 @@ class Documents(QObject):
                 self._clean.clear()
             else:
                 self._clean |= {key: saved for key, (_, saved) in loaded.items()}
-                self.project_path = path if path.suffix.lower() == projects.SUFFIX else self.project_path
+                if path.suffix.lower() == projects.SUFFIX:
+                    # Where a sample stands in, Save must not write over the path of the real data.
+                    whole = all(s.source.sample or s.source.paths for s in project.workspaces.values())
+                    self.project_path = path if whole else None
                 self._window.settings.add_recent(path)
             self._changed()
 
@@ -278,6 +283,8 @@ class Documents(QObject):
 
     def may_discard(self, retry: Callable[[], object], keys: Sequence[str] | None = None) -> bool:
         """Ask about unsaved work. If the user saves it, this says no, and `retry` follows the save."""
+        if keys is None and not self._may_stop_writing():
+            return False
         if all(saved == self._clean.get(key) for key, saved in self.snapshot(keys).workspaces.items()):
             return True
         text = "Save the workspaces as a project first? Otherwise your changes are lost."
@@ -288,5 +295,15 @@ class Documents(QObject):
             self.save(retry)
         return answer == Button.Discard
 
+    def _may_stop_writing(self) -> bool:
+        titles = [
+            job.title for job in self._window.tasks.jobs if job.title.startswith(("Exporting", "Saving"))
+        ]
+        if not titles:
+            return True
+        text = f"{titles[0]} has not finished. Cancel that and quit?"
+        return confirm(self._window, "Still writing", text, Button.Yes | Button.No, Button.No) == Button.Yes
+
     def close(self) -> None:
-        self.recovery.close()
+        unanswered = any(notice.text == _LEFT_BY_A_CRASH for notice in self._window.notices.shown)
+        self.recovery.close(keep_found=unanswered)

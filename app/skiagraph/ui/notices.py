@@ -12,9 +12,9 @@ _LONGEST = 600
 
 
 class Notice(QFrame):
-    def __init__(self, text: str, error: bool) -> None:
+    def __init__(self, text: str, error: bool, sticky: bool) -> None:
         super().__init__()
-        self.text = text
+        self.text, self.sticky = text, sticky
         self.setObjectName("notice")
         self.setProperty("error", error)
         label = QLabel(text if len(text) < _LONGEST else text[:_LONGEST] + "…")
@@ -37,12 +37,17 @@ class Notices(QWidget):
         self.hide()
 
     def add(
-        self, text: str, *, error: bool = False, offer: tuple[str, Callable[[], object]] | None = None
+        self,
+        text: str,
+        *,
+        error: bool = False,
+        offer: tuple[str, Callable[[], object]] | None = None,
+        sticky: bool = False,
     ) -> None:
-        """`offer` is a button's title and what it does."""
+        """`offer` is a button's title and what it does. A `sticky` notice goes only by its own buttons."""
         if any(notice.text == text for notice in self.shown):
             return
-        notice = Notice(text, error)
+        notice = Notice(text, error, sticky)
         if offer:
             button = QPushButton(offer[0])
             button.clicked.connect(lambda: self._dismiss(notice))
@@ -50,7 +55,7 @@ class Notices(QWidget):
             notice.row.addWidget(button)
         close = QToolButton()
         close.setIcon(icon("close"))
-        close.setToolTip("Dismiss (Esc)")
+        close.setToolTip("Dismiss" if sticky else "Dismiss (Esc)")
         close.setAccessibleName("Dismiss")
         close.clicked.connect(lambda: self._dismiss(notice))
         notice.row.addWidget(close)
@@ -71,5 +76,5 @@ class Notices(QWidget):
         self.setVisible(bool(self.shown))
 
     def clear(self) -> None:
-        for notice in list(self.shown):
+        for notice in [notice for notice in self.shown if not notice.sticky]:
             self._dismiss(notice)

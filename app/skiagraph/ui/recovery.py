@@ -37,7 +37,7 @@ class Recovery(QObject):
         self._held[self.path].tryLock(0)
 
     def left_by_a_crash(self) -> Path | None:
-        """The newest copy whose window is gone. It is ours from now on, and goes when we close."""
+        """The newest copy whose window is gone. It is ours until we close."""
         with suppress(OSError):
             for copy in sorted(
                 self.path.parent.glob(f"[!.]*{SUFFIX}"), key=lambda path: -path.stat().st_mtime
@@ -58,11 +58,12 @@ class Recovery(QObject):
             else:
                 self.path.unlink(missing_ok=True)
 
-    def close(self) -> None:
+    def close(self, *, keep_found: bool) -> None:
         self._closed = True
         self._timer.stop()
         self._writer.shutdown()
         for copy, lock in self._held.items():
-            with suppress(OSError):
-                copy.unlink(missing_ok=True)
+            if copy == self.path or not keep_found:
+                with suppress(OSError):
+                    copy.unlink(missing_ok=True)
             lock.unlock()

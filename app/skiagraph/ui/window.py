@@ -53,7 +53,7 @@ class MainWindow(QMainWindow):
         self.documents, self.exporter = Documents(self), Exporter(self)
         self.timing = TimingPanel(lambda: self.displays.copy_rate, self.exporter.export)
         self._pages = QStackedWidget()
-        self._pages.addWidget(Page("", QWidget()))
+        Page("", QWidget(), self._pages)
         self._played_at = 0.0
         self._lay_out()
         self.menus = Menus(self)
@@ -96,6 +96,7 @@ class MainWindow(QMainWindow):
     def _connect(self) -> None:
         self.canvas.native.frameSwapped.connect(self.displays.start, Qt.ConnectionType.SingleShotConnection)
         self.installEventFilter(self.loop)  # type: ignore[arg-type]
+        self.loop.painted.connect(self._import_panels, Qt.ConnectionType.SingleShotConnection)
         self.loop.failed.connect(self._render_failed)
         self.loop.noted.connect(self.notify)
         self.loop.timed.connect(self.timing.live.record)
@@ -130,11 +131,15 @@ class MainWindow(QMainWindow):
         self.loop.show(session)
         self.switched.emit()
 
+    def _import_panels(self) -> None:
+        """Ahead of their first showing, and off the UI thread."""
+        self.run("Starting", lambda: [import_module(f"skiagraph.ui.panels.{key}") for key in self.sessions])
+
     def _build_panel(self, session: Session) -> None:
         self.panels[session.key] = panel = import_module(f"skiagraph.ui.panels.{session.key}").PANEL(
             session, self
         )
-        self._pages.addWidget(Page(session.key, panel))
+        Page(session.key, panel, self._pages)
 
     def _data_changed(self, session: Session) -> None:
         self.timing.live.forget(session.key)

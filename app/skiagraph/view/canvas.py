@@ -20,6 +20,14 @@ _SHADERS = Path(__file__).parent / "shaders"
 BACKDROP = (0.055, 0.06, 0.07)
 
 
+def _program(scalar: bool, taps: int) -> Any:
+    vertex, fragment = ((_SHADERS / f"picture.{kind}").read_text() for kind in ("vert", "frag"))
+    program = gloo.Program(vertex, f"#define SCALAR {scalar:d}\n#define TAPS {taps}\n{fragment}")
+    program["a_corner"] = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], np.float32)
+    program["u_backdrop"] = BACKDROP
+    return program
+
+
 class Canvas(app.Canvas):
     def __init__(self) -> None:
         super().__init__(app="pyqt6", vsync=True)
@@ -28,11 +36,7 @@ class Canvas(app.Canvas):
         """Whether enlarged pixels are blended."""
         self.painter: Callable[[Callable[[], None]], None] = lambda draw: draw()
         """Wraps each paint, when GL is current: the moment to get new pixels into the textures."""
-        self._program = gloo.Program(
-            *((_SHADERS / f"picture.{kind}").read_text() for kind in ("vert", "frag"))
-        )
-        self._program["a_corner"] = np.array([[0, 0], [1, 0], [0, 1], [1, 1]], np.float32)
-        self._program["u_backdrop"] = BACKDROP
+        self._program = cache(_program)
         self._colours: Callable[[Colormap], Any] = cache(
             lambda name: gloo.Texture2D(colour_table(name)[None])
         )
@@ -78,7 +82,8 @@ class Canvas(app.Canvas):
         interpolation = "linear" if self.smooth or max(texels) > 1 else "nearest"
         if texture.gloo.interpolation != interpolation:
             texture.gloo.interpolation = interpolation
-        program = self._program
+        scalar = picture.format == "scalar"
+        program = self._program(scalar, min(4, math.ceil(max(texels) / 2)))  # a tap spans two texels
         program["u_place"] = (
             (place.left() - rect.left()) / rect.width(),
             (place.top() - rect.top()) / rect.height(),
@@ -86,9 +91,7 @@ class Canvas(app.Canvas):
             place.height() / rect.height(),
         )
         program["u_pixel"] = pixel
-        program["u_taps"] = [min(4, max(1, math.ceil(count - 0.5))) for count in texels]
         program["u_picture"] = texture.gloo
         program["u_colours"] = self._colours(pane.display.colormap)
-        program["u_scalar"] = picture.format == "scalar"
         program["u_window"] = (pane.display.low, pane.display.gain)
         program.draw("triangle_strip")

@@ -1,6 +1,6 @@
 """A 3D image and where it lies."""
 
-from functools import cached_property
+import os
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,7 +24,7 @@ class Volume:
     def __init__(
         self,
         data: ArrayLike | DeviceArray,
-        spacing: tuple[float, float, float] | None = None,
+        spacing: float | tuple[float, float, float] | None = None,
         *,
         affine: ArrayLike | None = None,
         hounsfield: bool = False,
@@ -66,7 +66,7 @@ class Volume:
     def name(self) -> str:
         return self._name
 
-    @cached_property
+    @property
     def spacing(self) -> tuple[float, float, float]:
         x, y, z = np.linalg.norm(self._affine[:3, :3], axis=0).tolist()
         return z, y, x
@@ -97,25 +97,50 @@ def _checked(array: _Array) -> _Array:
 
 
 def _voxels(data: Any) -> np.ndarray:
-    array = _checked(np.asarray(data))
+    if np.ma.is_masked(data):
+        raise ParameterError("A volume has no mask. Give the masked voxels a value with filled().")
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise ParameterError("A volume's rows must all have the same length.") from None
+    if array.ndim == 0 and not isinstance(data, np.ndarray):
+        way = " load_volume opens a file." if isinstance(data, str | os.PathLike) else ""
+        raise ParameterError(f"A volume's voxels must be an array, not a {type(data).__name__}.{way}")
+    array = _checked(array)
     dtype = np.dtype(np.uint8) if array.dtype.kind == "b" else array.dtype.newbyteorder("=")
     array = np.ascontiguousarray(array, dtype).view()
     array.flags.writeable = False
     return array
 
 
-def _affine(spacing: tuple[float, float, float] | None, affine: ArrayLike | None) -> np.ndarray:
+def _affine(spacing: float | tuple[float, float, float] | None, affine: ArrayLike | None) -> np.ndarray:
     if affine is None:
-        steps = np.array((1, 1, 1) if spacing is None else spacing, float)
+        steps = _numbers(1 if spacing is None else spacing)
+        steps = np.repeat(steps, 3) if steps.ndim == 0 else steps
         if steps.shape != (3,) or not (np.isfinite(steps) & (steps > 0)).all():
-            raise ParameterError(f"spacing must be three positive numbers (z, y, x), not {spacing}.")
-        affine = np.diag([*steps[::-1], 1])
+            raise ParameterError(f"spacing must be one or three positive numbers (z, y, x), not {spacing}.")
+        matrix = np.diag([*steps[::-1], 1])
     elif spacing is not None:
         raise ParameterError("Give a volume either spacing or an affine, not both.")
-    matrix = np.array(affine, float)
-    if matrix.shape != (4, 4) or not np.isfinite(matrix).all() or np.linalg.matrix_rank(matrix[:3, :3]) < 3:
-        raise ParameterError(
-            "A volume's affine must be a finite 4 x 4 matrix whose axes span three dimensions."
-        )
+    else:
+        matrix = _numbers(affine)
+        if (
+            matrix.shape != (4, 4)
+            or not np.isfinite(matrix).all()
+            or np.linalg.matrix_rank(matrix[:3, :3]) < 3
+        ):
+            raise ParameterError(
+                "A volume's affine must be a finite 4 x 4 matrix whose axes span three dimensions."
+            )
+        if not np.allclose(matrix[3], (0, 0, 0, 1)):
+            raise ParameterError("The last row of an affine must be 0 0 0 1. Is this one transposed?")
     matrix.flags.writeable = False
     return matrix
+
+
+def _numbers(values: Any) -> np.ndarray:
+    """NaN for what is not numbers, which the checks then refuse."""
+    try:
+        return np.array(values, float)
+    except (TypeError, ValueError):
+        return np.array(np.nan)

@@ -82,7 +82,9 @@ def _write_dicom(folder: Path, plane: np.ndarray, slices: int) -> Path:
 
 
 def _in_a_fresh_process(path: Path) -> dict[str, float]:
-    done = subprocess.run([sys.executable, "-m", __name__, path], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, path], capture_output=True, text=True, check=False
+    )
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or ["it was stopped, perhaps for want of memory"])[-1]
         raise SkiagraphError(f"The loading benchmark failed: {cause}")

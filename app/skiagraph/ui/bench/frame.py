@@ -15,7 +15,7 @@ from skiagraph.device import free_memory
 from skiagraph.jobs.bench.measure import Row
 from skiagraph.jobs.projects import Source
 from skiagraph.terrain import Terrain
-from skiagraph.ui.application import application
+from skiagraph.ui.application import application, spare_the_collector
 from skiagraph.ui.bench.user import User
 from skiagraph.ui.displays import PathChoice
 from skiagraph.ui.frames import SWAP
@@ -36,6 +36,7 @@ def fresh_window(display: PathChoice) -> Iterator[User]:
         window = MainWindow(display)
         try:
             window.show()
+            spare_the_collector(window)
             user = User(window)
             user.settle()
             yield user

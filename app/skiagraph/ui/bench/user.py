@@ -51,9 +51,12 @@ class User:
     def settle(self, *, finished: bool = False) -> None:
         """Wait until the picture shows the parameters and, if `finished`, until it has stopped refining."""
         window = self.window
-        wait_until(
-            lambda: not window.tasks.jobs and (window.loop.idle if finished else window.loop.caught_up)
-        )
+
+        def settled() -> bool:
+            busy = window.tasks.jobs or (window.panel and window.panel.unbuilt)
+            return not busy and (window.loop.idle if finished else window.loop.caught_up)
+
+        wait_until(settled)
 
     def switch(self, key: str) -> None:
         menus = self.window.menus

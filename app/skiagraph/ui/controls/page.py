@@ -1,18 +1,19 @@
 """A panel's place in the dock."""
 
 from PyQt6.QtCore import QEvent, QSize
-from PyQt6.QtWidgets import QScrollArea, QWidget
+from PyQt6.QtWidgets import QScrollArea, QStackedWidget, QWidget
 
 
 class Page(QScrollArea):
     """Scrolls up and down only: in a wide font, it widens the dock instead."""
 
-    def __init__(self, name: str, content: QWidget) -> None:
+    def __init__(self, name: str, content: QWidget, pages: QStackedWidget) -> None:
         super().__init__()
         self._content = content
         self.setObjectName(name)
         self.setFrameShape(QScrollArea.Shape.NoFrame)
         self.setWidgetResizable(True)
+        pages.addWidget(self)  # first, or the content is styled twice
         self.setWidget(content)
 
     def minimumSizeHint(self) -> QSize:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Protocol
 
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QPointF, QRectF, Qt, QTimer
 from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
@@ -109,10 +109,25 @@ class Panel(QWidget, Generic[D, P]):
         self._outer.setContentsMargins(10, 8, 10, 8)
         self._outer.addLayout(self.column)
         self._outer.addStretch()
+        self.unbuilt: list[Callable[[], object]] = []
+        self._builder = QTimer(self)  # type: ignore[arg-type]
+        self._builder.setInterval(20)
+        self._builder.timeout.connect(self._build_next)
         self.build()
 
     def build(self) -> None:
         self.add_controls()
+
+    def build_later(self, *steps: Callable[[], object]) -> None:
+        """Take each step in a later turn of the event loop, so that a large panel does not block the window."""
+        self.unbuilt += steps
+        self._builder.start()
+
+    def _build_next(self) -> None:
+        if self.unbuilt:
+            self.unbuilt.pop(0)()
+        else:
+            self._builder.stop()
 
     def section(self, title: str, *, unfolded: bool = False) -> QVBoxLayout:
         """The folding section of this title, made on first use. No title means the main controls."""
