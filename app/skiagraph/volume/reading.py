@@ -46,7 +46,7 @@ def load_volume(
     whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
     # Broken headers give NaN and infinity, which the checks below turn into a sentence.
     with reading(whole, "a volume"), np.errstate(all="ignore"):
-        stored = _read_files(whole, paths, options) if len(paths) > 1 else _read(whole, options)
+        stored = _read_files(whole, paths, options, named=True) if len(paths) > 1 else _read(whole, options)
         data = stored.data
         if data.dtype.kind not in "biuf":
             raise FileError(f"{whole.name} holds values of type {data.dtype}, not real numbers.")
@@ -82,8 +82,11 @@ def _read(path: Path, options: Options) -> Stored:
         return import_module(f"skiagraph.volume.formats.{key}").read(source, options)
 
 
-def _read_files(folder: Path, paths: list[Path], options: Options) -> Stored:
+def _read_files(folder: Path, paths: list[Path], options: Options, *, named: bool = False) -> Stored:
     key, chosen = folders.content(folder, paths)
+    if named and (left := sorted(set(paths) - set(chosen))):
+        more = f" and {len(left) - 1} more" * (len(left) > 1)
+        note(f"Of the files given, the volume is that of {chosen[0].name}, not of {left[0].name}{more}.")
     if key is None:
         return _read(chosen[0], options)
     _note_series(folder, key, options)
