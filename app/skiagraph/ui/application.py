@@ -53,7 +53,7 @@ def open_window(files: Sequence[Path], display: PathChoice) -> MainWindow:
 
 
 def spare_the_collector(window: MainWindow) -> None:
-    """A full collection walks all that imports and compilers have made, for over 100 ms. Those stay anyway."""
+    """A full collection walks all that imports and compilers made, for over 100 ms. Those stay anyway."""
     seen: set[str] = set()
 
     def freeze() -> None:

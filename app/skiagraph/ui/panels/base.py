@@ -119,7 +119,7 @@ class Panel(QWidget, Generic[D, P]):
         self.add_controls()
 
     def build_later(self, *steps: Callable[[], object]) -> None:
-        """Take each step in a later turn of the event loop, so that a large panel does not block the window."""
+        """Take each step in a later turn of the event loop, so that a large panel blocks nothing."""
         self.unbuilt += steps
         self._builder.start()
 
