@@ -46,7 +46,7 @@ def test_a_saved_volume_of_one_slice_is_still_a_volume(tmp_path, suffix):
         ("a.FLAME", FLAME.encode(), "flames"),
         ("pasted.txt", FLAME.encode("utf-16"), "flames"),
         ("grid.txt", esri(500000).encode(), "terrain"),
-        ("a.ASC.gz", gzip.compress(esri(500000).encode()), "terrain"),
+        ("a.ASC.gz", gzip.compress(esri(500000).encode(), mtime=0), "terrain"),
         (
             "points.dat",
             b"500000 4000000 1\n500030 4000000 2\n500000 4000030 3\n500030 4000030 4\n",

@@ -37,7 +37,7 @@ FORMS = {
     "centre.asc": ASC.replace("xllcorner 1000", "xllcenter 1005").replace("yllcorner 2000", "yllcenter 2010"),
     "null.asc": ASC.replace("-9999", "null"),
     "wrapped.asc": ASC.replace("2 3\n4", "2\n3\t4"),
-    "packed.asc.gz": gzip.compress(ASC.encode()),
+    "packed.asc.gz": gzip.compress(ASC.encode(), mtime=0),
     "plain.xyz": XYZ,
     "shuffled.xyz": "\n".join(random.Random(1).sample(XYZ.splitlines(), 5)),
     "titled.csv": TITLED.replace(" ", ","),
