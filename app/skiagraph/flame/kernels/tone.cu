@@ -83,9 +83,10 @@ extern "C" __global__ void estimate(const float4* __restrict__ values, const flo
                 down[k] = (top + k - y) * (top + k - y);
                 down_marked[k] = fmaxf(down[k], 0.5f);
             }
-            const int left = max(-span, -x), right = min(span, columns - 1 - x);
-            const size_t cell = (size_t)y * columns + x;
-            float offset = left;
+            // Columns, not offsets: NVRTC 13.0 loses a sign in the trip count of a loop from max(-span, -x).
+            const int left = max(x - span, 0), right = min(x + span, columns - 1);
+            const size_t cell = (size_t)y * columns;
+            float offset = left - x;
 #pragma unroll 2
             for (int i = left; i <= right; i++, offset++) {
                 const float2 blur = blurs[cell + i];
