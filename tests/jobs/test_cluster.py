@@ -183,7 +183,8 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(capsys):
 
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
         deaf.bind(("127.0.0.1", 0))
-        assert run(TURN, "there", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}") == 2
+        plain = TURN.replace("--photons 1000", "")  # a batch with one seed for all is warned of
+        assert run(plain, "there", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}") == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert "No Dask scheduler answers" in line
 

@@ -15,7 +15,7 @@ from skiagraph.drr.rays import BRICK, FARTHEST
 from skiagraph.drr.renderer import DrrRenderer, Shot, note_gaps
 from skiagraph.volume.model import Volume
 
-_DRAFT_SAMPLES_PER_THREAD = 8e6
+_DRAFT_SAMPLES_PER_THREAD = 5e6
 _PIXELS_AT_ONCE = 2**20
 _NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
 

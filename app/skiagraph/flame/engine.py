@@ -76,13 +76,13 @@ class FlameRenderer(Renderer[FlameParams]):
 
     def _shown(self, flame: Flame, view: Viewport, coarse: bool) -> Flame:
         """The flame at the size and supersampling that this back end can keep up with."""
-        shrink = math.ceil(math.sqrt(view.width * view.height / 150_000)) if coarse else 1
+        shrink = math.ceil(math.sqrt(view.width * view.height / 100_000)) if coarse else 1
         size = max(view.width // max(shrink, 1), 1), max(view.height // max(shrink, 1), 1)
         return flame.fitted(*size).replace(supersample=1)
 
     def _seconds(self, draft: bool) -> float:
         """To iterate for in one update."""
-        return 0.025 if draft else min(max(0.1, 2 * self._develop_seconds), 1)
+        return 0.012 if draft else min(max(0.1, 2 * self._develop_seconds), 1)
 
     def _estimates_quickly(self, flame: Flame) -> bool:
         return False
