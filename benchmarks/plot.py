@@ -10,7 +10,7 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 
-# Label, job, the start of the row's name, and its figure: a percentage of the limit, or a multiple of its time.
+# Label, job, the start of the row's name, and its figure: a share of the limit, or a multiple of its time.
 BARS = [
     ("DRR, plain marching : fetch rate", "drr", "512³ uint16 to 1024², march", "% of fetch rate"),
     ("box 3, float32 : copy", "filters", "512³ float32 box:size=3", "x copy"),

@@ -23,6 +23,8 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise FileError(f"{error.filename or path} does not exist.") from error
     except MemoryError as error:
         raise FileError(f"{path.name} does not fit in this computer's memory.") from error
+    except KeyError as error:
+        raise FileError(f"{path.name} cannot be read as {kind}: {error} is missing or unknown.") from error
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise FileError(

@@ -157,7 +157,7 @@ def _read(path: Path, kind: str) -> dict[str, Any]:
         raise FileError(f"{path.name} is not a Skiagraph {kind}.")
     if document.get("version") != VERSION:
         raise FileError(
-            f"{path.name} has format version {document.get('version')}, "
+            f"{path.name} has format version {document.get('version')!r}, "
             f"and this Skiagraph reads version {VERSION}. Update Skiagraph to open it."
         )
     return document
