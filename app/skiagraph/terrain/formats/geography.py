@@ -91,7 +91,8 @@ def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | N
     handed = math.copysign(1, per_x[1] * per_y[0] - per_x[0] * per_y[1])
     true_north = math.degrees(math.atan2(-per_y[1] * handed, per_x[1] * handed)) + 0.0
     stretch = math.hypot(*per_y) / 10, math.hypot(*per_x) / 10
-    if crs.to_dict().get("proj") == "merc" and crs.to_dict().get("b") == _WGS84[0]:
+    terms = crs.to_dict()  # older rasterio gives only the code
+    if terms.get("init") == "epsg:3857" or (terms.get("proj"), terms.get("b")) == ("merc", _WGS84[0]):
         size = size[0] * math.cos(math.radians(centre[0])), size[1] * math.cos(math.radians(centre[0]))
     elif max(abs(factor - 1) for factor in stretch) > _STRETCH_TOLERANCE:
         size = size[0] * stretch[0], size[1] * stretch[1]
