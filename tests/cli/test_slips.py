@@ -142,3 +142,11 @@ def test_a_reader_that_has_gone_gives_no_traceback():
     done = subprocess.run(command, env=scenes.environment(), stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs /dev/full")
+def test_printing_to_a_full_disk_gives_one_line():
+    command = [sys.executable, "-m", "skiagraph", "completion", "bash"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, env=scenes.environment(), stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (2, b"skiagraph: The disk is full.\n")

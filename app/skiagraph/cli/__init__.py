@@ -1,6 +1,7 @@
 """The command line. A command is a module here with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import errno
 import os
 import re
 import sys
@@ -65,9 +66,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as under `| head`; the flush at exit must not fail again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    except OSError as error:
+        gone = isinstance(error, BrokenPipeError)  # as under `| head`
+        if not gone and error.errno != errno.ENOSPC:
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+        if not gone:
+            say("skiagraph: The disk is full.")
+        return 141 if gone else 2
 
 
 def _run_command(name: str, *words: str) -> int:
