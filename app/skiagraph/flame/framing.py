@@ -61,7 +61,7 @@ class Glimpse:
 
     @property
     def blank(self) -> bool:
-        return self.counts.sum() < 0.02 * _POINTS or self.coverage < 0.004
+        return bool(self.counts.sum() < 0.02 * _POINTS or self.coverage < 0.004)
 
     @property
     def dull(self) -> bool:

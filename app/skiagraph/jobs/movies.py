@@ -71,8 +71,8 @@ def _write_mp4(path: Path, images: Iterator[Any]) -> None:
 
     first = next(images)
     with path.open("wb") as file, av.open(file, "w", format="mp4") as container:
-        video: Any = container.add_stream("libx264", FRAMES_PER_SECOND, options={"crf": "17"})
-        (video.width, video.height), video.pix_fmt = first.size, "yuv420p"
+        layout = {"width": first.width, "height": first.height, "pix_fmt": "yuv420p"}
+        video: Any = container.add_stream("libx264", FRAMES_PER_SECOND, options={"crf": "17"}, **layout)
         for image in itertools.chain([first], images):
             container.mux(video.encode(av.VideoFrame.from_image(image)))
         container.mux(video.encode())
