@@ -11,6 +11,7 @@ from bootstrap.console import SetupError, say
 from bootstrap.environment import Environment
 from skiagraph.cli import COMMANDS
 from skiagraph.cli.prerequisites import BASE, VENV, WINDOW
+from skiagraph.cli.window import has_display
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -68,7 +69,7 @@ def _set_up(environment: Environment, words: list[str]) -> None:
 def opens_window(words: list[str]) -> bool:
     if (words and words[0] in (*COMMANDS, "test", "setup")) or {"-h", "--help", "--version"} & set(words):
         return False
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
+    return has_display()
 
 
 def _launch(environment: Environment, words: list[str]) -> int:

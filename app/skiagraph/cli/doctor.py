@@ -15,6 +15,7 @@ from typing import Any, Literal
 
 from skiagraph import __version__
 from skiagraph.cli import prerequisites
+from skiagraph.cli.window import has_display
 from skiagraph.core.driver import driver_version
 from skiagraph.core.folders import cache_folder
 
@@ -148,7 +149,7 @@ def _cure_for_card(reason: str, major: int) -> str:
 
 
 def _window() -> Iterator[Finding]:
-    if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    if not has_display():
         cure = "for the window, start from a desktop, or connect with ssh -X or a remote desktop"
         yield Finding(
             "note", "OpenGL", "there is no display; the commands and the API work without one", cure

@@ -10,8 +10,10 @@ from PyQt6.QtWidgets import QFileDialog
 
 from skiagraph.core.errors import note
 from skiagraph.core.files import PathLike
+from skiagraph.core.params import Params
 from skiagraph.core.questions import Question
 from skiagraph.jobs import projects
+from skiagraph.jobs.job import load_source
 from skiagraph.jobs.keeping import keep_beside
 from skiagraph.jobs.opening import FILE_FILTERS, Opened, open_file
 from skiagraph.jobs.projects import SAMPLE, Project, Saved, Source
@@ -77,8 +79,10 @@ class Documents(QObject):
                 opened = open_file(paths, afresh=afresh, **answers)
             except Question as question:
                 return question
-            engines = {key: s.engine for key, s in self._sessions.items() if s.engine.kind == opened.kind}
-            return opened, {key: engine.adapt(in_use[key], opened.data) for key, engine in engines.items()}
+            source = Source(opened.name, paths, answers | {"kind": opened.kind})
+            return self._adapted(
+                {key: in_use[key] for key in self._keys_for(opened.kind)}, opened.data, source
+            )
 
         def loaded(result: Any) -> None:
             if result is None:
@@ -89,39 +93,41 @@ class Documents(QObject):
                 if (more := ask(result, self._window)) is not None:
                     self.open(paths, answers | more, afresh=afresh)
             else:
-                opened, params = result
-                source = Source(opened.name, paths, answers | {"kind": opened.kind})
-                self._show(request, {key: (opened.data, Saved(params[key], source)) for key in params})
+                self._show(request, result)
                 self._window.settings.add_recent(paths[0])
 
         self._window.run(f"Opening {paths[0].name}", load, loaded)
 
     def show_sample(self, key: str) -> None:
-        self._show_made(key, self._sessions[key].engine.sample, SAMPLE)
+        self._show_made([key], self._sessions[key].engine.sample, SAMPLE)
 
     def show_data(self, key: str, data: Any, source: Source) -> None:
-        self._show_made(key, lambda: data, source)
+        self._show_made([key], lambda: data, source)
 
     def show_opened(self, opened: Opened) -> None:
         """Data from a script, in every workspace of its kind."""
-        sessions = [session for session in self._sessions.values() if session.engine.kind == opened.kind]
-        request, source, self._from_script = self._request(), Source(opened.name), opened.data
+        self._from_script = opened.data
+        self._show_made(self._keys_for(opened.kind), lambda: opened.data, Source(opened.name))
 
-        def prepare() -> dict[str, tuple[Any, Saved]]:
-            return {
-                s.key: (opened.data, Saved(s.engine.adapt(s.params, opened.data), source)) for s in sessions
-            }
+    def _show_made(self, keys: Sequence[str], make: Callable[[], Any], source: Source) -> None:
+        in_use, request = {key: self._sessions[key].params for key in keys}, self._request()
+        self._window.run(
+            f"Opening {source.name}",
+            lambda: self._adapted(in_use, make(), source),
+            lambda loaded: self._show(request, loaded),
+        )
 
-        self._window.run(f"Opening {opened.name}", prepare, lambda loaded: self._show(request, loaded))
+    def _keys_for(self, kind: str) -> list[str]:
+        return [key for key, session in self._sessions.items() if session.engine.kind == kind]
 
-    def _show_made(self, key: str, make: Callable[[], Any], source: Source) -> None:
-        session, in_use, request = self._sessions[key], self._sessions[key].params, self._request()
-
-        def prepare() -> dict[str, tuple[Any, Saved]]:
-            data = make()
-            return {key: (data, Saved(session.engine.adapt(in_use, data), source))}
-
-        self._window.run(f"Opening {source.name}", prepare, lambda loaded: self._show(request, loaded))
+    def _adapted(
+        self, in_use: Mapping[str, Params], data: Any, source: Source
+    ) -> dict[str, tuple[Any, Saved]]:
+        """On a worker: how each of these workspaces first shows the data."""
+        return {
+            key: (data, Saved(self._sessions[key].engine.adapt(params, data), source))
+            for key, params in in_use.items()
+        }
 
     def _request(self) -> int:
         self._requests += 1
@@ -152,12 +158,11 @@ class Documents(QObject):
         saved = {s.key: Saved(s.params, s.source) for s in sessions if s.data is not None}
         return Project(self._window.session.key, saved)
 
-    @property
-    def unsaved(self) -> bool:
-        return any(saved != self._clean.get(key) for key, saved in self.snapshot().workspaces.items())
+    def _unsaved(self, keys: Sequence[str] | None = None) -> bool:
+        return any(saved != self._clean.get(key) for key, saved in self.snapshot(keys).workspaces.items())
 
     def _unsaved_project(self) -> Project | None:
-        return self.snapshot() if self.unsaved else None
+        return self.snapshot() if self._unsaved() else None
 
     def _data_changed(self, key: str) -> None:
         # Merely looking at a file leaves nothing to save, unless it changes a project.
@@ -173,7 +178,7 @@ class Documents(QObject):
         if title != window.windowTitle():
             window.setWindowTitle(title)
         if not (session.moving and window.isWindowModified()):
-            window.setWindowModified(self.unsaved)
+            window.setWindowModified(self._unsaved())
         self.recovery.schedule()
 
     def open_project(self, path: Path, *, recovered: bool = False) -> None:
@@ -242,8 +247,7 @@ class Documents(QObject):
                 loaded[key] = (engine.sample(), Saved(saved.params, SAMPLE))
                 continue
             twin = next((data for data, other in loaded.values() if other.source == source), None)
-            options = {**source.options, "kind": engine.kind}
-            loaded[key] = (open_file(source.paths, **options).data if twin is None else twin, saved)
+            loaded[key] = (load_source(key, source) if twin is None else twin, saved)
         return loaded
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
@@ -285,7 +289,7 @@ class Documents(QObject):
         """Ask about unsaved work. If the user saves it, this says no, and `retry` follows the save."""
         if keys is None and not self._may_stop_writing():
             return False
-        if all(saved == self._clean.get(key) for key, saved in self.snapshot(keys).workspaces.items()):
+        if not self._unsaved(keys):
             return True
         text = "Save the workspaces as a project first? Otherwise your changes are lost."
         answer = confirm(
