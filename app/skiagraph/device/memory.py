@@ -1,4 +1,4 @@
-"""The GPU's linear memory. A few freed blocks are kept, as allocating one takes longer than filtering it."""
+"""The GPU's linear memory. A few freed blocks are kept, which spares repeated calls the allocator."""
 
 import threading
 from functools import cache
