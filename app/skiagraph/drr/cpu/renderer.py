@@ -1,8 +1,7 @@
 """Radiographs on the CPU."""
 
 import math
-from collections.abc import Callable
-from typing import Any, get_args
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,15 +14,13 @@ from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import Acquisition, DrrRenderer, note_gaps
 from skiagraph.volume.model import Volume
 from skiagraph.xray.cpu import pointwise
-from skiagraph.xray.cpu import projection as cpu_kernels
-from skiagraph.xray.cpu import sheets as cpu_sheets
 from skiagraph.xray.cpu.projection import PAD
-from skiagraph.xray.rays import BRICK, FARTHEST, Method, Projection
+from skiagraph.xray.cpu.tracing import trace
+from skiagraph.xray.rays import BRICK, FARTHEST
 from skiagraph.xray.seeds import picture_seed
 
 _DRAFT_SAMPLES_PER_THREAD = 5e6
 _PIXELS_AT_ONCE = 2**20
-_NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
 
 
 class CpuRenderer(DrrRenderer):
@@ -98,25 +95,11 @@ class CpuRenderer(DrrRenderer):
 
     def _fill(self, pictures: np.ndarray, acquisition: Acquisition) -> None:
         rays = acquisition.rays
-        matrices = np.ascontiguousarray(rays.matrices[..., self._axes])
-        method, projection = (
-            get_args(Method).index(acquisition.method),
-            get_args(Projection).index(acquisition.projection),
-        )
-        scene = self._voxels, matrices, rays.ends, self._crop, method, projection
-        upright = cpu_sheets.suited(
-            matrices, rays.rows, rays.columns, self._voxels.shape[2], method, projection
-        )
-        clearance = self._clearance if acquisition.skip_empty else _NO_SKIPPING
-        index_type = np.dtype(np.uint32 if self._voxels.size < 2**32 else np.uint64)
-
-        def trace(kernel: Callable[..., None], views: np.ndarray, *more: Any) -> None:
-            bands = len(views) * blocks(rays.columns, cpu_kernels.BAND_COLUMNS)
-            spread(kernel, bands, pictures, views, *scene, *more, chunks_per_thread=16)
-
-        with timed(acquisition.method, Work(rays.steps(acquisition.method)[0], "samples")):
-            trace(cpu_sheets.trace_bands, np.flatnonzero(upright))
-            trace(cpu_kernels.trace_bands, np.flatnonzero(~upright), clearance, index_type)
+        rays = replace(rays, matrices=np.ascontiguousarray(rays.matrices[..., self._axes]))
+        clearance = self._clearance if acquisition.skip_empty else None
+        with timed(acquisition.method, Work(acquisition.rays.steps(acquisition.method)[0], "samples")):
+            how = acquisition.method, acquisition.projection, clearance
+            trace(pictures[None], self._voxels, rays, self._crop, *how)
         if acquisition.projection == "mean":
             pictures.clip(*self._range, out=pictures)
         for index, results in enumerate(pictures):
