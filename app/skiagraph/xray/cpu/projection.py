@@ -1,6 +1,7 @@
 """Rays in any pose on the CPU: twins of `kernels/project.cu`, which explains the methods.
 
 Densities are float32 with a border of zeros `PAD` voxels deep, so that no sample needs a bounds check.
+A `knee` adds a second layer to the pictures. Numba compiles that apart, so None costs nothing.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from skiagraph.core.jit import kernel
+from skiagraph.core.jit import higher, kernel
 from skiagraph.xray.rays import BRICK
 
 PAD = 2
@@ -76,6 +77,19 @@ def scale_of(
 
 
 @kernel
+def layers_of(knee: float | None) -> int:
+    return 1 if knee is None else 2
+
+
+@kernel
+def in_layer(density: float, layer: int, knee: float | None) -> float:
+    """What a voxel counts for: its density in the first layer, and its excess over the knee in the second."""
+    if knee is None:
+        return density
+    return higher(_ZERO, density - knee) if layer else density
+
+
+@kernel
 def _leap(clearance: np.ndarray, x: float, y: float, z: float) -> int:
     """How many voxels one can go from a point along every axis and still interpolate nothing but zeros."""
     deep, high, wide = clearance.shape
@@ -116,11 +130,24 @@ def _blend(four: Four, fu: float, fv: float) -> float:
 
 
 @kernel
-def _bilinear(voxels: np.ndarray, plane: int, x: float, y: float, row: int) -> float:
+def _four_in_layer(four: Four, layer: int, knee: float | None) -> Four:
+    a, b, c, d = four
+    return (
+        in_layer(a, layer, knee),
+        in_layer(b, layer, knee),
+        in_layer(c, layer, knee),
+        in_layer(d, layer, knee),
+    )
+
+
+@kernel
+def _bilinear(voxels: np.ndarray, plane: int, x: float, y: float, row: int, knee: float | None) -> Span:
+    """A sample for each layer."""
     at = plane + int(x) + int(y) * row
     a, b = voxels[_index(at)], voxels[_index(at + 1)]
     c, d = voxels[_index(at + row)], voxels[_index(at + row + 1)]
-    return _blend((a, b, c, d), _f32(x - int(x)), _f32(y - int(y)))
+    four, fu, fv = (a, b, c, d), _f32(x - int(x)), _f32(y - int(y))
+    return _blend(four, fu, fv), _blend(_four_in_layer(four, 1, knee), fu, fv)
 
 
 @kernel
@@ -202,6 +229,7 @@ def _through_planes(
     chosen: np.ndarray,
     exact: bool,
     largest: bool,
+    knee: float | None,
 ) -> np.ndarray:
     """All rays of a tile go through one plane before the next, so they share cache lines and vectors.
 
@@ -218,7 +246,7 @@ def _through_planes(
     pairs = as_strided(flat[:2].view(np.uint64), (flat.size - 1,), (4,))  # each voxel with the next
     upper_pairs, lower_pairs = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
     upper, lower = upper_pairs.view(_f32), lower_pairs.view(_f32)
-    sums, right, down = np.zeros(_TILE, _f32), _index(u_stride), _index(v_stride)
+    sums, right, down = np.zeros((layers_of(knee), _TILE), _f32), _index(u_stride), _index(v_stride)
     first, last = planes
     u0, u1 = _bounds(us, dus, chosen, first), _bounds(us, dus, chosen, last)
     v0, v1 = _bounds(vs, dvs, chosen, first), _bounds(vs, dvs, chosen, last)
@@ -246,13 +274,17 @@ def _through_planes(
         if exact:
             for lane in range(_TILE):
                 four, span = _four(upper, lower, lane), _within(lows[lane], highs[lane], k)
-                sums[lane] = _exactly(
-                    sums[lane], four, fu[lane], fv[lane], dus[lane], dvs[lane], span, largest
-                )
+                way = fu[lane], fv[lane], dus[lane], dvs[lane], span
+                sums[0, lane] = _exactly(sums[0, lane], four, *way, largest)
+                if knee is not None:
+                    sums[1, lane] = _exactly(sums[1, lane], _four_in_layer(four, 1, knee), *way, largest)
         else:
             for lane in range(_TILE):
                 four, span = _four(upper, lower, lane), _within(lows[lane], highs[lane], k)
-                sums[lane] = _gather(sums[lane], _blend(four, fu[lane], fv[lane]), span[1] - span[0], largest)
+                place, weight = (fu[lane], fv[lane]), span[1] - span[0]
+                sums[0, lane] = _gather(sums[0, lane], _blend(four, *place), weight, largest)
+                if knee is not None:
+                    sums[1, lane] += _blend(_four_in_layer(four, 1, knee), *place) * weight
     return sums
 
 
@@ -266,22 +298,30 @@ def _evenly(
     ends: Span,
     largest: bool,
     nearest: bool,
-) -> float:
+    knee: float | None,
+) -> Span:
+    """A ray's result for each layer."""
     pace = math.sqrt(heading[0] ** 2 + heading[1] ** 2 + heading[2] ** 2)
     dx, dy, dz = heading[0] / pace, heading[1] / pace, heading[2] / pace
     row, plane = strides
     shift = PAD if nearest else PAD - 0.5
-    result = 0.0
+    result = second = 0.0
     for k in range(math.floor(span[0] * pace), math.floor(span[1] * pace) + 1):
         t = k + 0.5
         x, y, z = origin[0] + shift + t * dx, origin[1] + shift + t * dy, origin[2] + shift + t * dz
         if nearest:
-            sample = float(voxels[_index(int(z) * plane + int(y) * row + int(x))])
+            density = voxels[_index(int(z) * plane + int(y) * row + int(x))]
+            sample, excess = float(density), float(in_layer(density, 1, knee))
         else:
-            below = _bilinear(voxels, int(z) * plane, x, y, row)
-            sample = below + (z - int(z)) * (_bilinear(voxels, (int(z) + 1) * plane, x, y, row) - below)
-        result = _gather(result, sample, _overlap(k, ends[0] * pace, ends[1] * pace), largest)
-    return result if largest else result / pace
+            below = _bilinear(voxels, int(z) * plane, x, y, row, knee)
+            above = _bilinear(voxels, (int(z) + 1) * plane, x, y, row, knee)
+            sample = below[0] + (z - int(z)) * (above[0] - below[0])
+            excess = below[1] + (z - int(z)) * (above[1] - below[1])
+        weight = _overlap(k, ends[0] * pace, ends[1] * pace)
+        result = _gather(result, sample, weight, largest)
+        if knee is not None:
+            second += excess * weight
+    return result if largest else result / pace, second / pace
 
 
 @kernel
@@ -296,6 +336,7 @@ def trace_bands(
     crop: np.ndarray,
     method: int,
     projection: int,
+    knee: float | None,
     clearance: np.ndarray,
     index_type: Any,
 ) -> None:
@@ -303,7 +344,7 @@ def trace_bands(
 
     An empty `clearance` skips nothing. `index_type` can count the voxels; a narrow one makes wider vectors.
     """
-    largest, exact, (_, rows, columns) = projection == MAXIMUM, method == SIDDON, pictures.shape
+    largest, exact, (rows, columns) = projection == MAXIMUM, method == SIDDON, pictures.shape[2:]
     flat, strides = voxels.reshape(-1), (voxels.shape[2], voxels.shape[2] * voxels.shape[1])
     box, lanes = box_of(voxels, method), np.zeros((6, _TILE), _f32)
     chosen, scales, planes = np.zeros((3, _TILE), np.bool_), np.zeros(_TILE), np.zeros((3, 2), np.int64)
@@ -326,14 +367,17 @@ def trace_bands(
                 if clearance.size and start < end and method in (MARCH, LINEAR):
                     start = _advance(clearance, origin, heading, start, end)
                     end = _advance(clearance, origin, heading, end, start)
-                pictures[view, row, column] = 0
+                for layer in range(layers_of(knee)):
+                    pictures[layer, view, row, column] = 0
                 if not start < end:
                     continue
                 scale = scale_of(matrix, ends, column, row, crop, projection)
                 if method in (MARCH, LINEAR):
-                    pictures[view, row, column] = scale * _evenly(
-                        flat, strides, origin, heading, (start, end), ends, largest, method == LINEAR
+                    results = _evenly(
+                        flat, strides, origin, heading, (start, end), ends, largest, method == LINEAR, knee
                     )
+                    for layer in range(layers_of(knee)):
+                        pictures[layer, view, row, column] = scale * results[layer]
                 else:
                     axis, low, high = _describe(origin, heading, (start, end), ends, exact, lanes[:, lane])
                     planes[axis, 0], planes[axis, 1] = min(planes[axis, 0], low), max(planes[axis, 1], high)
@@ -341,10 +385,20 @@ def trace_bands(
             for axis in range(3):
                 if planes[axis, 0] <= planes[axis, 1]:
                     sums = _through_planes(
-                        voxels, clearance, index_type, axis, planes[axis], lanes, chosen[axis], exact, largest
+                        voxels,
+                        clearance,
+                        index_type,
+                        axis,
+                        planes[axis],
+                        lanes,
+                        chosen[axis],
+                        exact,
+                        largest,
+                        knee,
                     )
                     for lane in range(_TILE):
                         if chosen[axis, lane]:
                             row, column = top + lane % _TILE_ROWS, left + lane // _TILE_ROWS
-                            pictures[view, row, column] = sums[lane] * scales[lane]
+                            for layer in range(layers_of(knee)):
+                                pictures[layer, view, row, column] = sums[layer, lane] * scales[lane]
                             chosen[axis, lane] = False

@@ -23,7 +23,9 @@ from skiagraph.xray.cpu.projection import (
     Span,
     at_pixel,
     box_of,
+    in_layer,
     inside,
+    layers_of,
     scale_of,
 )
 
@@ -64,13 +66,16 @@ def _weights(share: float, start: float, end: float, exact: bool) -> Span:
 
 
 @kernel
-def _blended(sums: np.ndarray, moments: np.ndarray, height: int, place: float, slope: float) -> float:
+def _blended(
+    sums: np.ndarray, moments: np.ndarray, layer: int, height: int, place: float, slope: float
+) -> float:
     """What a ray would have gathered so far, had it always been between this height and the next.
 
     The upper one's weight is linear in the plane's number, which is why the moments are kept.
     """
     j, k = _index(height), _index(height + 1)
-    return float(sums[j] + (place - height) * (sums[k] - sums[j]) + slope * (moments[k] - moments[j]))
+    rise, turn = sums[layer, k] - sums[layer, j], moments[layer, k] - moments[layer, j]
+    return float(sums[layer, j] + (place - height) * rise + slope * turn)
 
 
 @kernel
@@ -83,14 +88,16 @@ def _sweep(
     places: np.ndarray,
     slopes: np.ndarray,
     exact: bool,
+    knee: float | None,
 ) -> np.ndarray:
     """Go through the planes, with sums for `count` heights. A ray starts at a place and rises by its slope.
 
     Each plane has a linked list, in `firsts` and `nexts`, of the rays that change their height in it.
     `before` is what a ray's height held when the ray came to it.
     """
-    planes, rows = len(lines), len(places)
-    sums, moments, results, before = np.zeros(count), np.zeros(count), np.zeros(rows), np.zeros(rows)
+    planes, rows, layers = len(lines), len(places), layers_of(knee)
+    sums, moments = np.zeros((layers, count)), np.zeros((layers, count))
+    results, before = np.zeros((layers, rows)), np.zeros((layers, rows))
     heights, depths, runs = np.empty(rows, np.int64), np.empty(rows), 1 / slopes
     firsts, nexts = np.full(planes, _NO_RAY), np.empty(rows, np.int64)
 
@@ -102,6 +109,9 @@ def _sweep(
             due = _index(max(int(depths[row]) + (not exact), plane))
             nexts[row], firsts[due] = firsts[due], row
 
+    def crossed(one: np.ndarray, other: np.ndarray, layer: int, height: int, a: float, b: float) -> float:
+        return a * in_layer(one[height], layer, knee) + b * in_layer(other[height], layer, knee)
+
     for row in range(rows):
         wait(row, int(min(max(places[row], 0), count - 2)), 0)
     for plane in range(planes):
@@ -110,40 +120,53 @@ def _sweep(
             row = _index(firsts[plane])
             firsts[plane] = nexts[row]
             old, new = heights[row], heights[row] + (1 if slopes[row] >= 0 else -1)
-            if exact:
-                a, b = _weights(share, span[0] - plane, min(span[1], depths[row]) - plane, True)
-                j, k = _index(old), _index(new)
-                ended, begun = sums[j] + (a * one[j] + b * other[j]), sums[k] + (a * one[k] + b * other[k])
-            else:
-                ended = _blended(sums, moments, old, places[row], slopes[row])
-                begun = _blended(sums, moments, new, places[row], slopes[row])
-            results[row] += ended - before[row]
-            before[row] = begun
+            place, slope, depth = places[row], slopes[row], depths[row]
+            for layer in range(layers):
+                if exact:
+                    a, b = _weights(share, span[0] - plane, min(span[1], depth) - plane, True)
+                    ended = sums[layer, _index(old)] + crossed(one, other, layer, _index(old), a, b)
+                    begun = sums[layer, _index(new)] + crossed(one, other, layer, _index(new), a, b)
+                else:
+                    ended = _blended(sums, moments, layer, old, place, slope)
+                    begun = _blended(sums, moments, layer, new, place, slope)
+                results[layer, row] += ended - before[layer, row]
+                before[layer, row] = begun
             wait(row, new, plane)
         a, b = _weights(share, span[0] - plane, span[1] - plane, exact)
         for height in range(count):
-            value = a * one[height] + b * other[height]
-            sums[height] += value
-            if not exact:
-                moments[height] += plane * value
-    for row in range(rows):
-        last = heights[row]
-        ended = sums[last] if exact else _blended(sums, moments, last, places[row], slopes[row])
-        results[row] += ended - before[row]
+            for layer in range(layers):
+                value = crossed(one, other, layer, height, a, b)
+                sums[layer, height] += value
+                if not exact:
+                    moments[layer, height] += plane * value
+    for layer in range(layers):
+        for row in range(rows):
+            last = heights[row]
+            ended = (
+                sums[layer, last] if exact else _blended(sums, moments, layer, last, places[row], slopes[row])
+            )
+            results[layer, row] += ended - before[layer, row]
     return results
 
 
 @kernel
 def _trace_sheet(
-    voxels: np.ndarray, matrix: np.ndarray, ends: Span, column: int, rows: int, box: np.ndarray, exact: bool
+    voxels: np.ndarray,
+    matrix: np.ndarray,
+    ends: Span,
+    column: int,
+    rows: int,
+    box: np.ndarray,
+    exact: bool,
+    knee: float | None,
 ) -> np.ndarray:
-    """The integrals over `t` of a column's rays."""
+    """The integrals over `t` of a column's rays, for each layer."""
     deep, high, wide = voxels.shape
     strides, counts = (1, wide, wide * high), (wide, high, deep)
     origin, heading = at_pixel(matrix, ORIGIN, column, 0), at_pixel(matrix, HEADING, column, 0)
     start, end = inside(origin, heading, ends, box)
     if not start < end:
-        return np.zeros(rows)
+        return np.zeros((layers_of(knee), rows))
     axis, across = (1, 2) if abs(heading[1]) >= abs(heading[2]) else (2, 1)
     pace, sideways = heading[axis], heading[across] / heading[axis]
     if pace < 0:
@@ -166,7 +189,7 @@ def _trace_sheet(
         if not exact:  # samples are in the middle of a plane, and values in the middle of a voxel
             places[row] += (slopes[row] - 1) / 2
     span = depth + ends[0] * pace, depth + ends[1] * pace
-    return _sweep(voxels.reshape(-1), lines, shares, span, wide, places, slopes, exact) / abs(pace)
+    return _sweep(voxels.reshape(-1), lines, shares, span, wide, places, slopes, exact, knee) / abs(pace)
 
 
 @kernel
@@ -181,20 +204,24 @@ def trace_bands(
     crop: np.ndarray,
     method: int,
     projection: int,
+    knee: float | None,
 ) -> None:
     """Like `projection.trace_bands`, for views that are `suited`."""
-    (_, rows, columns), box = pictures.shape, box_of(voxels, method)
+    (rows, columns), layers, box = pictures.shape[2:], layers_of(knee), box_of(voxels, method)
     box[0, 0], box[1, 0] = -np.inf, np.inf
-    results = np.empty((BAND_COLUMNS, rows), np.float32)  # so that pictures are written by rows
+    results = np.empty((layers, BAND_COLUMNS, rows), np.float32)  # so that pictures are written by rows
     for band in range(first, stop):
         index, left = divmod(band, math.ceil(columns / BAND_COLUMNS))
         view, left = views[index], left * BAND_COLUMNS
         matrix, ends = matrices[view], (all_ends[view, 0], all_ends[view, 1])
         width = min(BAND_COLUMNS, columns - left)
         for i in range(width):
-            integrals = _trace_sheet(voxels, matrix, ends, left + i, rows, box, method == SIDDON)
+            integrals = _trace_sheet(voxels, matrix, ends, left + i, rows, box, method == SIDDON, knee)
             for row in range(rows):
-                results[i, row] = integrals[row] * scale_of(matrix, ends, left + i, row, crop, projection)
-        for row in range(rows):
-            for i in range(width):
-                pictures[view, row, left + i] = results[i, row]
+                scale = scale_of(matrix, ends, left + i, row, crop, projection)
+                for layer in range(layers):
+                    results[layer, i, row] = integrals[layer, row] * scale
+        for layer in range(layers):
+            for row in range(rows):
+                for i in range(width):
+                    pictures[layer, view, row, left + i] = results[layer, i, row]

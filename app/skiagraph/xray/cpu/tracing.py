@@ -29,13 +29,13 @@ def trace(
     With a `knee` it is (2, views, rows, columns), and the second integrates what densities exceed that by.
     """
     numbers = get_args(Method).index(method), get_args(Projection).index(projection)
-    scene = voxels, rays.matrices, rays.ends, crop, *numbers
+    scene = voxels, rays.matrices, rays.ends, crop, *numbers, None if knee is None else np.float32(knee)
     upright = sheets.suited(rays.matrices, rays.rows, rays.columns, voxels.shape[2], *numbers)
     index_type = np.dtype(np.uint32 if voxels.size < 2**32 else np.uint64)
 
     def run(kernel: Callable[..., None], views: np.ndarray, *more: Any) -> None:
         bands = len(views) * blocks(rays.columns, tiles.BAND_COLUMNS)
-        spread(kernel, bands, sums[0], views, *scene, *more, chunks_per_thread=16)
+        spread(kernel, bands, sums, views, *scene, *more, chunks_per_thread=16)
 
     run(sheets.trace_bands, np.flatnonzero(upright))
     run(
