@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skiagraph import drr, filters, flame, terrain
     from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
+    from skiagraph.drr.treatment.plan import load_plan
     from skiagraph.flame import load_flames
     from skiagraph.samples import load_sample
     from skiagraph.showing import show
@@ -26,6 +27,7 @@ __all__ = [
     "filters",
     "flame",
     "load_flames",
+    "load_plan",
     "load_sample",
     "load_terrain",
     "load_volume",
@@ -40,6 +42,7 @@ _HOMES = {
     "Terrain": "terrain",
     "Volume": "volume",
     "load_flames": "flame",
+    "load_plan": "drr.treatment.plan",
     "load_sample": "samples",
     "load_terrain": "terrain",
     "load_volume": "volume",

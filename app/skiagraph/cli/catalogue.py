@@ -13,7 +13,7 @@ from skiagraph.jobs.workspaces import workspace
 
 if TYPE_CHECKING:
     from skiagraph.core.params import Spec
-    from skiagraph.files.kinds import Kind
+    from skiagraph.files.kinds import InputKind
 
 
 @cache
@@ -58,7 +58,7 @@ def _declared(key: str) -> dict[str, Any]:
     }
 
 
-def _reading(kind: "Kind", options: Any) -> list[dict[str, Any]]:
+def _reading(kind: "InputKind", options: Any) -> list[dict[str, Any]]:
     return [{"axes": kind.axes, **asdict(option)} for option in options]
 
 

@@ -4,18 +4,21 @@ from skiagraph.core.display import Display
 from skiagraph.core.render import Backend, Engine, Picture
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import DrrRenderer
+from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
 from skiagraph.volume.phantom import head_phantom
 
 
-def renderer(volume: Volume, backend: Backend, labels: Volume | None = None) -> DrrRenderer:
+def renderer(
+    volume: Volume, backend: Backend, labels: Volume | None = None, plan: Plan | None = None
+) -> DrrRenderer:
     if backend == "cuda":
         from skiagraph.drr.cuda.renderer import CudaRenderer
 
-        return CudaRenderer(volume, labels)
+        return CudaRenderer(volume, labels, plan)
     from skiagraph.drr.cpu.renderer import CpuRenderer
 
-    return CpuRenderer(volume, labels)
+    return CpuRenderer(volume, labels, plan)
 
 
 def _display(params: DrrParams, pane: str, picture: Picture) -> Display:
@@ -24,4 +27,10 @@ def _display(params: DrrParams, pane: str, picture: Picture) -> Display:
     return Display(middle - half, middle + half, params.colormap)
 
 
-ENGINE = Engine("DRR", DrrParams, renderer, head_phantom, display=_display)
+def _adapt(params: DrrParams, volume: Volume) -> DrrParams:
+    """An examination goes on to the next CT."""
+    params = params.for_other_data()
+    return params.replace(preset=params.preset if volume.hounsfield else None) if params.preset else params
+
+
+ENGINE = Engine("DRR", DrrParams, renderer, head_phantom, adapt=_adapt, display=_display)

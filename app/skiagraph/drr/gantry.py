@@ -127,6 +127,7 @@ class Gantry:
         """Those of `Views`, each as x, y and z. These are numbers for one pose, and arrays for many."""
         to_axis, to_detector = self.distances(params)
         right, down, beam = _axes(angle, tilt, roll)
+        right = tuple(-part for part in right) if params.mirrored else right
         spare, parallel = self._spare_pixels(params), params.beam == "parallel"
         sideways, downwards = (params.detector_offset[n] + spare[n] * (pitch / 2) for n in range(2))
         centre, sources = [], []
@@ -156,6 +157,15 @@ def _axes(angle: Any, tilt: Any, roll: Any) -> tuple[tuple, tuple, tuple]:
 def beam_axes(angle: ArrayLike, tilt: ArrayLike, roll: ArrayLike) -> np.ndarray:
     """Unit vectors to the picture's right, to its bottom and along the beam, as (..., 3, 3)."""
     return np.moveaxis(np.array(_axes(*np.array([angle, tilt, roll], float))), (0, 1), (-2, -1))
+
+
+def pose_of(right: np.ndarray, beam: np.ndarray) -> tuple[float, float, float]:
+    """The angle, tilt and roll that give these two of `beam_axes`."""
+    angle = math.degrees(math.atan2(-beam[0], beam[1]))
+    tilt = math.degrees(math.atan2(-beam[2], math.hypot(beam[0], beam[1])))
+    level_right, level_down, _ = beam_axes(angle, tilt, 0)
+    roll = math.degrees(math.atan2(-right @ level_down, right @ level_right))
+    return round(angle, 9) % 360, round(tilt, 9), round(roll, 9)
 
 
 def edge_letters(geometry: Geometry) -> tuple[str, str, str, str]:

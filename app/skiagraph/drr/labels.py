@@ -1,6 +1,7 @@
-"""Choosing voxels by a label volume."""
+"""A label volume on the CT's grid, and choosing its structures."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -8,9 +9,11 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.params import Params
 from skiagraph.core.progress import report
-from skiagraph.volume.model import Volume
+from skiagraph.volume.model import Volume, contours_of, study_of
+from skiagraph.xray.regions import Regions
 
 _MOST_LISTED = 20
+_MOST_TRACED = 2**16 - 1
 
 
 class LabelOptions(Params):
@@ -40,19 +43,50 @@ class Labels:
         self.names = {label: named.get(label, "") for label in sorted({*map(int, present), *named} - {0})}
         """Of every label but 0. It is empty where the file gives none."""
         self._layers = labels.layers
-        if labels.shape != volume.shape or not np.allclose(labels.affine, volume.affine, 0, 1e-4):
+        contours, frames = contours_of(labels), {study_of(one).frame for one in (labels, volume)} - {""}
+        if contours and len(frames) > 1:
+            raise ParameterError(
+                f"{self._name} was drawn on another CT: its frame of reference is not the volume's."
+            )
+        if contours and contours.slice_axis(volume.affine) is not None:
+            self._layers = tuple(contours.layers(volume.affine, volume.shape)[0])
+        elif labels.shape != volume.shape or not np.allclose(labels.affine, volume.affine, 0, 1e-4):
             to_labels = np.linalg.solve(labels.affine, volume.affine)[:3]
             if not _voxel_for_voxel(to_labels):
                 note("The labels lie on another grid than the volume, so each voxel takes the nearest label.")
             self._layers = tuple(_resampled(layer, to_labels, volume.shape) for layer in labels.layers)
         if not any(layer.any() for layer in self._layers):
-            raise ParameterError(f"{self._name} labels no voxel of the volume. Do the two lie in one place?")
+            cause = (
+                f"The contours of {self._name} lie outside"
+                if contours
+                else f"{self._name} labels no voxel of"
+            )
+            raise ParameterError(f"{cause} the volume. Do the two lie in one place?")
+        if contours and (outside := contours.reaching_outside(volume.affine, volume.shape)):
+            note(f"Contours reach outside the volume, and are cut off there: {_listed(outside)}.")
+
+    @cached_property
+    def regions(self) -> list[Regions]:
+        if len(self.names) > _MOST_TRACED:
+            raise ParameterError(
+                f"{self._name} has {len(self.names):,} labels; masks can have {_MOST_TRACED:,}."
+            )
+        return [Regions.of(layer, sorted([0, *self.names])) for layer in self._layers]
+
+    def chosen(self, structures: Sequence[int | str] | None) -> list[int]:
+        """The labels of these numbers or names, or all but 0."""
+        if structures is None:
+            return [*self.names]
+        return [*dict.fromkeys(label for structure in structures for label in self._labels_of(structure))]
+
+    def names_of(self, structures: Sequence[int | str] | None) -> dict[int, str]:
+        return {label: self.names.get(label, "") for label in self.chosen(structures)}
 
     def mask(self, structures: Sequence[int | str] | None) -> np.ndarray:
         """The voxels of these labels or names, or of all. Label 0 is where there is no other."""
         if structures is None:
             return np.logical_or.reduce([layer != 0 for layer in self._layers])
-        chosen = {label for structure in structures for label in self._labels_of(structure)}
+        chosen = set(self.chosen(structures))
         mask = ~self.mask(None) if 0 in chosen else np.zeros(self._layers[0].shape, bool)
         for layer in self._layers:
             mask |= np.isin(layer, [*chosen - {0}])
@@ -62,8 +96,11 @@ class Labels:
         if found := matching(structure, self.names):
             return found
         held = [f"{label} {name}".rstrip() for label, name in self.names.items()]
-        listed = ", ".join(held[:_MOST_LISTED]) + ", ..." * (len(held) > _MOST_LISTED)
-        raise ParameterError(f"{self._name} has no label {structure!r}. It has {listed}.")
+        raise ParameterError(f"{self._name} has no label {structure!r}. It has {_listed(held)}.")
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_MOST_LISTED]) + ", ..." * (len(names) > _MOST_LISTED)
 
 
 def matching(structure: int | str, names: dict[int, str]) -> list[int]:

@@ -2,91 +2,53 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import reduce
+from typing import get_args
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
+from skiagraph.core.progress import report
 from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
-from skiagraph.device import DeviceArray
-from skiagraph.drr.attenuation import Material, water_per_mm
-from skiagraph.drr.gantry import Gantry
+from skiagraph.device import DeviceArray, blocks
+from skiagraph.drr.acquisition import Acquisition
+from skiagraph.drr.aiming import Aiming
+from skiagraph.drr.attenuation import Material, crop_box, crop_of
+from skiagraph.drr.exposure import SURVEY, Exposure, scales
+from skiagraph.drr.facts import PROCESSED, Facts
+from skiagraph.drr.imaging.chain import develop
+from skiagraph.drr.imaging.settings import imaging_of, inset_of, needs_chain
+from skiagraph.drr.imaging.stages import Array, Developed, Stages
 from skiagraph.drr.labels import Labels
+from skiagraph.drr.masks import Outlines
 from skiagraph.drr.params import DrrParams
+from skiagraph.drr.physics.materials import CT_WATER_PER_MM, Substance, per_mm
+from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
 from skiagraph.xray.geometry import Geometry, magnification
-from skiagraph.xray.rays import Method, Projection, Rays, Views
-from skiagraph.xray.seeds import picture_seed
+from skiagraph.xray.rays import Rays, Views
 
 _THICK_PATH = 4.0  # the line integral given to a thick path through raw values
-_HEADROOM = 1.25  # for paths that the survey missed
-# The few views along a needle or a slice must not leave all others black. So white, and the top of a file's
-# scale, are at most so many times the brightest ray of a typical view.
-_GLARE, _END_ON = 2.0, 8.0
-_SURVEY = {"angle": [*range(0, 180, 15), 0, 45, 135, 0, 90], "tilt": [0] * 12 + [90, 35, 35, 45, 45]}
-
-
-@dataclass(frozen=True)
-class Acquisition:
-    """One or many pictures, as the kernels need them. A ray's result r becomes `gain r + offset`."""
-
-    rays: Rays
-    method: Method = "joseph"
-    projection: Projection = "xray"
-    skip_empty: bool = True
-    gain: float = 1.0
-    offset: float = 0.0
-    absorption: float = 1.0
-    """exp(-absorption x value) of the beam gets through."""
-    intensity: bool = False
-    photons: float = 0.0
-    seed: int = 0
-    """Of the first view."""
-
-    def part(self, first: int, count: int) -> "Acquisition":
-        return replace(self, rays=self.rays[first : first + count], seed=picture_seed(self.seed, first))
-
-
-@dataclass(frozen=True)
-class Exposure:
-    """The lowest, a thin, a thick and the highest result of rays from all round the volume."""
-
-    low: float
-    thin: float
-    white: float
-    peak: float
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What a picture shows."""
-
-    geometry: Geometry
-    isocentre: tuple[float, ...]
-    hounsfield: bool
-    quantity: str
-    full_scale: tuple[float, float]
-    """A range that holds the pictures from every side, but for those along a very thin volume."""
-    labels: dict[int, str]
-    """The structures' names."""
-    value_range: tuple[float, float]
-    """Of the volume."""
-    noise: dict[str, float]
-    """What repeats the noise, if there is any."""
+_OUTLINE_PIXELS = 640**2
+_MASK_PIXELS_AT_ONCE = 2**26  # of those that go to the host
 
 
 class DrrRenderer(Renderer[DrrParams]):
     """Keeps a volume's densities from one view to the next."""
 
     value_range: tuple[float, float]
+    _stages: Stages
 
-    def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
-        self.volume = volume
-        self.gantry = Gantry(volume)
+    def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
+        self.volume, self.aiming = volume, Aiming(volume, plan)
+        self.gantry = self.aiming.gantry
         self._grid: tuple[np.ndarray, tuple[int, ...]] = volume.affine, volume.shape
         self._labels = None if labels is None else Labels(labels, volume)
         self._material: Material | None = None
-        self._surveys: dict[tuple[bool, Projection], tuple[Material, Exposure]] = {}
+        self._kept: np.ndarray | None = None
+        self._masses: np.ndarray | None = None
+        self._surveys: dict[object, tuple[Material, Exposure]] = {}
 
     @abstractmethod
     def _load(self, material: Material, mask: np.ndarray | None) -> None:
@@ -100,15 +62,37 @@ class DrrRenderer(Renderer[DrrParams]):
     def _trace(self, acquisition: Acquisition, on_device: bool = False) -> np.ndarray | DeviceArray:
         """All pictures of an acquisition, as (views, rows, columns)."""
 
+    @abstractmethod
+    def _integrate(self, sums: Array, acquisition: Acquisition) -> None:
+        """Fill (1, views, rows, columns) with what the rays give. A second gets the excess over the knee."""
+
+    @abstractmethod
+    def _add_lengths(
+        self,
+        layer: int,
+        into: Array,
+        corner: tuple[int, int, int],
+        rays: Rays,
+        slots: np.ndarray,
+        crop: np.ndarray,
+    ) -> None:
+        """`xray.cpu.lengths.add_lengths`, for a layer of the labels."""
+
     def _draft_pixels(self, params: DrrParams) -> float:
         """How many pixels can be traced while the user drags."""
         return math.inf
 
+    @property
+    def labels(self) -> Labels:
+        if self._labels is None:
+            raise ParameterError("Structures are those of a label volume, and none was given.")
+        return self._labels
+
     def update(self, request: Request[DrrParams]) -> Frame:
-        params = request.params
+        aim = self.aiming.aim(request.params)
+        params = aim.params
         geometry = self.gantry.place(params)
         material = self._use(params)
-        exposure = self._exposure(material, params.projection, stale_will_do=request.draft)
         isocentre = self.gantry.isocentre(params)
         # The scene is measured at the isocentre, where lengths are the patient's own.
         across, down = np.divide(geometry.pixel_size_mm, magnification(geometry, isocentre) or 1).tolist()
@@ -116,17 +100,23 @@ class DrrRenderer(Renderer[DrrParams]):
         if self.gantry.slips_between(across * geometry.columns / coarse.columns):
             coarse = geometry  # so thin a volume is quickly traced
         acquisition = self._acquisition(params, material, Views.of([coarse]), request.draft)
+        quantity, shown, full_scale = _quantity(params, material), (0.0, 1.0), (0.0, 1.0)
+        if quantity != PROCESSED:
+            shown, full_scale = scales(acquisition, self._exposure(material, acquisition, request.draft))
+        outlines = self._outlines(params, coarse) if params.outlines and self._labels else None
         self._aim(acquisition)
-        shown, full_scale = _scales(acquisition, exposure)
         facts = Facts(
             geometry,
             tuple(isocentre.tolist()),
             material.hounsfield,
-            _quantity(params, material),
+            quantity,
             full_scale,
             self._labels.names if self._labels else {},
             self.value_range,
             params.noise,
+            aim,
+            self.aiming.plan,
+            outlines,
         )
         extent = geometry.columns * across, geometry.rows * down
         status = (
@@ -137,17 +127,56 @@ class DrrRenderer(Renderer[DrrParams]):
         return Frame({MAIN: picture}, status=status, facts=facts)
 
     def result(self, params: DrrParams) -> np.ndarray:
+        params = self.aiming.aim(params).params
         return np.asarray(self.expose(params, Views.of([self.gantry.place(params)])))[0]
 
     def expose(self, params: DrrParams, views: Views, on_device: bool = False) -> np.ndarray | DeviceArray:
-        """The pixels alone, which spares the survey."""
+        """The pixels alone, which spares the survey. The parameters have been aimed."""
         return self._trace(self._acquisition(params, self._use(params), views), on_device)
+
+    def measure(
+        self, params: DrrParams, views: Views, masks: np.ndarray | DeviceArray, first: int = 0
+    ) -> None:
+        """Put path lengths into zeros of (structures, views, rows, columns), from that view on."""
+        slots = {label: slot for slot, label in enumerate(self.labels.chosen(params.structures))}
+        crop, inset = crop_box(crop_of(self.volume, params)), inset_of(params, views)
+        if self.backend == "cpu" or isinstance(masks, DeviceArray):
+            self._tally(masks, (first, *inset), views.inset(*inset), slots, crop)
+            return
+        step = max(_MASK_PIXELS_AT_ONCE // max(masks[:, 0].size, 1), 1)
+        for start in range(0, len(views), step):
+            report(start / len(views))
+            some = views[start : start + step]
+            part = self._stages.zeros("masks", (len(slots), len(some), views.rows, views.columns))
+            self._tally(part, (0, *inset), some.inset(*inset), slots, crop)
+            masks[:, first + start : first + start + len(some)] = self._stages.on_host(part)
+
+    def _tally(
+        self, into: Array, corner: tuple[int, int, int], views: Views, slots: dict[int, int], crop: np.ndarray
+    ) -> None:
+        if 0 in slots and len(self.labels.regions) > 1:
+            raise ParameterError("Where structures overlap, label 0 has no mask and no material.")
+        rays = Rays.of(views, self.volume.affine, self.volume.shape)
+        for layer, regions in enumerate(self.labels.regions if slots else ()):
+            own = np.array([slots.get(label, -1) for label in regions.labels.tolist()], np.int32)
+            self._add_lengths(layer, into, corner, rays, own, crop)
+
+    def _outlines(self, params: DrrParams, geometry: Geometry) -> Outlines:
+        labels = [label for label in self.labels.chosen(params.structures) if label]
+        views = Views.of([_coarsened(geometry, _OUTLINE_PIXELS)])
+        bits = self._stages.zeros(
+            "bits", (blocks(len(labels) or 1, 32), 1, views.rows, views.columns), np.uint32
+        )
+        slots, inset = {label: slot for slot, label in enumerate(labels)}, inset_of(params, views)
+        self._tally(bits, (0, *inset), views.inset(*inset), slots, crop_box(crop_of(self.volume, params)))
+        return Outlines.of(self._stages.on_host(bits)[:, 0], labels)
 
     def _use(self, params: DrrParams) -> Material:
         material = Material.of(self.volume, params)
         if material != self._material:
-            self._material = None  # in case loading fails or is cancelled
-            self._load(material, self._mask(material))
+            self._material = self._masses = None  # in case loading fails or is cancelled
+            self._kept = self._mask(material)
+            self._load(material, self._kept)
             self._material = material
         self._note_short_rays(params)
         return material
@@ -162,81 +191,87 @@ class DrrRenderer(Renderer[DrrParams]):
                 )
 
     def _mask(self, material: Material) -> np.ndarray | None:
-        if self._labels is None and material.structures is not None:
-            raise ParameterError("Structures are chosen from a label volume, and none was given.")
-        return self._labels.mask(material.structures) if self._labels else None
+        masks = []
+        if material.isolate and (self._labels or material.structures is not None):
+            masks.append(self.labels.mask(material.structures))
+        if material.metal:
+            masks.append(~self.labels.mask(material.metal))
+        if material.remove_couch:
+            masks.append(self.aiming.anatomy(material.hounsfield).without_couch())
+        return reduce(np.logical_and, masks) if masks else None
+
+    def _matter(self, material: Material) -> np.ndarray:
+        if self._masses is None:
+            self._masses = self.aiming.anatomy(True).masses(self._kept, crop_box(material.crop))
+        return self._masses
 
     def _acquisition(
         self, params: DrrParams, material: Material, views: Views, draft: bool = False
     ) -> Acquisition:
-        acquisition = Acquisition(
-            Rays.of(views, *self._grid), params.method, params.projection, params.skip_empty
-        )
+        rays = Rays.of(views.inset(*inset_of(params, views)) if params.field_size else views, *self._grid)
+        bare = Acquisition(views, rays, params.method, params.projection, params.skip_empty)
         if params.projection != "xray":
-            return replace(acquisition, offset=material.air)
-        acquisition = replace(
-            acquisition,
-            intensity=params.quantity == "intensity",
-            photons=params.photons or 0.0,
-            seed=params.seed or 0,
-        )
+            return replace(bare, offset=material.air)
+        intensity, photons = params.quantity == "intensity", params.noise.get("photons", 0.0)
+        chained, gain, absorption = needs_chain(params, material.hounsfield), params.raw_scale or 1.0, 1.0
         if material.hounsfield:
-            return replace(acquisition, gain=water_per_mm(params.energy) / -material.air)
-        if params.raw_scale:
-            return replace(acquisition, gain=params.raw_scale)
-        if acquisition.intensity or acquisition.photons:
-            white = self._exposure(material, "xray", stale_will_do=draft).white
-            return replace(acquisition, absorption=_THICK_PATH / (white or 1))
-        return acquisition
+            gain = (
+                float(per_mm("water", params.energy)) if params.energy else CT_WATER_PER_MM
+            ) / -material.air
+        elif not params.raw_scale and (intensity or photons or chained):
+            absorption = _THICK_PATH / (self._exposure(material, bare, draft).white or 1)
+        imaging = None
+        if chained:
+            raw = None if material.hounsfield else (gain * absorption, 1 / absorption)
+            isocentre = self.gantry.isocentre(params)
+            imaging = imaging_of(params, views, isocentre, self._labels, lambda: self._matter(material), raw)
+        detection = {"intensity": intensity, "photons": photons, "seed": params.seed or 0}
+        return replace(bare, gain=gain, absorption=absorption, imaging=imaging, **detection)  # type: ignore[arg-type]
 
-    def _exposure(self, material: Material, projection: Projection, *, stale_will_do: bool) -> Exposure:
-        """It depends on no view, so brightness holds still while the volume turns."""
-        key = material.hounsfield, projection
+    def _paths(self, acquisition: Acquisition) -> tuple[Array, Array | None]:
+        """The sums along the rays, and their lengths in each substance."""
+        imaging, rays = acquisition.imaging, acquisition.rays
+        shape = len(rays), rays.rows, rays.columns
+        sums = self._stages.array("sums", (2 if imaging and imaging.splits else 1, *shape))
+        self._integrate(sums, acquisition.bare)
+        if not (imaging and imaging.substances):
+            return sums, None
+        assert self._material
+        lengths = self._stages.zeros("lengths", (len(get_args(Substance)), *shape))
+        self._tally(
+            lengths,
+            (0, 0, 0),
+            acquisition.views.inset(*imaging.inset),
+            imaging.substances,
+            crop_box(self._material.crop),
+        )
+        return sums, lengths
+
+    def _develop(self, acquisition: Acquisition) -> Developed:
+        assert acquisition.imaging
+        field = acquisition.views.inset(*acquisition.imaging.inset)
+        return develop(self._stages, acquisition.imaging, field, *self._paths(acquisition), acquisition.seed)
+
+    def _exposure(self, material: Material, acquisition: Acquisition, stale_will_do: bool) -> Exposure:
+        imaging = acquisition.imaging and replace(acquisition.imaging, inset=(0, 0))
+        splits, substances = (imaging.splits, imaging.substances) if imaging else (False, {})
+        key = material.hounsfield, acquisition.projection, splits, *substances.items()
         if key not in self._surveys or not (stale_will_do or self._surveys[key][0] == material):
-            views = self.gantry.views(DrrParams(beam="parallel", size=(64, 64)), _SURVEY)
-            results = self._trace(Acquisition(Rays.of(views, *self._grid), projection=projection))
-            self._surveys[key] = material, _measure(np.asarray(results))
+            views = self.gantry.views(DrrParams(beam="parallel", size=(64, 64)), SURVEY)
+            survey = Acquisition(
+                views, Rays.of(views, *self._grid), projection=acquisition.projection, imaging=imaging
+            )
+            sums, *lengths = (self._stages.on_host(one) for one in self._paths(survey) if one is not None)
+            unsplit = [np.zeros_like(sums)] * bool(lengths and not splits)
+            self._surveys[key] = material, Exposure.of(np.concatenate([sums, *unsplit, *lengths]))
         return self._surveys[key][1]
-
-
-def _measure(results: np.ndarray) -> Exposure:
-    results = np.where(np.isfinite(results), results, 0)
-    low, lit = float(results.min(initial=0)), results[results > 0]
-    if not lit.size:
-        return Exposure(low, 0, 0 if low else 1, 0 if low else 1)
-    thin, white = np.quantile(lit, (0.2, 0.995)).tolist()
-    brightest = results.max(axis=(1, 2))
-    typical = float(np.median(brightest[brightest > 0]))
-    peak = float(brightest[brightest <= _END_ON * typical].max())
-    return Exposure(low, thin, min(white, _GLARE * typical, peak), peak)
-
-
-def _scales(acquisition: Acquisition, exposure: Exposure) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The range to show, and one that holds every value."""
-    low, white, peak = (acquisition.gain * value for value in (exposure.low, exposure.white, exposure.peak))
-    most = 1 + _noise(acquisition.photons) / acquisition.photons if acquisition.photons else 1.0
-    if acquisition.intensity:
-        # As in fluoroscopy, the open beam burns out so that the body shows.
-        thin = min(acquisition.gain * exposure.thin, 0.4 * white)
-        return (0.0, math.exp(-min(acquisition.absorption * thin, 50))), (0.0, most)
-    least, peak = low * _HEADROOM - math.log(most) / acquisition.absorption, peak * _HEADROOM
-    if acquisition.photons:
-        count = acquisition.photons * math.exp(-max(acquisition.absorption * peak, 0))
-        peak = math.log(acquisition.photons / max(count - _noise(count), 0.5)) / acquisition.absorption
-    return (low + acquisition.offset, white + acquisition.offset), (
-        least + acquisition.offset,
-        peak + acquisition.offset,
-    )
-
-
-def _noise(count: float) -> float:
-    """More than any pixel strays from this mean count."""
-    return 6 * math.sqrt(count) + 8
 
 
 def _quantity(params: DrrParams, material: Material) -> str:
     if params.projection != "xray":
         return f"{params.projection} {'HU' if material.hounsfield else 'value'}"
+    if params.processed:
+        return PROCESSED
     if params.quantity == "intensity":
         return "transmitted share"
     return "line integral" if material.hounsfield or params.raw_scale else "value times mm"

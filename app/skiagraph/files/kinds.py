@@ -31,9 +31,12 @@ def plain_rows(facts: Facts) -> Iterable[tuple[str, Any]]:
     return ((name.replace("_", " "), value) for name, value in facts.items())
 
 
-@dataclass(frozen=True, eq=False)
-class Kind(Generic[D]):
-    """A package that defines a kind of data holds one, as `KIND` in its `kind.py`."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InputKind(Generic[D]):
+    """A package that defines a kind of data holds one, as `KIND` in its `kind.py`.
+
+    This much serves a further input. A workspace's own data needs a `Kind`.
+    """
 
     key: str
     """Its name in `--as`, in projects and in `load_sample`."""
@@ -42,20 +45,8 @@ class Kind(Generic[D]):
     title: str
     patterns: str
     """Under that title, the files that a dialog offers."""
-    claim: Callable[[list[Path]], Claim]
-    """Of a file, a folder, or several files that are opened as one."""
     load: Callable[..., D]
-    """Takes those paths, and reading options by keyword."""
-    describe: Callable[..., Facts]
-    """Takes the same, and gives the JSON values that `skiagraph info` prints."""
-    keep: Callable[[D, Callable[[str], Path]], dict[str, Any]]
-    """Writes data that is in no file, to the path for a suffix. Returns the options that read it back."""
-    rows: Callable[[Facts], Iterable[tuple[str, Any]]] = field(default=plain_rows)
-    """The facts as labels and values, for people."""
-    not_kept: Callable[[D], Mapping[str, Any]] = field(default=lambda data: {})
-    """What `keep` cannot write, as values for the parameters of those names."""
-    adopt: Callable[[Any], D | None] = field(default=lambda thing: None)
-    """A script's object as data, if it is of this kind."""
+    """Takes the paths of a file, a folder or several files, and reading options by keyword."""
     options: Sequence[ReadingOption] = ()
     axes: str = ""
     """Those of its samples, as people write them: "xyz"."""
@@ -73,5 +64,21 @@ class Kind(Generic[D]):
         return {name: value for name, value in options.items() if name in known}
 
 
-def kind_in(package: str) -> Kind:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Kind(InputKind[D]):
+    claim: Callable[[list[Path]], Claim]
+    """Of a file, a folder, or several files that are opened as one."""
+    describe: Callable[..., Facts]
+    """Takes what `load` does, and gives the JSON values that `skiagraph info` prints."""
+    keep: Callable[[D, Callable[[str], Path]], dict[str, Any]]
+    """Writes data that is in no file, to the path for a suffix. Returns the options that read it back."""
+    rows: Callable[[Facts], Iterable[tuple[str, Any]]] = field(default=plain_rows)
+    """The facts as labels and values, for people."""
+    not_kept: Callable[[D], Mapping[str, Any]] = field(default=lambda data: {})
+    """What `keep` cannot write, as values for the parameters of those names."""
+    adopt: Callable[[Any], D | None] = field(default=lambda thing: None)
+    """A script's object as data, if it is of this kind."""
+
+
+def kind_in(package: str) -> Any:
     return import_module(f"skiagraph.{package}.kind").KIND

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from skiagraph.core.errors import collecting_notes, note
 from skiagraph.core.inputs import Versions, collecting_inputs
 from skiagraph.core.params import Input, Params, specs
-from skiagraph.files.kinds import Kind, kind_in
+from skiagraph.files.kinds import InputKind, kind_in
 from skiagraph.files.reading_options import ReadingOption, naming_options_of
 
 
@@ -22,7 +22,7 @@ class NamedInput:
     """All that it can be read with, given or not."""
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> InputKind:
         return kind_in(self.mark.package)
 
     @property

@@ -72,6 +72,9 @@ class Pen(ABC):
     def polygon(self, corners: Sequence[Point], colour: Colour = INK) -> None: ...
 
     @abstractmethod
+    def line(self, points: Sequence[Point], colour: Colour = INK) -> None: ...
+
+    @abstractmethod
     def image(self, box: Box, rgba: np.ndarray) -> None: ...
 
     def label(self, anchor: Point, text: str, align: Point = (0.5, 0.5), colour: Colour = INK) -> None:
@@ -123,9 +126,14 @@ class PicturePen(Pen):
     def polygon(self, corners: Sequence[Point], colour: Colour = INK) -> None:
         self._shape(corners, colour, lambda draw, at: draw.polygon(at, 255))
 
+    def line(self, points: Sequence[Point], colour: Colour = INK) -> None:
+        mask = self._pillow.new("L", (2 * self._image.width, 2 * self._image.height))
+        self._draw(mask).line([(2 * x, 2 * y) for x, y in points], 255, 3)
+        self._tint(mask.reduce(2), (0, 0), colour)
+
     def image(self, box: Box, rgba: np.ndarray) -> None:
         stretched = self._pillow.fromarray(rgba).resize((round(box.width), round(box.height)))
-        self._image.paste(stretched, (round(box.left), round(box.top)))
+        self._image.alpha_composite(stretched, (round(box.left), round(box.top)))
 
     def _shape(self, points: Sequence[Point], colour: Colour, fill: Callable[[Any, list], None]) -> None:
         start = np.floor(np.min(points, axis=0)).astype(int)

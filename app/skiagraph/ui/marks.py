@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPolygonF
+from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from skiagraph.core.render import Box
 from skiagraph.jobs import marks
@@ -40,7 +40,12 @@ class WindowPen(Pen):
     def polygon(self, corners: Sequence[Point], colour: Colour = marks.INK) -> None:
         self._filling(colour).drawPolygon(QPolygonF([QPointF(*corner) for corner in corners]))
 
+    def line(self, points: Sequence[Point], colour: Colour = marks.INK) -> None:
+        self._painter.setPen(QPen(QColor(*colour), 1.5))
+        self._painter.drawPolyline(QPolygonF([QPointF(*point) for point in points]))
+
     def image(self, box: Box, rgba: np.ndarray) -> None:
+        self._painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         self._painter.drawImage(QRectF(*box), to_image(rgba))
 
     def _filling(self, colour: Colour) -> QPainter:

@@ -2,8 +2,8 @@
 
 import math
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ from skiagraph.core.progress import report
 from skiagraph.core.questions import UnitsQuestion
 from skiagraph.device import DeviceArray
 from skiagraph.device.exchange import borrow, is_on_gpu
+from skiagraph.volume.contours import Contours
 
 _Array = TypeVar("_Array", np.ndarray, DeviceArray)
 _IDENTITY = np.broadcast_to(np.eye(4), (4, 4))  # which makes it read-only
@@ -29,6 +30,18 @@ class Segment:
     label: int
     name: str
     layer: int = 0
+
+
+@dataclass(frozen=True)
+class Study:
+    """What DICOM says of where data belongs. What is unknown is empty."""
+
+    position: str = ""
+    """How the patient lay, such as HFS."""
+    frame: str = ""
+    """The UID of the frame of reference."""
+    details: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Of the patient and the study, by keyword."""
 
 
 class Volume:
@@ -60,6 +73,8 @@ class Volume:
         self._is_mask: bool | None = _is_boolean(data) if mask is None else bool(mask)
         self._segments: tuple[Segment, ...] = ()
         self._layers: tuple[np.ndarray, ...] = ()
+        self._study = Study()
+        self._contours: Contours | None = None
 
     @property
     def data(self) -> np.ndarray:
@@ -129,6 +144,15 @@ def resident(volume: Volume) -> DeviceArray | None:
     return volume._device
 
 
+def study_of(volume: Volume) -> Study:
+    return volume._study
+
+
+def contours_of(volume: Volume) -> Contours | None:
+    """Those that its labels were filled from."""
+    return volume._contours
+
+
 def with_voxels(
     volume: Volume,
     data: np.ndarray | DeviceArray,
@@ -140,6 +164,7 @@ def with_voxels(
     """Other voxels in the same place. None keeps what is known or guessed of the old."""
     other = Volume(data, affine=volume.affine, name=volume.name, mask=volume.mask if mask is None else mask)
     other._units = volume.units if hounsfield is None else "HU" if hounsfield else "raw"
+    other._study = volume._study
     if same_labels:
         other._segments = tuple(replace(segment, layer=0) for segment in volume.segments)
     return other
@@ -152,9 +177,12 @@ def from_file(
     units: Units,
     segments: Sequence[Segment] = (),
     layers: Sequence[np.ndarray] = (),
+    study: Study | None = None,
+    contours: Contours | None = None,
 ) -> Volume:
     volume = Volume(data, affine=affine, name=name)
     volume._units, volume._is_mask = units, None
+    volume._study, volume._contours = study or Study(), contours
     volume._segments, volume._layers = tuple(segments), tuple(map(_voxels, layers))
     return volume
 

@@ -77,7 +77,9 @@ def load_volume(
         elif hounsfield is None:
             said = stored.units or ("probably raw" if catalogue.lists(name, data.shape) else None)
             units = units_of(data, said, never_ask=guess_units)
-        volume = from_file(data, affine, name, units, stored.segments, stored.layers)
+        volume = from_file(
+            data, affine, name, units, stored.segments, stored.layers, stored.study, stored.contours
+        )
         if can_ask():
             require_units(volume)
         return volume

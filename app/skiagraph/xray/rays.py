@@ -46,6 +46,26 @@ class Views:
         pitch, parallel = [one.pixel_size_mm for one in geometries], [one.parallel for one in geometries]
         return cls(*sizes.pop(), np.array(vectors), np.array(pitch), np.array(parallel))
 
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, some: slice) -> Self:
+        return replace(self, vectors=self.vectors[some], pitch=self.pitch[some], parallel=self.parallel[some])
+
+    def geometries(self) -> Iterator[Geometry]:
+        names = "u_increasing_column", "v_increasing_row", "detector_centre", "source"
+        for vectors, pitch, parallel in zip(
+            self.vectors.tolist(), self.pitch.tolist(), self.parallel.tolist(), strict=True
+        ):
+            placed = dict(zip(names, vectors, strict=True))
+            yield Geometry.create(
+                **placed, rows=self.rows, columns=self.columns, pixel_size_mm=pitch, parallel=parallel
+            )
+
+    def inset(self, rows: int, columns: int) -> Self:
+        """Without so many pixels along each edge."""
+        return replace(self, rows=self.rows - 2 * rows, columns=self.columns - 2 * columns)
+
 
 @lru_cache(maxsize=8)
 def _grid(affine_bytes: bytes, shape: tuple[int, ...]) -> tuple[np.ndarray, list[float], np.ndarray]:

@@ -14,5 +14,5 @@ def fresh_seed() -> int:
 
 
 def picture_seed(seed: int, picture: int) -> int:
-    """For the pictures of a call or a batch, from 0. The twin of `random_bits` in `kernels/detector.cuh`."""
+    """For the pictures of a call or a batch, from 0. The twin of `random_bits` in `kernels/noise.cuh`."""
     return (seed + picture * STRIDE) % SEEDS

@@ -9,14 +9,19 @@ from skiagraph.core.parallel import spread, thread_count
 from skiagraph.core.progress import report
 from skiagraph.core.timing import Work, timed
 from skiagraph.device import blocks
+from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.attenuation import Material
+from skiagraph.drr.cpu.stages import CpuStages
 from skiagraph.drr.params import DrrParams
-from skiagraph.drr.renderer import Acquisition, DrrRenderer, note_gaps
+from skiagraph.drr.physics.beam import KNEE
+from skiagraph.drr.renderer import DrrRenderer, note_gaps
+from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
 from skiagraph.xray.cpu import pointwise
+from skiagraph.xray.cpu.lengths import add_lengths
 from skiagraph.xray.cpu.projection import PAD
 from skiagraph.xray.cpu.tracing import trace
-from skiagraph.xray.rays import BRICK, FARTHEST
+from skiagraph.xray.rays import BRICK, FARTHEST, Rays
 from skiagraph.xray.seeds import picture_seed
 
 _DRAFT_SAMPLES_PER_THREAD = 5e6
@@ -26,8 +31,9 @@ _PIXELS_AT_ONCE = 2**20
 class CpuRenderer(DrrRenderer):
     """Keeps the densities with their axes reordered: x is the one that runs most nearly from head to feet."""
 
-    def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
-        super().__init__(volume, labels)
+    def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
+        super().__init__(volume, labels, plan)
+        self._stages = CpuStages()
         self.value_range = _finite_range(volume.data)
         upright = int(abs(np.linalg.inv(volume.affine[:3, :3])[:, 2]).argmax())
         self._axes = [upright, *(axis for axis in range(3) if axis != upright)]
@@ -86,7 +92,7 @@ class CpuRenderer(DrrRenderer):
 
     def _trace(self, acquisition: Acquisition, on_device: bool = False) -> np.ndarray:
         rays = acquisition.rays
-        pictures = np.empty((len(rays), rays.rows, rays.columns), np.float32)
+        pictures = np.empty(acquisition.shape, np.float32)
         step = max(_PIXELS_AT_ONCE // pictures[0].size, 1)
         for first in range(0, len(rays), step):
             report(first / len(rays) if first else None)
@@ -94,16 +100,33 @@ class CpuRenderer(DrrRenderer):
         return pictures
 
     def _fill(self, pictures: np.ndarray, acquisition: Acquisition) -> None:
-        rays = acquisition.rays
-        rays = replace(rays, matrices=np.ascontiguousarray(rays.matrices[..., self._axes]))
-        clearance = self._clearance if acquisition.skip_empty else None
-        with timed(acquisition.method, Work(acquisition.rays.steps(acquisition.method)[0], "samples")):
-            how = acquisition.method, acquisition.projection, clearance
-            trace(pictures[None], self._voxels, rays, self._crop, *how)
-        if acquisition.projection == "mean":
-            pictures.clip(*self._range, out=pictures)
+        if acquisition.imaging:
+            self._stages.frame(self._develop(acquisition), pictures)
+            return
+        self._integrate(pictures[None], acquisition)
         for index, results in enumerate(pictures):
             results[...] = _detect(results, acquisition, picture_seed(acquisition.seed, index))
+
+    def _integrate(self, sums: np.ndarray, acquisition: Acquisition) -> None:
+        rays = acquisition.rays
+        reordered = replace(rays, matrices=np.ascontiguousarray(rays.matrices[..., self._axes]))
+        clearance = self._clearance if acquisition.skip_empty else None
+        how = acquisition.method, acquisition.projection, clearance, KNEE if len(sums) > 1 else None
+        with timed(acquisition.method, Work(rays.steps(acquisition.method)[0], "samples")):
+            trace(sums, self._voxels, reordered, self._crop, *how)
+        if acquisition.projection == "mean":
+            sums.clip(*self._range, out=sums)
+
+    def _add_lengths(
+        self,
+        layer: int,
+        into: np.ndarray,
+        corner: tuple[int, int, int],
+        rays: Rays,
+        slots: np.ndarray,
+        crop: np.ndarray,
+    ) -> None:
+        add_lengths(self.labels.regions[layer], into, corner, rays, slots, crop)
 
 
 def _densities(values: np.ndarray, material: Material) -> np.ndarray:
@@ -156,5 +179,11 @@ def _detect(results: np.ndarray, acquisition: Acquisition, seed: int) -> np.ndar
 
 def warm_up() -> None:
     """The same kernels serve every method and type."""
-    for tilt in (0, 30):
-        CpuRenderer(Volume(np.ones((2, 2, 2)))).result(DrrParams(size=(8, 8), tilt=tilt, photons=100))
+    ones = np.ones((2, 2, 2), np.uint8)
+    with CpuRenderer(Volume(ones, hounsfield=True), Volume(ones)) as renderer:
+        for options in (
+            {"photons": 100},
+            {"kvp": 80, "processed": True, "detector_blur": 1, "materials": {1: "iodine"}},
+        ):
+            for tilt in (0, 30):
+                renderer.result(DrrParams.create(size=(8, 8), tilt=tilt, **options))

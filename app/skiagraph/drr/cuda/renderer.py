@@ -21,12 +21,20 @@ from skiagraph.device import (
 )
 from skiagraph.device.transfers import page_locked
 from skiagraph.device.tuning import fastest
+from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.attenuation import Material
+from skiagraph.drr.cuda import stages
+from skiagraph.drr.cuda.stages import CudaStages
 from skiagraph.drr.cuda.voxels import DeviceVoxels, converter
+from skiagraph.drr.imaging.stages import MOST_VIEWS, Developed
 from skiagraph.drr.params import DrrParams
-from skiagraph.drr.renderer import Acquisition, DrrRenderer
+from skiagraph.drr.physics.beam import KNEE
+from skiagraph.drr.renderer import DrrRenderer
+from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
-from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, packed_views, projector
+from skiagraph.xray.cuda.lengths import DeviceRegions
+from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, projector
+from skiagraph.xray.cuda.structs import packed_views
 from skiagraph.xray.rays import Rays
 
 _WARP = 8, 4  # pixels across and down
@@ -36,15 +44,20 @@ _TILES = (16, 8), (16, 16), (32, 16), (32, 32)
 _SAMPLES_WORTH_TUNING = 2**27  # fewer take about as long as a launch
 _SAMPLES_PER_MULTIPROCESSOR = 2**25  # in one launch: some tens of milliseconds at worst
 _PIXELS_AT_ONCE = 2**24  # of pictures that go to the host
+_PIXELS_DEVELOPED_AT_ONCE = 2**22  # each takes up to ten floats
 
 
 def programs() -> Iterable[Program]:
-    return converter("int16", "uint16"), converter("uint8", "uint8"), converter("float64", "float32")
+    converters = converter("int16", "uint16"), converter("uint8", "uint8"), converter("float64", "float32")
+    return *converters, *stages.programs()
 
 
 class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
-    def __init__(self, volume: Volume, labels: Volume | None = None) -> None:
-        super().__init__(volume, labels)
+    def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
+        super().__init__(volume, labels, plan)
+        self._stages: CudaStages = CudaStages()
+        self._regions: dict[int, DeviceRegions] = {}
+        self._developed: Developed | None = None
         self._voxels = DeviceVoxels(volume)
         self._grid = self._voxels.affine, self._voxels.shape
         self.value_range = self._voxels.value_range
@@ -53,7 +66,8 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self._voxels.load(material, mask)
         self._crop = np.transpose(material.crop) / self._voxels.bin
 
-    def _prepare(self, acquisition: Acquisition) -> None:
+    def _prepare(self, acquisition: Acquisition, excess: int = 0) -> None:
+        """`excess` is the address for the second sums, if they are wanted."""
         voxels, linear = self._voxels, acquisition.method == "linear"
         rays, timed = acquisition.rays, current_recording() is not None
         self._samples, axes = (rays.steps if timed or len(rays) > 1 else rays.rough_steps)(acquisition.method)
@@ -61,22 +75,30 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             linear=linear,
             axes=axes if acquisition.method == "joseph" else [],
             skip_empty=acquisition.skip_empty,
+            knee=KNEE,
         )
         unit = voxels.per_sample(linear)
         response = acquisition.gain * unit, acquisition.offset, acquisition.absorption, acquisition.photons
         limits = voxels.lowest / unit, voxels.highest / unit
         detector = np.array(
-            (*response, acquisition.seed, acquisition.intensity, *self._crop, *limits), DETECTOR
+            (*response, acquisition.seed, acquisition.intensity, *self._crop, *limits, excess), DETECTOR
         )
         # Only plain memory needs to know the texels' type.
         program = projector(
-            acquisition.method, acquisition.projection, voxels.texel.name if linear else "float32"
+            acquisition.method,
+            acquisition.projection,
+            voxels.texel.name if linear else "float32",
+            bool(excess),
         )
         self._skips = acquisition.skip_empty
         self._kernel, self._label = kernel(program, "project"), acquisition.method
         self._grid_and_detector, self._views = (grid, detector), packed_views(acquisition.rays)
 
     def _aim(self, acquisition: Acquisition) -> None:
+        self._developed = self._develop(acquisition) if acquisition.imaging else None
+        if self._developed:
+            self._stages.get_ready_to_frame()
+            return
         self._prepare(acquisition)
         shape = acquisition.rays.rows, acquisition.rays.columns
         self._tile = self._best_tile(
@@ -85,7 +107,10 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self.buffers.drop("trial")
 
     def draw(self, pane: str, target: Target) -> None:
-        self._launch(target, None, self._tile)
+        if self._developed:
+            self._stages.frame(self._developed, target)
+        else:
+            self._launch(target, None, self._tile)
 
     def _best_tile(
         self, shape: tuple[int, int], views: DeviceArray | None, target: Callable[[], Target]
@@ -125,7 +150,35 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             self._kernel(grid, block, *arguments, label=self._label, work=work)
 
     def _fill(self, pictures: DeviceArray, acquisition: Acquisition) -> None:
-        self._prepare(acquisition)
+        if not acquisition.imaging:
+            self._project(pictures, acquisition)
+            return
+        count, rows, columns = acquisition.shape
+        step = min(max(_PIXELS_DEVELOPED_AT_ONCE // (rows * columns), 1), MOST_VIEWS)
+        for first in range(0, count, step):
+            developed = self._develop(acquisition.part(first, step) if count > step else acquisition)
+            self._stages.frame(
+                developed, Target(rows, columns, pictures.pointer + 4 * first * rows * columns)
+            )
+
+    def _integrate(self, sums: DeviceArray, acquisition: Acquisition) -> None:
+        self._project(sums, acquisition, sums.pointer + sums.nbytes // 2 if sums.shape[0] > 1 else 0)
+
+    def _add_lengths(
+        self,
+        layer: int,
+        into: DeviceArray,
+        corner: tuple[int, int, int],
+        rays: Rays,
+        slots: np.ndarray,
+        crop: np.ndarray,
+    ) -> None:
+        if layer not in self._regions:
+            self._regions[layer] = DeviceRegions(self.labels.regions[layer])
+        self._regions[layer].add_lengths(into, corner, rays, slots, crop)
+
+    def _project(self, pictures: DeviceArray, acquisition: Acquisition, excess: int = 0) -> None:
+        self._prepare(acquisition, excess)
         rays = acquisition.rays
         target = Target(rays.rows, rays.columns, int(pictures.argument))
         parts = [None] if len(rays) == 1 else self._upload_alike(rays)
@@ -142,7 +195,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         return [views[first:stop] for first, stop in itertools.pairwise(ends)]
 
     def _trace(self, acquisition: Acquisition, on_device: bool = False) -> np.ndarray | DeviceArray:
-        shape = len(acquisition.rays), acquisition.rays.rows, acquisition.rays.columns
+        shape = acquisition.shape
         if on_device:
             pictures = DeviceArray(shape, np.float32)
             self._fill(pictures, acquisition)
@@ -168,6 +221,9 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
 
     def close(self) -> None:
         self._voxels.free()
+        self._stages.free()
+        for regions in self._regions.values():
+            regions.free()
         super().close()
 
 

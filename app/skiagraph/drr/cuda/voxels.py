@@ -21,7 +21,7 @@ from skiagraph.drr.attenuation import Material
 from skiagraph.drr.renderer import note_gaps
 from skiagraph.volume.model import Volume, resident
 from skiagraph.xray import formulas
-from skiagraph.xray.cuda.projection import GRID
+from skiagraph.xray.cuda.structs import GRID
 from skiagraph.xray.rays import BRICK, FARTHEST
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -104,7 +104,7 @@ class DeviceVoxels:
         """The density of a sample of 1. Textures scale integers to 1."""
         return (1 if linear or self.texel.kind == "f" else np.iinfo(self.texel).max) / self.per_density
 
-    def grid(self, *, linear: bool, axes: list[int], skip_empty: bool) -> np.ndarray:
+    def grid(self, *, linear: bool, axes: list[int], skip_empty: bool, knee: float) -> np.ndarray:
         """`struct Grid`, with a plain array or else a texture, and if possible planes across `axes`."""
         held = self._linear if linear else self._texture
         if held is None or held.dtype != self.texel:
@@ -121,7 +121,9 @@ class DeviceVoxels:
             self._clearance if skip_empty else None,
         ]
         texture, *planes, plain, clearance = (part.argument if part else 0 for part in parts)
-        return np.array((texture, planes, plain, clearance, *self.shape[::-1]), GRID)
+        return np.array(
+            (texture, planes, plain, clearance, *self.shape[::-1], knee / self.per_sample(linear)), GRID
+        )
 
     def free(self) -> None:
         self._free_densities()

@@ -8,7 +8,10 @@ import numpy as np
 from skiagraph.core.errors import note
 from skiagraph.core.files import output_suffix, replacing
 from skiagraph.core.pictures import SOFTWARE, write_npy, write_png
-from skiagraph.drr.renderer import Facts
+from skiagraph.drr.facts import Facts
+from skiagraph.drr.masks import Masks
+from skiagraph.drr.treatment.room import PatientPosition
+from skiagraph.volume.model import Study
 from skiagraph.xray.geometry import as_record
 
 FORMATS = {
@@ -19,13 +22,35 @@ FORMATS = {
     ".float.tiff": "Float TIFF",
     ".dcm": "DICOM RT Image",
     ".npy": "NumPy array",
+    ".npz": "Picture and masks",
 }
+OF_FLOATS = ".float.tif", ".float.tiff", ".npy", ".npz"
 RECORD_KEY = "skiagraph-radiograph"
 
 _VERSION = 1
 
 
-def save_radiograph(path: Path, pixels: np.ndarray, facts: Facts) -> None:
+def save_with_masks(path: Path, pixels: np.ndarray, masks: Masks, facts: Facts) -> None:
+    labels, names = np.array([*masks.names]), np.array([*masks.names.values()], str)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(
+            file,
+            picture=pixels,
+            masks=np.asarray(masks.stack),
+            labels=labels,
+            names=names,
+            matrix=facts.geometry.matrix,
+        )
+
+
+def save_radiograph(
+    path: Path,
+    pixels: np.ndarray,
+    facts: Facts,
+    position: PatientPosition = "HFS",
+    study: Study | None = None,
+) -> None:
+    """The last two are for DICOM."""
     suffix = output_suffix(path, FORMATS)
     if suffix == ".npy":
         write_npy(path, pixels)
@@ -48,7 +73,7 @@ def save_radiograph(path: Path, pixels: np.ndarray, facts: Facts) -> None:
         from skiagraph.drr.formats.rt_image import rt_image
 
         with replacing(path) as scratch:
-            rt_image(stored, slope, intercept, facts, json.dumps(record)).save_as(
+            rt_image(stored, slope, intercept, facts, json.dumps(record), position, study).save_as(
                 scratch, enforce_file_format=True
             )
     else:

@@ -1,18 +1,23 @@
-"""A radiograph as a DICOM RT Image, for a patient who lies head first on their back."""
+"""A radiograph as a DICOM RT Image."""
 
 import math
 from datetime import datetime
 
 import numpy as np
+from pydicom.config import IGNORE
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import DataElement
 from pydicom.dataset import Dataset, FileMetaDataset
-from pydicom.uid import ExplicitVRLittleEndian, RTImageStorage, generate_uid
+from pydicom.uid import ExplicitVRLittleEndian, RTImageStorage, RTPlanStorage, generate_uid
 from pydicom.valuerep import format_number_as_ds
 
 from skiagraph import __version__
 from skiagraph.core.errors import note
 from skiagraph.core.pictures import SOFTWARE
-from skiagraph.drr.gantry import beam_axes, edge_letters
-from skiagraph.drr.renderer import Facts
+from skiagraph.drr.facts import Facts
+from skiagraph.drr.gantry import beam_axes, edge_letters, pose_of
+from skiagraph.drr.treatment.room import Limiter, PatientPosition, Setup, patient_axes
+from skiagraph.volume.model import Study
 from skiagraph.xray.geometry import pixel_grid
 
 # The standard wants these present, and lets them be empty.
@@ -23,7 +28,16 @@ _UNKNOWN = [
 ]  # fmt: skip
 
 
-def rt_image(levels: np.ndarray, slope: float, intercept: float, facts: Facts, comment: str) -> Dataset:
+def rt_image(
+    levels: np.ndarray,
+    slope: float,
+    intercept: float,
+    facts: Facts,
+    comment: str,
+    position: PatientPosition,
+    study: Study | None,
+) -> Dataset:
+    """With a `study`, it joins that."""
     image = Dataset()
     image.file_meta = FileMetaDataset()
     image.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
@@ -41,11 +55,43 @@ def rt_image(levels: np.ndarray, slope: float, intercept: float, facts: Facts, c
     image.set_pixel_data(levels, "MONOCHROME2", 16, generate_instance_uid=False)
     image.RescaleSlope, image.RescaleIntercept = _decimals(slope, intercept)
     image.RescaleType = "HU" if facts.quantity.endswith("HU") else "US"
-    _place(image, facts)
+    _place(image, facts, facts.aim.setup or Setup(position))
+    if facts.aim.setup and facts.aim.setup.limiters:
+        exposure = Dataset()
+        exposure.BeamLimitingDeviceSequence, exposure.NumberOfBlocks = (
+            [*map(_device, facts.aim.setup.limiters)],
+            0,
+        )
+        image.ExposureSequence = [exposure]
+    if study:
+        _join(image, study, facts)
     return image
 
 
-def _place(image: Dataset, facts: Facts) -> None:
+def _device(limiter: Limiter) -> Dataset:
+    device = Dataset()
+    device.RTBeamLimitingDeviceType, device.NumberOfLeafJawPairs = limiter.kind, len(limiter.positions) // 2
+    device.LeafJawPositions = _decimals(*limiter.positions)
+    if limiter.boundaries:
+        device.LeafPositionBoundaries = _decimals(*limiter.boundaries)
+    return device
+
+
+def _join(image: Dataset, study: Study, facts: Facts) -> None:
+    image.SpecificCharacterSet = "ISO_IR 192"
+    image.StudyDate = image.StudyTime = None
+    image.FrameOfReferenceUID = study.frame
+    for keyword, value in study.details.items():
+        image.add(
+            DataElement(keyword, dictionary_VR(keyword), value, validation_mode=IGNORE)
+        )  # as the CT has it
+    if facts.plan and facts.plan.uid and facts.aim.beam:
+        plan = Dataset()
+        plan.ReferencedSOPClassUID, plan.ReferencedSOPInstanceUID = RTPlanStorage, facts.plan.uid
+        image.ReferencedRTPlanSequence, image.ReferencedBeamNumber = [plan], facts.aim.beam.number
+
+
+def _place(image: Dataset, facts: Facts, setup: Setup) -> None:
     """In IEC 61217's terms, with the central ray at a right angle to the detector."""
     geometry = facts.geometry
     across, down, first = pixel_grid(geometry)
@@ -54,19 +100,21 @@ def _place(image: Dataset, facts: Facts) -> None:
     beam = np.cross(u, v)
     beam *= math.copysign(1 / np.linalg.norm(beam), beam @ to_detector)
     up = np.cross(u, beam)
-    angle, tilt = (
-        math.degrees(math.atan2(-beam[0], beam[1])),
-        math.degrees(math.asin(np.clip(-beam[2], -1, 1))),
-    )
-    level_right, level_down, _ = beam_axes(angle, tilt, 0)
-    roll = math.degrees(math.atan2(-u @ level_down, u @ level_right))
+    if facts.aim.setup:
+        angle, tilt, (right, bottom, _) = setup.gantry, 0.0, setup.gantry_axes()
+    else:  # the couch stays straight, and the gantry pitches
+        as_if_supine = patient_axes("HFS") @ patient_axes(setup.position).T
+        angle, tilt, _ = pose_of(as_if_supine @ u, as_if_supine @ beam)
+        right, bottom, _ = beam_axes(angle, tilt, 0) @ as_if_supine
+    roll = math.degrees(math.atan2(-u @ bottom, u @ right))
     to_axis, to_image = np.subtract(facts.isocentre, geometry.source) @ beam, to_detector @ beam
     isocentre = np.array(facts.isocentre) if geometry.parallel else geometry.source + to_axis * beam
 
-    image.PatientPosition, image.PatientOrientation = "HFS", list(edge_letters(geometry)[2:])
+    image.PatientPosition, image.PatientOrientation = setup.position, list(edge_letters(geometry)[2:])
     image.IsocenterPosition = _decimals(*isocentre)
-    image.GantryAngle, image.XRayImageReceptorAngle = _decimals(round(angle, 9) % 360, round(roll, 9) % 360)
-    image.GantryPitchAngle, image.PatientSupportAngle, image.BeamLimitingDeviceAngle = -tilt, 0, 0
+    angles = _decimals(*(round(one, 9) % 360 for one in (angle, setup.couch, setup.collimator, roll)))
+    image.GantryAngle, image.PatientSupportAngle, image.BeamLimitingDeviceAngle = angles[:3]
+    image.XRayImageReceptorAngle, image.GantryPitchAngle = angles[3], -tilt
     image.RTImagePlane, image.RTImageOrientation = "NORMAL", _decimals(1, 0, 0, v @ u, v @ up, 0)
     image.ImagePlanePixelSpacing = _decimals(*geometry.pixel_size_mm[::-1])
     image.RTImagePosition = _decimals(*np.dot([u, up], first - isocentre))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.params import Params, specs
-from skiagraph.files.kinds import Kind
+from skiagraph.files.kinds import InputKind
 from skiagraph.jobs.copying.packed import pack
 from skiagraph.jobs.copying.shells import OWN_SHELL, Shell, command_line
 from skiagraph.jobs.copying.state import full_path, number, reading_options, require_file
@@ -82,7 +82,7 @@ def _options(values: Mapping[str, Any]) -> Iterator[str]:
                 yield number(item) if type(item) is float else str(item)
 
 
-def _reading(kind: Kind, given: Mapping[str, Any], of: str = "") -> Iterator[str]:
+def _reading(kind: InputKind, given: Mapping[str, Any], of: str = "") -> Iterator[str]:
     for option in kind.options:
         if (value := given.get(option.keyword)) is None:
             continue

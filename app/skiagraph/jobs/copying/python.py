@@ -10,7 +10,7 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Params, specs
-from skiagraph.files.kinds import Kind
+from skiagraph.files.kinds import InputKind
 from skiagraph.jobs.copying.state import full_path, reading_options, require_file
 from skiagraph.jobs.inputs import named_inputs
 from skiagraph.jobs.projects import Source
@@ -66,7 +66,7 @@ class Script:
                 options[named.mark.name] = Code(named.mark.name)
         return options
 
-    def _load(self, variable: str, kind: Kind, files: object, options: Mapping[str, Any]) -> None:
+    def _load(self, variable: str, kind: InputKind, files: object, options: Mapping[str, Any]) -> None:
         self.call(f"{variable} = sg.load_{kind.key}", [files], options)
 
     def call(

@@ -25,7 +25,14 @@ from skiagraph.ui.icons import icon
 from skiagraph.ui.session import Session
 
 _UNSET = object()
-_SPELLINGS = {"None": "Auto", "hu": "HU", "xray": "X-ray"}
+_SPELLINGS = {
+    "None": "Auto",
+    "hu": "HU",
+    "xray": "X-ray",
+    "csi": "CsI",
+    "chest pa": "Chest PA",
+    "c arm": "C-arm",
+}
 
 
 class Choice(QComboBox):

@@ -16,7 +16,7 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
-from skiagraph.files.kinds import Kind
+from skiagraph.files.kinds import InputKind
 from skiagraph.files.reading_options import ReadingOption
 from skiagraph.jobs.inputs import NamedInput
 from skiagraph.jobs.workspaces import kinds
@@ -30,7 +30,7 @@ _YES_OR_NO = {"Yes": True, "No": False}
 class _Row:
     """A tick that gives the option, and the fields of its value."""
 
-    def __init__(self, option: ReadingOption, kind: Kind, value: Any) -> None:
+    def __init__(self, option: ReadingOption, kind: InputKind, value: Any) -> None:
         self._form = option.form
         self.given = QCheckBox(option.title + f" ({', '.join(kind.axes)})" * (self._order < 0))
         self.given.setToolTip(option.help[0].upper() + option.help[1:])
@@ -65,7 +65,7 @@ class _Row:
         return numbers if len(numbers) > 1 else numbers[0]
 
 
-def _fields(option: ReadingOption, kind: Kind) -> list[NumberField]:
+def _fields(option: ReadingOption, kind: InputKind) -> list[NumberField]:
     along = [f"{option.title} along {axis}" for axis in kind.axes]
     match option.form:
         case "lengths":
@@ -121,7 +121,7 @@ class OptionsDialog(QuestionDialog):
         self._show_paths(paths)
         self.setMinimumWidth(620)
 
-    def _page(self, kind: Kind, options: Mapping[str, Any], of: NamedInput | None) -> QWidget:
+    def _page(self, kind: InputKind, options: Mapping[str, Any], of: NamedInput | None) -> QWidget:
         page = QWidget()
         grid, rows = QGridLayout(page), self.rows.setdefault(kind.key, {})
         grid.setContentsMargins(0, 0, 0, 0)

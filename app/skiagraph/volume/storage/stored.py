@@ -15,8 +15,9 @@ from skiagraph.core.questions import FrameQuestion, Series, SeriesQuestion, can_
 from skiagraph.files import limits, text
 from skiagraph.files.numbers import samples_with_points
 from skiagraph.files.source import FileBytes
+from skiagraph.volume.contours import Contours
 from skiagraph.volume.hounsfield import Said
-from skiagraph.volume.model import Segment
+from skiagraph.volume.model import Segment, Study
 from skiagraph.volume.storage import headers
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -65,6 +66,8 @@ class Stored:
     """False where a spacing of 1 is a guess that the user should hear of."""
     segments: Sequence[Segment] = ()
     layers: Sequence[np.ndarray] = ()
+    study: Study | None = None
+    contours: Contours | None = None
 
 
 def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> np.ndarray:

@@ -1,7 +1,9 @@
-"""Radiographs: each method over half a turn, empty space, and a large volume."""
+"""Radiographs: each method over half a turn, the physics, masks, empty space, and a large volume."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import get_args
@@ -14,7 +16,7 @@ from skiagraph.drr import Projector, project
 from skiagraph.drr.engine import renderer
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import DrrRenderer
-from skiagraph.jobs.bench.measure import Row, measure
+from skiagraph.jobs.bench.measure import Measured, Row, measure
 from skiagraph.jobs.bench.noise import noise_volume
 from skiagraph.jobs.bench.outside import beyond_kernels, bus_ms, command, wall_ms
 from skiagraph.volume.model import Volume
@@ -129,6 +131,41 @@ def _poses(backend: Backend, side: int, pixels: int, count: int) -> Row:
     return Row(f"{side}³ uint16 to {pixels}², {count:,} poses in one call", ms, {"poses/s": count / ms * 1e3})
 
 
+def organs(side: int) -> np.ndarray:
+    """100 structures that fill the volume, with curved borders."""
+    z, y, x = (5 * (axis + 0.5) / side for axis in np.ogrid[:side, :side, :side])
+    x, y, z = ((one + 0.2 * np.sin(2 * other)).clip(0, 4.99) for one, other in ((x, y), (y, z), (z, x)))
+    return 1 + x.astype(np.uint8) + 5 * y.astype(np.uint8) + 25 * (0.8 * z).astype(np.uint8)
+
+
+def _beyond_plain(backend: Backend, side: int, pixels: int, angles: range) -> Iterator[Row]:
+    """By the clock on the wall, with the results left where they are made. Jobs take turns at each angle."""
+    ct = Volume((dense_volume(side).data // 2).astype(np.int16) - 1000, hounsfield=True)
+    view = filling_view(side, pixels).changed() | {"isolate": False, "on_device": backend == "cuda"}
+    jobs: dict[str, dict] = {
+        "the plain picture": {},
+        "spectrum, scatter, noise and processing": {
+            "kvp": 120,
+            "scatter": True,
+            "mas": 100,
+            "processed": True,
+        },
+        "the picture with masks of 100 structures": {"masks": True},
+        "tilted by 20°": {"tilt": 20},
+    }
+    times: dict[str, list[Measured]] = {name: [] for name in jobs}
+    with Projector(ct, labels=organs(side), backend=backend) as projector:
+        for angle, (name, options) in itertools.product(angles, jobs.items()):
+            job = partial(projector.project, angle=angle, **view, **options)
+            kernels = measure(job, backend, 3 if backend == "cuda" else 1)
+            times[name].append(replace(kernels, wall_ms=wall_ms(job)))
+    means = {name: np.mean([(one.wall_ms, one.ms) for one in runs], axis=0) for name, runs in times.items()}
+    for name, (wall, kernels_ms) in means.items():
+        plain = means["the plain picture"]
+        figures = {"times the plain picture": wall / plain[0], "in kernels alone": kernels_ms / plain[1]}
+        yield Row(f"{side}³ CT to {pixels}², {name}", wall, {**figures})
+
+
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
     on_gpu = backend == "cuda"
     side, pixels = (32, 64) if quick else (512, 1024) if on_gpu else (256, 512)
@@ -138,6 +175,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
         yield limit
     yield from _methods(backend, side, pixels, angles, limit)
     yield _poses(backend, side, pixels // 4, 10_000 if on_gpu and not quick else 50)
+    yield from _beyond_plain(backend, *((side, pixels) if quick else (512, 1024)), range(0, 91, 30))
     if quick:
         return
     yield skipping(head_phantom(), backend, pixels, angles)

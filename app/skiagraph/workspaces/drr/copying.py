@@ -3,16 +3,28 @@
 from skiagraph.drr.params import DrrParams
 from skiagraph.jobs.copying.command import Command
 from skiagraph.jobs.copying.python import Script
+from skiagraph.jobs.copying.state import number
 from skiagraph.volume import Volume
 
 
 def command(draft: Command, volume: Volume) -> None:
-    draft.output, structures = "radiograph.png", draft.params.structures
-    if structures and not any("," in str(one) or str(one).startswith("-") for one in structures):
-        draft.options["structures"] = ",".join(map(str, structures))
-    else:
-        draft.packed.append("structures")
+    draft.output, params, options = "radiograph.png", draft.params, draft.options
+    lists = {
+        "structures": [*map(str, params.structures or ())],
+        "materials": [f"{structure}={substance}" for structure, substance in params.materials],
+        "filtration": [f"{name}={number(float(mm))}" for name, mm in params.filtration],
+    }
+    for name in lists.keys() & options.keys():
+        if lists[name] and not any("," in one or one.startswith("-") for one in lists[name]):
+            options[name] = ",".join(lists[name])
+        else:
+            draft.packed.append(name)
+    draft.packed += [name for name, value in options.items() if value is None]  # in place of a preset's
 
 
 def python(script: Script, params: DrrParams, volume: Volume) -> None:
-    script.call("radiograph = sg.drr.project", [script.load()], script.options(params))
+    volume_name, options = script.load(), script.options(params)
+    options.pop("join_study", None)
+    if params.processed and params.projection == "xray":
+        options["processed"] = True  # which a preset does not give a call
+    script.call("radiograph = sg.drr.project", [volume_name], options)

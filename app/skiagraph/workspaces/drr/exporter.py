@@ -5,15 +5,19 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from skiagraph.core.errors import note
+from skiagraph.core.errors import ParameterError, note
+from skiagraph.core.files import output_suffix
 from skiagraph.core.render import MAIN, Frame, Request
 from skiagraph.drr.advice import advise
 from skiagraph.drr.attenuation import AIR_HU
-from skiagraph.drr.formats.radiographs import FORMATS, RECORD_KEY, save_radiograph
+from skiagraph.drr.formats.radiographs import FORMATS, OF_FLOATS, RECORD_KEY, save_radiograph, save_with_masks
+from skiagraph.drr.masks import Masks, host_zeros
 from skiagraph.drr.params import DrrParams
 from skiagraph.jobs.exporter import Exporter, Rendered, View
 from skiagraph.volume import Volume
-from skiagraph.xray.geometry import as_record
+from skiagraph.volume.model import Study, study_of
+from skiagraph.xray.geometry import Geometry, as_record
+from skiagraph.xray.rays import Views
 
 
 class Unseeded(DrrParams):
@@ -41,6 +45,10 @@ class DrrExporter(Exporter[Volume, DrrParams]):
 
     def _result(self, params: DrrParams, output: Path) -> Rendered:
         self._advise(params)
+        suffix = output_suffix(output, FORMATS)
+        params = params.model_copy(
+            update={"outlines": False, "processed": params.processed and suffix not in OF_FLOATS}
+        )
         frame = self.renderer.update(Request(params, {}))
         pixels = self.renderer.read(MAIN, frame.pictures[MAIN])
         if pixels.size > 1 and (pixels == _through_air(params, frame.facts.hounsfield)).all():
@@ -50,7 +58,31 @@ class DrrExporter(Exporter[Volume, DrrParams]):
             "geometry": as_record(frame.facts.geometry),
             **params.noise,
         }
-        return Rendered(partial(save_radiograph, output, pixels, frame.facts), pixels.nbytes, facts)
+        if suffix == ".npz":
+            masks = self._masks(params, frame.facts.geometry)
+            return Rendered(
+                partial(save_with_masks, output, pixels, masks, frame.facts), masks.stack.nbytes, facts
+            )
+        placing = (
+            (self.renderer.aiming.position(params, frame.facts.aim.beam), self._study(params))
+            if suffix == ".dcm"
+            else ()
+        )
+        return Rendered(partial(save_radiograph, output, pixels, frame.facts, *placing), pixels.nbytes, facts)
+
+    def _masks(self, params: DrrParams, geometry: Geometry) -> Masks:
+        names = self.renderer.labels.names_of(params.structures)
+        stack = host_zeros((len(names), 1, geometry.rows, geometry.columns))
+        self.renderer.measure(self.renderer.aiming.aim(params).params, Views.of([geometry]), stack)
+        return Masks(names, stack[:, 0])
+
+    def _study(self, params: DrrParams) -> Study | None:
+        study = study_of(self.data)
+        if params.join_study and not (study.frame and "StudyInstanceUID" in study.details):
+            raise ParameterError(
+                f"{self.data.name} names no DICOM study and frame of reference, so there is none to join."
+            )
+        return study if params.join_study else None
 
 
 def _through_air(params: DrrParams, hounsfield: bool) -> float:

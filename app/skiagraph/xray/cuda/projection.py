@@ -9,9 +9,11 @@ import numpy as np
 
 from skiagraph.device import DeviceArray, Program, Texture, kernel
 from skiagraph.device.limits import least_ms
-from skiagraph.device.structs import C_TYPES, FLOAT3, TEXTURE, pointer, struct
+from skiagraph.device.structs import C_TYPES, FLOAT3, pointer, struct
 from skiagraph.xray import formulas
-from skiagraph.xray.rays import BRICK, Method, Projection, Rays
+from skiagraph.xray.cuda import lengths
+from skiagraph.xray.cuda.structs import GRID, VIEW
+from skiagraph.xray.rays import BRICK, Method, Projection
 from skiagraph.xray.seeds import SEEDS, STRIDE
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -25,54 +27,32 @@ DETECTOR = struct(
     crop_high=FLOAT3,
     lowest="f4",  # and lies between these texels
     highest="f4",
+    excess=pointer("float"),  # where the second sums go, with SPLIT
 )
-GRID = struct(
-    "Grid",
-    volume=TEXTURE,
-    planes=(TEXTURE, 3),  # layered copies across x, y and z, or 0
-    linear=pointer("const void"),
-    clearance=pointer(
-        "const unsigned char"
-    ),  # by brick: how many bricks away the nearest density is; or null
-    **dict.fromkeys(("nx", "ny", "nz"), "i4"),
-)
-VIEW = struct(
-    "View",
-    **dict.fromkeys(("origin", "heading", "heading_mm"), (FLOAT3, 3)),
-    near="f4",
-    far="f4",
-    number="u4",  # of its picture, among those of one call
-)
+
+SEED_DEFINES = {"SEEDS": f"{SEEDS}ull", "SEED_STRIDE": f"{STRIDE}ull"}
 
 FETCH_RATE = Program(KERNELS / "fetch_rate.cu")
 
 
 @cache
-def projector(method: Method, projection: Projection, texel: str) -> Program:
+def projector(method: Method, projection: Projection, texel: str, split: bool = False) -> Program:
     defines: dict[str, int | str] = {
         "METHOD": method,
         "PROJECTION": projection,
+        "SPLIT": split,
         "TEXEL": C_TYPES[texel],
         "FRINGE": "0.5f" if method in ("joseph", "march") else "0.0f",
         "BRICK": BRICK,
-        "SEEDS": f"{SEEDS}ull",
-        "SEED_STRIDE": f"{STRIDE}ull",
+        **SEED_DEFINES,
     }
     return Program(KERNELS / "project.cu", defines, structs=(DETECTOR, GRID, VIEW), formulas=formulas)
-
-
-def packed_views(rays: Rays) -> np.ndarray:
-    views = np.empty(len(rays), VIEW)
-    views["origin"], views["heading"], views["heading_mm"] = rays.matrices.swapaxes(0, 1)
-    views["near"], views["far"] = rays.ends.T
-    views["number"] = np.arange(len(rays))
-    return views
 
 
 def programs() -> Iterable[Program]:
     yield from (projector(method, "xray", "uint16") for method in get_args(Method))
     yield from (projector("joseph", projection, "float32") for projection in ("maximum", "mean"))
-    yield FETCH_RATE
+    yield from (projector("joseph", "xray", "float32", True), lengths.program("uint8"), FETCH_RATE)
 
 
 @cache

@@ -1,5 +1,6 @@
 """DICOM: `images` reads the headers, `stacks` sorts them into volumes, and `pixels` decodes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,8 @@ from skiagraph.files import archives, limits
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import folders
 from skiagraph.volume.formats import is_dicom
-from skiagraph.volume.formats.dicom import pixels, segmentation, stacks
-from skiagraph.volume.formats.dicom.images import Image, images_in
+from skiagraph.volume.formats.dicom import pixels, segmentation, stacks, structure_set
+from skiagraph.volume.formats.dicom.images import Image, images_in, read_dataset, study_in
 from skiagraph.volume.storage import stored
 from skiagraph.volume.storage.stored import Options, Stored
 
@@ -28,7 +29,11 @@ def read(source: FileBytes, options: Options) -> Stored:
     own = images_in(path)
     index = source.name.upper() == "DICOMDIR"
     if not own and not index:
-        raise FileError(f"{path.name} is a DICOM file that holds no image.")
+        dataset = read_dataset(path, pixels=False)
+        if dataset.get("Modality") == "RTSTRUCT":
+            return structure_set.read(path, dataset, options)
+        way = " Open its CT, and give it as the plan." * (dataset.get("Modality") == "RTPLAN")
+        raise FileError(f"{path.name} is a DICOM file that holds no image.{way}")
     if len(own) > 1 or (own and own[0].modality == "SEG"):
         return _volume(path, _chosen(path, stacks.group(own), options), options)
     beside = [
@@ -73,14 +78,15 @@ def _chosen(path: Path, found: list[list[Image]], options: Options) -> list[Imag
 def _volume(path: Path, stack: list[Image], options: Options) -> Stored:
     first = stack[0]
     archives.report_used(*{image.path for image in stack})
+    study = study_in(read_dataset(first.path, pixels=False))
     if first.modality == "SEG":
-        return segmentation.read(stack, options)
+        return replace(segmentation.read(stack, options), study=study)
     if "MOSAIC" in first.kinds:
         raise FileError(f"{path.name} holds mosaics of slices. Convert it to NIfTI, with dcm2niix for one.")
     limits.check_size(path.name, (len(stack), *first.size), np.int16)
     data = (_read_on_all_cores if all(image.plain for image in stack) else _decode)(path, stack, options)
     data, affine = stacks.placed(path.name, stack, data)
-    return Stored(data, affine, first.units, spaced=first.spacing is not None)
+    return Stored(data, affine, first.units, spaced=first.spacing is not None, study=study)
 
 
 def _holding(path: Path, stack: list[Image], data: np.ndarray | None, dtype: np.dtype) -> np.ndarray:

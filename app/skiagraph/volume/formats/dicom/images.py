@@ -18,6 +18,7 @@ from skiagraph.core.files import reading
 from skiagraph.files import limits, numbers
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import hounsfield
+from skiagraph.volume.model import Study
 
 _MAX_DEFLATED_BYTES = 2**30
 _PHASE_ORDER = ("TemporalPositionIdentifier", "EchoNumbers", "AcquisitionNumber", "InstanceNumber")
@@ -31,6 +32,10 @@ _FRAME_GROUPS = (
 _PIXEL_FIELDS = (
     "SamplesPerPixel", "PhotometricInterpretation", "BitsAllocated", "BitsStored", "PixelRepresentation",
     "PixelPaddingValue", "PixelPaddingRangeLimit",
+)  # fmt: skip
+STUDY_FIELDS = (
+    "PatientName", "PatientID", "PatientBirthDate", "PatientSex", "StudyInstanceUID", "StudyDate",
+    "StudyTime", "StudyID", "AccessionNumber", "ReferringPhysicianName", "PositionReferenceIndicator",
 )  # fmt: skip
 _PIXEL_DATA_TAG = b"\xe0\x7f\x10\x00"
 _PLAIN_SYNTAXES = uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian
@@ -84,6 +89,14 @@ def read_dataset(path: Path, *, pixels: bool) -> Any:
     return _read(path, pixels=pixels)[0]
 
 
+def study_in(dataset: Any, frame: str = "") -> Study:
+    def text(name: str) -> str:
+        return str(dataset.get(name) or "").strip()
+
+    details = {name: text(name) for name in STUDY_FIELDS if text(name)}
+    return Study(text("PatientPosition").upper(), str(frame) or text("FrameOfReferenceUID"), details)
+
+
 def _read(path: Path, *, pixels: bool) -> tuple[Any, int | None]:
     """Also where the pixels' values start, if the reading stopped there in a file that is not packed."""
     source = FileBytes(path)
@@ -134,7 +147,7 @@ def images_in(path: Path) -> list[Image]:
             if not kind or "Image Storage" in kind.name:
                 raise FileError(f"{path.name} is truncated, or is not DICOM: it has no image size.")
             return []
-        count = int((_numbers([dataset], "NumberOfFrames", 1) or [1])[0]) or 1
+        count = int((numbers_of([dataset], "NumberOfFrames", 1) or [1])[0]) or 1
         if not 0 < count <= limits.MAX_FILES:
             raise FileError(f"{path.name} claims {count:,} frames; the limit is {limits.MAX_FILES:,}.")
         limits.check_size(path.name, (count, _value(dataset, "Rows"), _value(dataset, "Columns")), np.int16)
@@ -189,19 +202,19 @@ def _image(path: Path, frame: int, dataset: Any, places: list[Any], plain: Plain
     """`places` are where to look for a field, the frame's own first."""
 
     def number(*names: str, default: float) -> float:
-        return next((found[0] for name in names if (found := _numbers(places, name, 1))), default)
+        return next((found[0] for name in names if (found := numbers_of(places, name, 1))), default)
 
-    axes = _axes(tuple(_numbers(places, "ImageOrientationPatient", 6) or [1, 0, 0, 0, 1, 0]))
+    axes = _axes(tuple(numbers_of(places, "ImageOrientationPatient", 6) or [1, 0, 0, 0, 1, 0]))
     if axes is None:
         raise FileError(f"{path.name} gives an ImageOrientationPatient that is not two unit vectors.")
     step = number("SpacingBetweenSlices", default=0)
     thickness = step or number("SliceThickness", default=1) or 1
-    given = _numbers(places, "ImagePositionPatient", 3)
+    given = numbers_of(places, "ImagePositionPatient", 3)
     position = None if given is None else np.array(given)
     if position is not None and "PerFrameFunctionalGroupsSequence" not in dataset:
-        offsets = _numbers(places, "GridFrameOffsetVector", None)
+        offsets = numbers_of(places, "GridFrameOffsetVector", None)
         position += axes[2] * (offsets[frame] - offsets[0] if offsets else frame * thickness)
-    sizes = (_numbers([place], name, 2) for name in _PIXEL_SIZES for place in places)
+    sizes = (numbers_of([place], name, 2) for name in _PIXEL_SIZES for place in places)
     spacing = next((found for found in sizes if found and all(found)), None)
     modality = str(_value(dataset, "Modality") or "").strip()
     return Image(
@@ -239,7 +252,7 @@ def _units(modality: str, places: list[Any]) -> hounsfield.Said:
     return hounsfield.of_modality(modality) if said == "US" else "raw"
 
 
-def _numbers(places: list[Any], name: str, count: int | None) -> list[float] | None:
+def numbers_of(places: list[Any], name: str, count: int | None) -> list[float] | None:
     """Read from the stored text, since pydicom refuses the decimal commas that some exports have."""
     for place in places:
         element = place.get_item(_tag(name))
@@ -259,6 +272,6 @@ def _numbers(places: list[Any], name: str, count: int | None) -> list[float] | N
 
 def _lenient(dataset: Any, name: str) -> float:
     try:
-        return (_numbers([dataset], name, None) or [0])[0]
+        return (numbers_of([dataset], name, None) or [0])[0]
     except ValueError:
         return 0

@@ -18,6 +18,10 @@ from skiagraph.xray.rays import Method
 
 METHODS = get_args(Method)
 _CPU_SIDE = 256  # pixels, so that a sweep takes seconds
+_OF_TRACING = (
+    *("tilt", "roll", "translation", "isocentre", "beam", "source_to_axis", "source_to_detector"),
+    *("detector_offset", "projection", "values", "threshold", "crop_x", "crop_y", "crop_z", "skip_empty"),
+)
 
 
 class TimeByAngle(QWidget):
@@ -53,8 +57,8 @@ class TimeByAngle(QWidget):
         volume, backend, params = self._session.data, self._host.backend, self._session.params
         assert volume
         shrink = min(_CPU_SIDE / max(params.size), 1) if backend == "cpu" else 1
-        params = params.replace(
-            geometry=None,
+        params = DrrParams.create(
+            **{name: getattr(params, name) for name in _OF_TRACING},
             size=[max(round(side * shrink), 1) for side in params.size],
             pixel_pitch=params.pixel_pitch and params.pixel_pitch / shrink,
         )

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from PyQt6.QtCore import QLineF, Qt
 
+from skiagraph.drr.aiming import Aim
 from skiagraph.drr.gantry import beam_axes
 from skiagraph.drr.params import DrrParams
 from skiagraph.ui.panel import Pointer
@@ -15,7 +16,7 @@ _DEGREES_A_PIXEL = 0.3
 _PIXELS_A_SCALE = 400
 
 
-def gesture(pressed: Pointer) -> Callable[[DrrParams, Pointer], dict[str, Any]]:
+def gesture(pressed: Pointer) -> Callable[[DrrParams, Aim, Pointer], dict[str, Any]]:
     if pressed.button == Qt.MouseButton.RightButton:
         return window
     if pressed.modifiers & Qt.KeyboardModifier.ShiftModifier:
@@ -23,8 +24,16 @@ def gesture(pressed: Pointer) -> Callable[[DrrParams, Pointer], dict[str, Any]]:
     return roll if pressed.modifiers & Qt.KeyboardModifier.ControlModifier else turn
 
 
-def turn(params: DrrParams, pointer: Pointer) -> dict[str, Any]:
+def _handed(params: DrrParams) -> int:
+    return -1 if params.mirrored else 1
+
+
+def turn(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     shift, rolled = pointer.shift * _DEGREES_A_PIXEL, math.radians(params.roll)
+    shift.setX(shift.x() * _handed(params))
+    if aim.setup:
+        gantry = aim.setup.gantry if params.gantry_angle is None else params.gantry_angle
+        return {"gantry_angle": round((gantry - shift.x()) % 360, 2)}
     across = shift.x() * math.cos(rolled) + shift.y() * math.sin(rolled)
     down = shift.y() * math.cos(rolled) - shift.x() * math.sin(rolled)
     limit = max(90, abs(params.tilt))
@@ -34,20 +43,26 @@ def turn(params: DrrParams, pointer: Pointer) -> dict[str, Any]:
     }
 
 
-def roll(params: DrrParams, pointer: Pointer) -> dict[str, Any]:
+def roll(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     middle = pointer.pane.on_screen(pointer.pane.covered).center()
     swept = QLineF(middle, pointer.position).angleTo(QLineF(middle, pointer.position - pointer.shift))
+    swept *= _handed(params)
+    if aim.setup:
+        collimator = aim.setup.collimator if params.collimator_angle is None else params.collimator_angle
+        return {"collimator_angle": round((collimator - swept) % 360, 2)}
     return {"roll": round((params.roll + swept + 180) % 360 - 180, 2)}
 
 
-def move(params: DrrParams, pointer: Pointer) -> dict[str, Any]:
+def move(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     mm_a_pixel = 1 / pointer.pane.scale
-    shift = (pointer.shift.x(), pointer.shift.y(), 0) @ beam_axes(params.angle, params.tilt, params.roll)
+    posed = aim.params if aim.setup else params
+    axes = beam_axes(posed.angle, posed.tilt, posed.roll)
+    shift = (pointer.shift.x() * _handed(params), pointer.shift.y(), 0) @ axes
     digits = 2 - math.floor(math.log10(mm_a_pixel))
     return {"translation": np.round(params.translation + shift * mm_a_pixel, digits).tolist()}
 
 
-def window(params: DrrParams, pointer: Pointer) -> dict[str, Any]:
+def window(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     """As in radiology viewers: to the right is wider, and down is darker."""
     shift = pointer.shift / _PIXELS_A_SCALE
     return {

@@ -3,16 +3,21 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QPainter
-from PyQt6.QtWidgets import QCheckBox, QHBoxLayout, QPushButton, QToolButton, QWidget
+from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QToolButton, QWidget
 
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Slider
+from skiagraph.drr.aiming import Aiming
+from skiagraph.drr.facts import Facts
 from skiagraph.drr.gantry import Gantry
 from skiagraph.drr.params import DrrParams
-from skiagraph.drr.renderer import Facts
+from skiagraph.drr.presets import is_hung_mirrored
 from skiagraph.ui.actions import action
 from skiagraph.ui.controls.number import NumberSlider
 from skiagraph.ui.marks import WindowPen, to_box
@@ -20,9 +25,11 @@ from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.view.pane import Pane
 from skiagraph.volume.model import Volume
 from skiagraph.workspaces.drr.panel import gestures
+from skiagraph.workspaces.drr.panel.beam import BeamQuality
 from skiagraph.workspaces.drr.panel.by_angle import TimeByAngle
 from skiagraph.workspaces.drr.panel.contrast import Contrast
 from skiagraph.workspaces.drr.panel.placement import Placement
+from skiagraph.workspaces.drr.panel.plan import PlanChooser
 from skiagraph.workspaces.drr.panel.sketch import paint_sketch
 from skiagraph.workspaces.drr.panel.sliders import Sliders
 from skiagraph.workspaces.drr.panel.structures import Structures
@@ -31,11 +38,13 @@ from skiagraph.xray.seeds import SEEDS, picture_seed
 
 _DEGREES_A_SECOND = 40
 _MOST_FRAMES = 100_000  # of a movie, each with noise of its own
+_LEFT_OUT = {"photons": "No noise", "mas": "Off", **dict.fromkeys(("threshold", "kvp", "grid_ratio"), "None")}
+_AIMED = "source_to_axis", "source_to_detector", "pixel_pitch", "isocentre", "field_size"
 _SIDES = {
     "AP": (0, "From the front (AP)", "1"),
-    "Left": (90, "Lateral, from the patient's left", "2"),
+    "Left": (270, "Left lateral: the left side at the detector", "2"),
     "PA": (180, "From the back (PA)", "3"),
-    "Right": (270, "Lateral, from the patient's right", "4"),
+    "Right": (90, "Right lateral: the right side at the detector", "4"),
 }
 
 
@@ -47,11 +56,12 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self._held: Pointer | None = None
         self._sketched = True
         self._filled_from: object = None
+        self.add_controls(["preset"])
         self.sides = self._add_sides()
         self.add_controls(["angle", "projection", "quantity"])
         self.contrast = Contrast(self.session)
         self.column.addWidget(self.contrast)
-        yield from self.add_other_controls(but=["label_file"])
+        yield from self.add_other_controls(but=["label_file", "plan_file", "plan_beam"])
         self._reword()
         self.translation = Sliders(self.session, self.controls["translation"], ["left", "back", "up"])
         for axis in "xyz":
@@ -59,7 +69,12 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.placement = Placement(self.session, self.host)
         self.section("Source and detector").addWidget(self.placement)
         self.structures = Structures(self.session, self.host)
-        self.section("Region").addWidget(self.structures)
+        self.section("Structures").insertWidget(0, self.structures)
+        yield
+        self.beam = BeamQuality(self.session)
+        self.section("Beam").addWidget(self.beam)
+        self.plan = PlanChooser(self.session, self.host)
+        self.section("Radiotherapy").insertWidget(0, self.plan)
         yield
         self.by_angle = TimeByAngle(self.session, self.host)
         self.session.data_changed.connect(self._take_volume)
@@ -70,9 +85,11 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     def _reword(self) -> None:
         """For these, to leave the value out is not to have it chosen."""
-        for name, title in (("photons", "No noise"), ("threshold", "None")):
+        for name, title in _LEFT_OUT.items():
             if box := self.controls[name].findChild(QCheckBox):
                 box.setText(title)
+        if presets := self.controls["preset"].findChild(QComboBox):
+            presets.setItemText(0, "None")
         # The window's noise always has a seed, so to leave it out is to draw another.
         seed = self.controls["seed"]
         for box in seed.findChildren(QCheckBox):
@@ -99,13 +116,18 @@ class DrrPanel(Panel[Volume, DrrParams]):
         return buttons
 
     def _look_from(self, angle: float, *_: object) -> None:
+        if self.session.params.plan_file:
+            self._mark_side()
+            raise ParameterError("The plan sets the view. Turn its gantry, or remove the plan.")
         self.session.set_playing(False)
-        self.session.set(angle=angle, tilt=0, roll=0, geometry=None)
+        hung = {"angle": angle, "tilt": 0, "roll": 0, "mirrored": is_hung_mirrored(angle), "geometry": None}
+        in_room = dict.fromkeys(("gantry_angle", "couch_angle", "collimator_angle", "jaws"))
+        self.session.set(**hung, **in_room)
         self._mark_side()
 
     def _mark_side(self) -> None:
         params = self.session.params
-        upright = not (params.geometry or params.tilt or params.roll)
+        upright = not (params.geometry or params.in_room or params.tilt or params.roll)
         for name, button in self.sides.items():
             button.setChecked(upright and params.angle % 360 == _SIDES[name][0])
 
@@ -124,6 +146,11 @@ class DrrPanel(Panel[Volume, DrrParams]):
         params, gantry, facts = self.session.params, self._gantry, self._facts
         if facts is None:
             return
+        aimed, setup, beam = facts.aim.params, facts.aim.setup, facts.aim.beam
+        if params.preset or params.in_room:
+            params = params.model_copy(
+                update={name: getattr(params, name) or getattr(aimed, name) for name in _AIMED}
+            )
         to_axis, to_detector = gantry.distances(params)
         low, high = facts.value_range
         low = max(low, -1000) if facts.hounsfield else low
@@ -132,15 +159,31 @@ class DrrPanel(Panel[Volume, DrrParams]):
             "source_to_detector": to_detector,
             "pixel_pitch": gantry.pixel_pitch(params),
             "isocentre": params.isocentre or tuple(gantry.centre.tolist()),
+            "field_size": params.field_size
+            or tuple(side * gantry.pixel_pitch(params) for side in params.size),
+            "kvp": params.kvp or 80,
+            "mas": params.mas or 1,
+            "grid_ratio": params.grid_ratio or 10,
+            "jaws": params.jaws or (-50, 50, -50, 50),
+            **{
+                f"{name}_angle": getattr(setup, name, 0)
+                for name in ("gantry", "couch", "collimator")
+                if getattr(params, f"{name}_angle") is None
+            },
             "energy": params.energy or 64,
             "photons": params.photons or 10_000,
             "raw_scale": params.raw_scale or float(f"{1 / (max(high, 1e-12) * gantry.radius / 4):.2g}"),
             "threshold": low if params.threshold is None else params.threshold,
         }
-        for name in ("energy", "bone_gain", "raw_scale"):
+        for name in ("energy", "kvp", "scatter", "bone_gain", "raw_scale"):
             self.controls[name].setEnabled(facts.hounsfield != (name == "raw_scale"))
-        if (values, low, high) != self._filled_from:
-            self._filled_from = values, low, high
+        for name in ("isolate", "outlines"):
+            self.controls[name].setVisible(bool(params.label_file))
+        last = len(beam.control_points) - 1 if beam else 0
+        self.controls["control_point"].setVisible(last > 0)
+        if (values, low, high, last) != self._filled_from:
+            self._filled_from = values, low, high, last
+            self.controls["control_point"].set_span(Slider(0, last or 1))
             self.controls["threshold"].set_span(Slider(low, high if high > low else low + 1))
             for name, value in values.items():
                 self.controls[name].show_numbers(value)
@@ -155,7 +198,8 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     def drag(self, pointer: Pointer) -> None:
         assert self._held
-        self.session.set(**gestures.gesture(self._held)(self.session.params, pointer))
+        if facts := self._facts:
+            self.session.set(**gestures.gesture(self._held)(self.session.params, facts.aim, pointer))
 
     def release(self, pointer: Pointer) -> None:
         self._held = None
@@ -203,24 +247,36 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     # Playing, exporting and the menus.
 
+    def _turned(self, params: DrrParams, degrees: float) -> dict[str, Any]:
+        if not params.in_room:
+            return {"angle": (params.angle + degrees) % 360, "geometry": None}
+        planned = self._facts.aim.setup.gantry if self._facts and self._facts.aim.setup else 0
+        start = planned if params.gantry_angle is None else params.gantry_angle
+        return {"gantry_angle": (start + degrees) % 360, "geometry": None}
+
     def advance(self, seconds: float) -> None:
-        angle = round(self.session.params.angle + _DEGREES_A_SECOND * seconds, 2) % 360
-        self.session.set(angle=angle, geometry=None)
+        turned = self._turned(self.session.params, _DEGREES_A_SECOND * seconds)
+        self.session.set(**{name: value and round(value, 2) % 360 for name, value in turned.items()})
 
     def movies(self) -> Sequence[Movie]:
-        params = self.session.params.replace(geometry=None)
+        params = self.session.params.replace(**self._turned(self.session.params, 0))
 
         def params_at(time: float) -> DrrParams:
             seed = None if params.seed is None else picture_seed(params.seed, round(time * _MOST_FRAMES))
-            return params.replace(angle=(params.angle + 360 * time) % 360, seed=seed)
+            return params.replace(**self._turned(params, 360 * time), seed=seed)
 
         return [Movie("Rotation", params_at)]
 
     def exports(self) -> Sequence[Export]:
-        params = self.session.params
+        params, volume, kept = self.session.params, self._volume, self.session.kept_inputs.copy()
+
+        def save_geometry(path: Path) -> None:
+            aiming = Aiming(volume, kept.load(params).get("plan"))
+            aiming.gantry.place(aiming.aim(params).params).save(path)
+
         return [
             self.result_export("Radiograph"),
-            Export("Geometry", {".json": "Geometry and projection matrix"}, self._gantry.place(params).save),
+            Export("Geometry", {".json": "Geometry and projection matrix"}, save_geometry),
         ]
 
     def commands(self) -> Sequence[QAction]:
@@ -236,6 +292,8 @@ class DrrPanel(Panel[Volume, DrrParams]):
             action(self, "Paste a projection matrix", self.placement.paste),
             action(self, "Load labels…", self.structures.load),
             action(self, "Load labels with options…", self.structures.load_with_options),
+            action(self, "Load a spectrum…", self.beam.load),
+            action(self, "Load an RT Plan…", self.plan.load),
         ]
 
     def _toggle_sketch(self) -> None:

@@ -65,8 +65,17 @@ class Placement(QWidget):
         assert self._session.data
         return Gantry(self._session.data)
 
+    def _now(self) -> Geometry:
+        """Only the renderer knows where a preset or a plan puts the gantry."""
+        params, frame = self._session.params, self._session.frame
+        return (
+            frame.facts.geometry
+            if frame and (params.preset or params.in_room)
+            else self._gantry.place(params)
+        )
+
     def copy(self) -> None:
-        rows = self._gantry.place(self._session.params).matrix.tolist()
+        rows = self._now().matrix.tolist()
         if clipboard := QApplication.clipboard():
             clipboard.setText("[" + ",\n ".join(map(str, rows)) + "]")
             self._host.show_probe("Copied the projection matrix")
@@ -80,7 +89,7 @@ class Placement(QWidget):
         )
         if len(cells) != 12:
             raise ParameterError(f"A projection matrix has 12 numbers, and the clipboard holds {len(cells)}.")
-        now = self._gantry.place(self._session.params)
+        now = self._now()
         geometry = Geometry.from_matrix(
             np.array(cells, float).reshape(3, 4),
             rows=now.rows,

@@ -7,8 +7,8 @@ import numpy as np
 from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QPainter, QPolygonF
 
+from skiagraph.drr.facts import Facts
 from skiagraph.drr.gantry import Gantry, beam_axes
-from skiagraph.drr.renderer import Facts
 from skiagraph.ui import marks
 from skiagraph.xray.geometry import magnification, pixel_grid
 

@@ -1,0 +1,1 @@
+"""What the beam consists of, and what matter does to it."""

@@ -1,0 +1,1 @@
+"""Radiotherapy: the treatment room, plans and their fields."""
