@@ -2,6 +2,7 @@ from typing import get_args
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 from skiagraph.drr import view
 from skiagraph.xray.cpu.projection import PAD
@@ -42,3 +43,19 @@ def test_a_knee_adds_the_picture_of_what_voxels_exceed_it_by(method):
     assert (excess.max(axis=(1, 2)) > 1).all()
     np.testing.assert_allclose(whole, traced(densities, views, method)[0], atol=1e-5)
     np.testing.assert_allclose(excess, traced(np.maximum(densities - 1.1, 0), views, method)[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("pose", POSES, ids=str)
+def test_joseph_samples_each_plane_between_the_source_and_the_detector(pose):
+    densities = np.random.default_rng(0).random((24, 24, 24), np.float32)
+    geometry = lying_along_x(densities, **{"size": (37, 70), "source_to_axis": 90, **pose})
+    rays = Rays.of(Views.of([geometry]), np.eye(4), densities.shape)
+    found, planes = traced(densities, [geometry], "joseph")[0, 0], np.arange(24)
+    for (row, column), value in np.ndenumerate(found):
+        origin, heading, _ = (column, row, 1) @ rays.matrices[0]
+        axis = abs(heading).argmax()
+        places = origin + np.outer((planes + 0.5 - origin[axis]) / heading[axis], heading)
+        samples = ndimage.map_coordinates(densities, places.T[::-1] - 0.5, order=1, mode="grid-constant")
+        low, high = np.sort(origin[axis] + rays.ends[0] * heading[axis])
+        shares = (high - planes).clip(0, 1) - (low - planes).clip(0, 1)
+        assert value == pytest.approx(samples @ shares * np.linalg.norm(heading / heading[axis]), abs=1e-4)

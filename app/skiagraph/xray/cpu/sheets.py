@@ -206,7 +206,7 @@ def trace_bands(
     projection: int,
     knee: float | None,
 ) -> None:
-    """Like `projection.trace_bands`, for views that are `suited`."""
+    """Like `tiles.trace_bands`, for views that are `suited`."""
     (rows, columns), layers, box = pictures.shape[2:], layers_of(knee), box_of(voxels, method)
     box[0, 0], box[1, 0] = -np.inf, np.inf
     results = np.empty((layers, BAND_COLUMNS, rows), np.float32)  # so that pictures are written by rows
