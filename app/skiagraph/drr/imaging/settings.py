@@ -67,7 +67,8 @@ def imaging_of(
         )
     scatter = None
     if params.scatter and not raw:
-        scatter = scatter_amplitudes(spectrum, params.detector, params.grid_ratio), masses()
+        distance = math.inf if views.parallel[0] else float(f"{to_detector:.3g}")
+        scatter = scatter_amplitudes(spectrum, params.detector, params.grid_ratio, distance), masses()
         photons *= GRID_PRIMARY_SHARE if params.grid_ratio else 1
     return Imaging(
         Beam.plain(raw[0]) if raw else beam(spectrum, params.detector, params.iodine),

@@ -85,8 +85,22 @@ def beam(spectrum: Spectrum, detector: Detector, iodine_mg_ml: float) -> Beam:
 
 
 @lru_cache(maxsize=8)
-def scatter_amplitudes(spectrum: Spectrum, detector: Detector, grid_ratio: float | None) -> np.ndarray:
-    """(thicknesses, gaps, Gaussians) of the table of scatter: scattered over primary signal, for each mm."""
+def scatter_amplitudes(
+    spectrum: Spectrum, detector: Detector, grid_ratio: float | None, to_detector: float
+) -> np.ndarray:
+    """(thicknesses, gaps, Gaussians) of the table of scatter: scattered over primary signal, for each mm.
+
+    The table is of parallel rays. A cone is narrower in the patient than at the detector, so what scatters
+    widely starts nearer to any pixel. The factor for that was fitted to Monte Carlo runs of ten cones.
+    """
+    tables = table("scatter")
+    thickness, gap, sigma = np.ix_(tables["thickness_mm"], tables["gap_mm"], tables["sigma_mm"])
+    nearer = np.minimum(2 * thickness / to_detector, 1) / (1 + ((gap + thickness / 2) / sigma) ** 2)
+    return (_parallel_scatter(spectrum, detector, grid_ratio) * (1 + nearer)).astype(np.float32)
+
+
+@lru_cache(maxsize=8)
+def _parallel_scatter(spectrum: Spectrum, detector: Detector, grid_ratio: float | None) -> np.ndarray:
     tables, (kev, photons) = table("scatter"), lit_bins(spectrum)
     if kev[-1] > tables["kev"][-1]:
         raise ParameterError(
@@ -104,7 +118,7 @@ def scatter_amplitudes(spectrum: Spectrum, detector: Detector, grid_ratio: float
     ratios = tables["grid_ratio"][1:]
     grids = [1, *0 * ratios] if grid_ratio is None else [0, *_tents(-1 / grid_ratio, -1 / ratios)]
     amplitudes = np.tensordot(grids, tables["amplitudes"], 1)
-    return np.einsum("et,etgs->tgs", weights * after / before[:, None], amplitudes).astype(np.float32)
+    return np.einsum("et,etgs->tgs", weights * after / before[:, None], amplitudes)
 
 
 def _tents(places: np.ndarray | float, nodes: np.ndarray) -> np.ndarray:
