@@ -9,7 +9,7 @@ from skiagraph.ui.bench.frame import fresh_window, sliders
 from skiagraph.ui.bench.user import User, pause
 
 SIZE = (1366, 768)
-POSES = {"drr": {"angle": 70}}
+POSES = {"drr": {"preset": "skull-lateral"}}
 
 
 def shot(user: User, key: str) -> Image.Image:

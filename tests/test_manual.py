@@ -16,6 +16,7 @@ import pytest
 from PIL import Image
 
 import skiagraph as sg
+from oracles.therapy import square, write_ct, write_plan, write_structures
 from oracles.volumes import ct_series, save_slices
 from skiagraph.jobs.projects import Project, Saved, Source, save_project
 from skiagraph.jobs.warmup import child_environment
@@ -59,6 +60,9 @@ def make_volumes():
     np.ones((100, 128, 128), np.uint8).tofile("bone.raw")
     np.ones((42, 62, 48), np.uint8).tofile("scan.raw")
     save_slices(Path("dicom_folder"), ct_series(head.data[:4]))
+    write_ct("planning_ct", "HFS")
+    write_plan("rtplan.dcm", "HFS")
+    write_structures("rtstruct.dcm", {"PTV": [square(21, 41, 4)]})
     for name in ("scan.zarr", "large.zarr"):
         zarr.save_array(name, head.data.astype(np.float32))
     source = Source("head.nrrd", (Path("head.nrrd").absolute(),))

@@ -23,8 +23,9 @@ LIST = Path(__file__).with_name("public-surface.txt")
 MEMBERS = {
     "Volume": "data shape dtype spacing affine hounsfield name",
     "Terrain": "heights shape cell_size_m latitude longitude true_north metres_per_unit name to_device",
-    "Projector": "project project_many close __enter__",
+    "Projector": "project project_many masks views close __enter__",
     "Geometry": "matrix to_pixels from_matrix load save",
+    "Spectrum": "tube load mean_kev half_value_layer_mm",
     "Flame": "resized",
     "Palette": "of array",
 }
@@ -82,7 +83,10 @@ def of_python():
                 yield from of_class(label, thing)
             elif callable(thing):
                 yield f"{label}()", parameters(thing)
-    yield "options of a radiograph", fields(DrrParams, without=["label_file"])
+    yield (
+        "options of a radiograph",
+        fields(DrrParams, without=["label_file", "plan_file", "outlines", "join_study"]),
+    )
 
 
 def flags(command):

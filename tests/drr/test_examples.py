@@ -23,16 +23,18 @@ def run(monkeypatch, tmp_path):
     return run
 
 
-def test_training_data_has_each_pictures_matrix(run, tmp_path):
+def test_training_data_has_each_pictures_matrix_and_mask(run, tmp_path):
     bead = np.zeros((40, 40, 40))
     bead[25, 14, 22] = 4e5
     volume = sg.Volume((ndimage.gaussian_filter(bead, 2) - 1000).astype(np.int16), (4, 4, 4), hounsfield=True)
     run("training_data.py", volume, tmp_path / "train.npz", 5)
     with np.load(tmp_path / "train.npz") as stored:
         assert stored["pictures"].shape == (5, 256, 256)
-        for picture, matrix in zip(stored["pictures"], stored["matrices"], strict=True):
+        masks = np.unpackbits(stored["masks"], axis=1, count=1)[:, 0]
+        for picture, mask, matrix in zip(stored["pictures"], masks, stored["matrices"], strict=True):
             column, row, w = matrix @ (88, 56, 100, 1)
             assert centroid(picture * (picture > 0.1)) == pytest.approx((column / w, row / w), abs=0.25)
+            assert centroid(mask) == pytest.approx((column / w, row / w), abs=0.25)
 
 
 def test_registration_recovers_the_pose(run, capsys):

@@ -109,6 +109,18 @@ def test_notes_are_given_for_as_long_as_their_cause_lasts(backend):
         assert not told(renderer)
 
 
+def test_a_version_1_project_with_an_energy_stays_all_water():
+    sg.save_volume(sg.Volume(np.full(ONES.shape, 1000, np.int16), 1, hounsfield=True), "bone.nrrd")
+    entry = {
+        "data": {"name": "bone", "paths": ["bone.nrrd"], "options": {}},
+        "params": {"energy": 30, "values": "hu", **THROUGH},
+    }
+    project = {"format": "skiagraph-project", "version": 1, "shown": "drr", "workspaces": {"drr": entry}}
+    Path("old.skiagraph").write_text(json.dumps(project))
+    assert main(["drr", "old.skiagraph", "-o", "out.npy"]) == 0
+    assert np.load("out.npy").item() == pytest.approx(2 * 0.3756, rel=1e-4)
+
+
 def test_a_version_1_project_keeps_its_first_layer_its_raw_values_and_its_noise():
     stored = np.full(ONES.shape, 24, np.uint16)
     stored[:, 3:8] = 1024  # would now be asked about, as a CT with an offset

@@ -27,9 +27,19 @@ def test_scatter_is_as_mc_gpu_finds_it(backend, case, expected):
     assert ratio(backend, *case) == pytest.approx(expected, rel=0.15)
 
 
-@pytest.mark.parametrize(("case", "expected"), [((100, 300, 20), 1.44)])
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ((100, 100, 0, 60, 700), 0.973),
+        ((250, 300, 50, 100, 1150), 4.1),
+        ((200, 400, 30, 120, 1800), 3.45),
+        ((150, 200, 300, 140, 1000), 0.331),
+        ((50, 300, 100, 70, 600), 0.523),
+        ((300, 150, 100, 110, 1200), 1.49),
+    ],
+)
 def test_scatter_is_as_an_analogue_monte_carlo_finds_it_in_other_cones(backend, case, expected):
-    """The values are from 20 million photons each, with xraylib's cross sections."""
+    """From 20 million photons each, with xraylib's cross sections. Nothing was fitted to them."""
     assert ratio(backend, *case) == pytest.approx(expected, rel=0.15)
 
 

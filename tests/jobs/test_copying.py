@@ -13,6 +13,7 @@ from PIL import Image
 
 import scenes
 import skiagraph as sg
+from oracles.therapy import square, write_ct, write_plan, write_structures
 from skiagraph.cli import main
 from skiagraph.core.render import MAIN, Box, Request, Viewport
 from skiagraph.drr.formats.radiographs import save_radiograph
@@ -99,6 +100,16 @@ def check_radiograph(source, params):
         {"photons": 300, "seed": 0},
         {"projection": "maximum", "photons": 5, "seed": 2, "crop_x": (0.25, 1), "skip_empty": False},
         {"beam": "parallel", "values": "raw", "bone_gain": 3, "threshold": -200, "method": "siddon"},
+        {"preset": "chest-pa", "angle": 0, "scatter": False, "mas": 0.1, "filtration": {"Cu": 0.25}},
+        {"preset": "pelvis", "kvp": None, "source_to_detector": None, "processed": False},
+        {"spectrum": {"kev": (40, 90), "photons": (3, 1)}, "detector": "counting", "field_size": (20, 30)},
+        {
+            "gantry_angle": 30,
+            "couch_angle": -10,
+            "patient_position": "FFP",
+            "jaws": (-1, 2, -3, 4),
+            "processed": True,
+        },
     ],
 )
 def test_a_radiograph(folder, changes):
@@ -116,6 +127,19 @@ def test_a_radiograph_of_a_raw_file_with_labels_and_a_free_geometry(folder):
     geometry = sg.drr.view(volume, angle=33, roll=5, size=(18, 14))
     params = DrrParams(angle=90, geometry=geometry, label_file=str(folder / "labels.nrrd"), structures=(2,))
     check_radiograph(source, params)
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_radiograph_with_a_plan_and_materials(folder, isolate):
+    write_ct(folder / "ct", "HFP")
+    write_plan(folder / "plan.dcm", "HFP")
+    write_structures(folder / "rs.dcm", {"-a, b=c": [square(21, 41, 4)], "Cord": [square(11, 19, 8)]})
+    files = {"plan_file": str(folder / "plan.dcm"), "label_file": str(folder / "rs.dcm")}
+    materials = {"-a, b=c": "steel"} if isolate else {"Cord": "iodine"}
+    params = DrrParams(
+        size=(30, 30), plan_beam=7, materials=materials, isolate=isolate, outlines=True, **files
+    )
+    check_radiograph(source_of(folder / "ct"), params)
 
 
 def test_a_radiograph_whose_labels_need_options(folder):

@@ -10,10 +10,12 @@ from PyQt6.QtWidgets import QApplication, QCheckBox, QToolButton
 
 import skiagraph as sg
 from oracles.drr import centroid
+from oracles.therapy import square, write_ct, write_plan, write_structures
 from skiagraph.cli import main
 from skiagraph.jobs.projects import load_project
 from skiagraph.ui.bench.user import LEFT, wait_until
 from skiagraph.workspaces.drr.panel.sliders import Sliders
+from window_tester import pixels_of
 
 SHIFT, CONTROL = Qt.KeyboardModifier.ShiftModifier, Qt.KeyboardModifier.ControlModifier
 SIDE = 96
@@ -94,13 +96,17 @@ def test_side_buttons_keys_and_rotation(opened):
     user.window.session.set(tilt=30)
     assert not sides["AP"].isChecked()
     user.click(sides["Left"])
-    assert on_screen(user)[0] < middle[0] - 50  # seen from their left, the patient faces left
+    assert on_screen(user)[0] < middle[0] - 50  # the patient faces left
+    assert user.window.session.frame.facts.geometry.detector_centre[0] > 0
     assert [name for name, button in sides.items() if button.isChecked()] == ["Left"]
     user.window.overlay.setFocus()
     QTest.keyClick(user.window.overlay, Qt.Key.Key_4)
-    assert on_screen(user)[0] > middle[0] + 50
+    assert (
+        on_screen(user)[0] < middle[0] - 50
+        and user.window.session.frame.facts.geometry.detector_centre[0] < 0
+    )
     user.window.session.set_playing(True)
-    wait_until(lambda: user.params.angle > 275, 30)
+    wait_until(lambda: user.params.angle > 95, 30)
     user.window.session.set_playing(False)
 
 
@@ -267,3 +273,62 @@ def test_an_export_is_of_what_is_shown_though_its_files_have_changed(start, tmp_
         user.export("Radiograph", tmp_path / name)
     assert user.picture().any() and (np.load(tmp_path / "out.npy") == user.picture()).all()
     assert load_project(tmp_path / "out.png").workspaces["drr"].lacking.keys() == {"data", "label_file"}
+
+
+def test_a_mirrored_picture_follows_the_mouse_too(opened):
+    user = opened(bead((19.5, 34.5, 19.5)))  # on the side of a PA view's source
+    user.click(user.window.panel.sides["PA"])
+    for keys in (Qt.KeyboardModifier.NoModifier, SHIFT):
+        before = on_screen(user)
+        pull(user, before, (40, 0), keys=keys)
+        assert on_screen(user)[0] > before[0] + 15
+
+
+def test_an_examination_is_one_choice_and_its_beam_is_plotted(opened, tmp_path):
+    user = opened(bead((19.5, 19.5, 19.5)))
+    beam = user.window.panel.beam
+    user.choose("preset", "skull")
+    user.type("kvp", 80)
+    user.window.session.set(("filtration",), Al=2.5)
+    user.settle(finished=True)
+    assert "2.73 mm Al" in beam.summary.text() and beam.curve.getData()[0][-1] == 79.75
+    assert (user.picture() > 0.1).mean() > 0.25 and user.picture().max() <= 1
+    (tmp_path / "line.txt").write_text("60 1\n")
+    user.on_dialog(tmp_path / "line.txt")
+    user.command("Load a spectrum")
+    assert "9.24 mm Al" in beam.summary.text()  # ln 2 over NIST's 0.2778 cm²/g
+    assert not user.window.panel.controls["kvp"].isVisible()
+
+
+def coloured(user):
+    return (
+        np.ptp(pixels_of(user.window.overlay.parentWidget().grab().toImage())[..., :3], axis=2) > 60
+    ).sum()
+
+
+def test_a_plans_beams_contours_and_materials(start, tmp_path):
+    write_ct(tmp_path / "ct", "FFP")
+    write_plan(tmp_path / "plan.dcm", "FFP")
+    write_structures(tmp_path / "rs.dcm", {"PTV": [square(21, 41, z) for z in (4, 6, 8)]})
+    user = start("drr", "cpu")
+    user.open(tmp_path / "ct" / "0.dcm")
+    session, panel = user.window.session, user.window.panel
+    session.set(size=(SIDE, SIDE))
+    for title, name in (("Load an RT Plan", "plan.dcm"), ("Load labels", "rs.dcm")):
+        user.on_dialog(tmp_path / name)
+        user.command(title)
+    wait_until(lambda: panel.plan.beam.count() == 2 and panel.structures.list.count(), 60)
+    panel.plan.beam.activated.emit(1)
+    user.settle(finished=True)
+    assert panel.controls["couch_angle"].fields[0].value() == 10
+    plain, bare = user.picture(), coloured(user)
+    user.click(user.control("outlines").findChild(QCheckBox), (0.05, 0.5))
+    user.settle(finished=True)
+    np.testing.assert_array_equal(user.picture(), plain)
+    assert coloured(user) > bare + 300
+    panel.structures.list.setCurrentRow(0)
+    panel.structures.material.activated.emit(3)
+    user.settle(finished=True)
+    assert user.picture().max() > 10 * plain.max() and panel.structures.list.item(0).text().endswith("steel")
+    pull(user, (200, 200), (-50, 0))
+    assert user.params.gantry_angle == pytest.approx(35, abs=1)

@@ -107,6 +107,7 @@ VIRTUAL_DISPLAY = (
 # Tests that use one of these skip without it.
 TEST_TOOLS = (
     _program("xdotool", "xdotool", "xdotool", "xdotool", "xdotool"),
+    _program("dciodvfy", "dicom3tools", "", "", ""),
     _program("flam3-render", "flam3-utils", "flam3", "", ""),
 )
 EMULATOR = (_program("g++", "g++", "gcc-c++", "gcc", "gcc-c++"),)

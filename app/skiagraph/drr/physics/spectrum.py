@@ -3,7 +3,7 @@
 import csv
 import re
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,6 +18,7 @@ from skiagraph.files.text import read_text
 
 _MOST_BINS = 20_000
 _NUMBER = re.compile(r"[-+−]?([\d.,]+(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
+_BROKEN_BIN = re.compile(r"[-+\d.]+[,;\t].*|(?!# )[^:=]*[,;\t] *[-+\d.]+")
 _KEV_PER_UNIT = {"ev": 1e-3, "kev": 1.0, "mev": 1e3}
 
 
@@ -109,19 +110,20 @@ def lit_bins(spectrum: Spectrum) -> tuple[np.ndarray, np.ndarray]:
 def _columns(text: str) -> tuple[list[str], list[str]]:
     """The lines above the numbers, and the numbers as written."""
     headings: list[str] = []
-    words: list[Any] = []
-    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
-        cells = _cells(line.partition("#")[0])
-        if len(cells) >= 2 and all(map(_NUMBER.fullmatch, cells)):
-            if len(cells) > 2:
-                raise ValueError(
-                    f"line {number} has {len(cells)} numbers; keep only the energy and the photons"
-                )
-            words += cells
-        elif not words:
-            headings += [line] * bool(line)
-        elif cells:
+    words: list[str] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        content = line.partition("#")[0].strip(";, \t")
+        if len(cells := _numbers(content)) > 2:
+            raise ValueError(f"line {number} has {len(cells)} numbers; keep only the energy and the photons")
+        if content and not cells and words:
             raise ValueError(f"line {number} is not an energy and a number of photons: {line[:40]!r}")
+        if cells and not words and headings and _BROKEN_BIN.fullmatch(headings[-1]):
+            raise ValueError(
+                f"the line above line {number} is neither a heading nor a bin: {headings[-1][:40]!r}"
+            )
+        if not (cells or words):
+            headings += [line.strip()] * bool(line.strip())
+        words += cells
         if len(words) > 2 * _MOST_BINS:
             raise ValueError(f"it has over {_MOST_BINS:,} bins, the limit")
     if not words:
@@ -129,8 +131,11 @@ def _columns(text: str) -> tuple[list[str], list[str]]:
     return headings, words
 
 
-def _cells(line: str) -> list[str]:
-    """A comma is a decimal mark only where something else parts the numbers."""
-    spaced = [word.strip(',"') for word in line.replace(";", " ").split()]
-    cells = spaced if len(spaced) > 1 else next(csv.reader([line.strip("; \t")]), [])
-    return [cell for cell in cells if cell]
+def _numbers(line: str) -> list[str]:
+    """Of a line that starts with two. A comma is a decimal mark only where something else parts them."""
+    for delimiter in ";\t ,":
+        cells = [cell.strip(" ,") for cell in next(csv.reader([line], delimiter=delimiter), [])]
+        cells = [*filter(None, cells)]
+        if len(cells) > 1 and all(map(_NUMBER.fullmatch, cells[:2])):
+            return [*filter(_NUMBER.fullmatch, cells)]
+    return []
