@@ -11,7 +11,7 @@ from skiagraph.core.jit import compile_formulas, kernel
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.drr.imaging import formulas
-from skiagraph.drr.imaging.stages import CELLS, PROBES, Developed
+from skiagraph.drr.imaging.stages import CELLS, MEASURED, PROBES, Developed, halved
 from skiagraph.drr.physics.beam import Beam
 from skiagraph.drr.physics.materials import table
 from skiagraph.xray.seeds import picture_seed
@@ -132,27 +132,25 @@ class CpuStages:
         with timed("read out"):
             spread(_each, len(signal) * _STREAMS, read)
 
-    def shrink(self, fine: np.ndarray, coarse: np.ndarray) -> None:
+    def enhance(
+        self, integrals: np.ndarray, gains: np.ndarray, boosts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         with timed("processing"):
-            _shrink(fine, coarse)
-
-    def measure(self, pictures: np.ndarray) -> np.ndarray:
-        weights = _of_arrays.in_patient(pictures)
-        mean, mean_square = (np.average(pictures**power, (1, 2), weights) for power in (1, 2))
-        return np.column_stack([mean, _of_arrays.latitude(mean, mean_square)]).astype(_f32)
-
-    def expand(
-        self,
-        fine: np.ndarray,
-        coarser: tuple[np.ndarray, np.ndarray] | None,
-        levels: np.ndarray,
-        gain: float,
-        boost: float,
-        enhanced: np.ndarray,
-    ) -> None:
-        coarser = coarser or (levels[:, :1, None].copy(),) * 2
-        with timed("processing"):
-            _expand(fine, *coarser, levels, _f32(gain), _f32(boost), enhanced)
+            pyramid = [integrals]
+            while len(pyramid) < len(gains):
+                pyramid.append(np.empty(halved(pyramid[-1].shape), _f32))
+                _shrink(*pyramid[-2:])
+            small = next(one for one in pyramid if max(one.shape[1:]) <= MEASURED)
+            mean, mean_square = (
+                np.average(small**power, (1, 2), _of_arrays.in_patient(small)) for power in (1, 2)
+            )
+            levels = np.column_stack([mean, _of_arrays.latitude(mean, mean_square)]).astype(_f32)
+            coarse = raised = levels[:, :1, None].copy()
+            for fine, gain, boost in reversed([*zip(pyramid, gains, boosts, strict=True)]):
+                enhanced = np.empty_like(fine)
+                _expand(fine, coarse, raised, levels, gain, boost, enhanced)
+                coarse, raised = fine, enhanced
+        return raised, levels
 
     def frame(self, developed: Developed, target: np.ndarray) -> None:
         (top, left), (_, rows, columns) = developed.inset, developed.pictures.shape

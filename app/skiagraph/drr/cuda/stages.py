@@ -10,7 +10,7 @@ import numpy as np
 from skiagraph.device import Buffers, DeviceArray, Kernel, Program, Target, blocks, kernel
 from skiagraph.device.structs import pointer, struct
 from skiagraph.drr.imaging import formulas
-from skiagraph.drr.imaging.stages import CELLS, MOST_VIEWS, PROBES, WIDEST_BLUR, Developed
+from skiagraph.drr.imaging.stages import CELLS, MEASURED, MOST_VIEWS, PROBES, WIDEST_BLUR, Developed, halved
 from skiagraph.drr.physics.beam import BINS, PATHS, Beam
 from skiagraph.drr.physics.materials import table
 from skiagraph.xray.cuda.projection import KERNELS as XRAY_KERNELS
@@ -25,6 +25,8 @@ _BEAM = struct(
     "Beam", attenuation=("f4", (PATHS, BINS)), signal=("f4", BINS), variance=("f4", BINS), open="f4"
 )
 _WEIGHTS = struct("Weights", outwards=("f4", WIDEST_BLUR + 1), reach="i4")
+_SMALL_LEVELS = 5  # from MEASURED down
+_BANDS = struct("Bands", gains=("f4", _SMALL_LEVELS), boosts=("f4", _SMALL_LEVELS), count="i4")
 _MARKERS = struct("Markers", of_views=("i4", MOST_VIEWS))
 _SCATTER = struct(
     "Scatter",
@@ -48,7 +50,9 @@ def programs() -> tuple[Program, Program]:
         formulas=formulas,
         generated={"noise.cuh": (XRAY_KERNELS / "noise.cuh").read_text("utf-8")},
     )
-    return imaging, Program(_KERNELS / "processing.cu", structs=(_PICTURES, _MARKERS), formulas=formulas)
+    return imaging, Program(
+        _KERNELS / "processing.cu", structs=(_PICTURES, _BANDS, _MARKERS), formulas=formulas
+    )
 
 
 def _imaging(name: str) -> Kernel:
@@ -178,27 +182,31 @@ class CudaStages:
         arguments = _pictures(signal), float(noise), np.uint64(seed), float(least), float(per_integral)
         _each_pixel(_imaging("read_out"), signal.shape, "read out", *arguments)
 
-    def shrink(self, fine: DeviceArray, coarse: DeviceArray) -> None:
-        _each_pixel(_processing("shrink"), coarse.shape, "processing", _pictures(fine), _pictures(coarse))
-
-    def measure(self, pictures: DeviceArray) -> DeviceArray:
-        levels = self.array("levels", (pictures.shape[0], 2))
-        _processing("measure")(
-            (1, 1, pictures.shape[0]), (32, 32), _pictures(pictures), levels, label="processing"
+    def enhance(
+        self, integrals: DeviceArray, gains: np.ndarray, boosts: np.ndarray
+    ) -> tuple[DeviceArray, DeviceArray]:
+        pyramid = [integrals]
+        while max(pyramid[-1].shape[1:]) > MEASURED:
+            pyramid.append(self.array(f"level {len(pyramid)}", halved(pyramid[-1].shape)))
+            _each_pixel(_processing("shrink"), pyramid[-1].shape, "processing", *map(_pictures, pyramid[-2:]))
+        coarse, depth, count = pyramid.pop(), len(pyramid), integrals.shape[0]
+        small = (
+            _filled(gains[depth:], _SMALL_LEVELS),
+            _filled(boosts[depth:], _SMALL_LEVELS),
+            len(gains) - depth,
         )
-        return levels
-
-    def expand(
-        self,
-        fine: DeviceArray,
-        coarser: tuple[DeviceArray, DeviceArray] | None,
-        levels: DeviceArray,
-        gain: float,
-        boost: float,
-        enhanced: DeviceArray,
-    ) -> None:
-        arguments = *map(_pictures, (fine, *(coarser or (None, None)))), levels, gain, boost, enhanced
-        _each_pixel(_processing("expand"), fine.shape, "processing", *arguments)
+        raised, levels = (
+            self.array("raised", (2 * _SMALL_LEVELS * count, *coarse.shape[1:])),
+            self.array("levels", (count, 2)),
+        )
+        arguments: tuple = _pictures(coarse), np.array(small, _BANDS), levels, raised
+        _processing("small_levels")((1, 1, count), (32, 32), *arguments, label="processing")
+        for depth, fine in reversed([*enumerate(pyramid)]):
+            enhanced = self.array(f"enhanced {depth}", fine.shape)
+            arguments = *map(_pictures, (fine, coarse, raised)), levels, gains[depth], boosts[depth], enhanced
+            _each_pixel(_processing("expand"), fine.shape, "processing", *arguments)
+            coarse, raised = fine, enhanced
+        return raised[:count], levels
 
     def get_ready_to_frame(self) -> None:
         _processing("frame")

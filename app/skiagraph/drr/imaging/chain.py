@@ -12,7 +12,7 @@ from skiagraph.drr.physics.beam import Beam
 from skiagraph.xray.rays import Views
 
 _LEAST_SIGMA = 0.02  # in pixels: less moves under 1/2500 of a pixel's value
-_COARSEST, _MEASURED = 6, 64  # pixels along the longer side
+_COARSEST = 6  # pixels along the longer side
 # By octave, from a level of 4 pixels a side up to one of 2048. The finest hold mostly noise.
 _OCTAVES = np.arange(2, 12)
 _EQUALISED = 0.8, 1, 0.7, 0.2, 0, 0, 0, 0, 0, 0
@@ -71,7 +71,7 @@ def develop(
         )
     if not imaging.processing:
         return Developed(signal, imaging.inset)
-    enhanced, levels = _enhance(stages, signal, imaging.processing)
+    enhanced, levels = stages.enhance(signal, *_bands(max(shape[1:]), imaging.processing))
     return Developed(enhanced, imaging.inset, levels, _markers(views) if imaging.processing.marker else None)
 
 
@@ -107,24 +107,14 @@ def _gaussian(sigma: float) -> np.ndarray:
     return (weights / (2 * weights.sum() - weights[0])).astype(np.float32)
 
 
-def _enhance(stages: Stages, integrals: Array, processing: Processing) -> tuple[Array, Array]:
-    """In a Laplacian pyramid. A level goes by its size, so the look is the same with fewer pixels."""
-    pyramid = [integrals]
-    while max((shape := pyramid[-1].shape)[1:]) > _COARSEST:
-        pyramid.append(
-            stages.array(f"level {len(pyramid)}", (shape[0], (shape[1] + 1) // 2, (shape[2] + 1) // 2))
-        )
-        stages.shrink(*pyramid[-2:])
-    levels = stages.measure(next(one for one in pyramid if max(one.shape[1:]) <= _MEASURED))
-    octaves = math.log2(max(integrals.shape[1:])) - np.arange(len(pyramid))
-    gains = (1 - processing.equalisation * np.interp(octaves, _OCTAVES, _EQUALISED)).tolist()
-    boosts = (processing.detail * np.interp(octaves, _OCTAVES, _RAISED)).tolist()
-    coarser = None
-    for depth, fine in reversed([*enumerate(pyramid)]):
-        enhanced = stages.array(f"enhanced {depth}", fine.shape)
-        stages.expand(fine, coarser, levels, gains[depth], boosts[depth], enhanced)
-        coarser = fine, enhanced
-    return enhanced, levels
+@lru_cache(maxsize=8)
+def _bands(side: int, processing: Processing) -> tuple[np.ndarray, np.ndarray]:
+    """Each level's gain and boost. A level goes by its size, so the look is the same with fewer pixels."""
+    octaves = math.log2(side) - np.arange(1 + max(math.ceil(math.log2(side / _COARSEST)), 0))
+    gains = 1 - processing.equalisation * np.interp(octaves, _OCTAVES, _EQUALISED)
+    return gains.astype(np.float32), np.float32(processing.detail) * np.interp(
+        octaves, _OCTAVES, _RAISED
+    ).astype(np.float32)
 
 
 def _markers(views: Views) -> np.ndarray:

@@ -16,8 +16,13 @@ PROBES = 8
 """Along each side of a cell."""
 MOST_VIEWS = 128
 """That go through the steps together."""
+MEASURED = 64
 WIDEST_BLUR = 127
 """In pixels from the middle."""
+
+
+def halved(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return shape[0], (shape[1] + 1) // 2, (shape[2] + 1) // 2
 
 
 @dataclass(frozen=True)
@@ -69,22 +74,12 @@ class Stages(Protocol):
     def read_out(self, signal: Array, noise: float, seed: int, least: float, per_integral: float) -> None:
         """Add electronic noise. With `per_integral`, turn shares, or at `least` that, into integrals."""
 
-    def shrink(self, fine: Array, coarse: Array) -> None:
-        """By weights of 1 3 3 1."""
+    def enhance(self, integrals: Array, gains: np.ndarray, boosts: np.ndarray) -> tuple[Array, Array]:
+        """Raise each level of a Laplacian pyramid by `formulas.band`. Also gives `Developed.levels`.
 
-    def measure(self, pictures: Array) -> Array:
-        """`Developed.levels`."""
-
-    def expand(
-        self,
-        fine: Array,
-        coarser: tuple[Array, Array] | None,
-        levels: Array,
-        gain: float,
-        boost: float,
-        enhanced: Array,
-    ) -> None:
-        """Add a level's contrast to the next, given as it was and enhanced, or else to the mean."""
+        Each level is half the last, by weights of 1 3 3 1. The first that is at most `MEASURED` a side gives
+        the mean and the spread, and the last one's contrast is from that mean.
+        """
 
     def frame(self, developed: Developed, target: Any) -> None:
         """Fill whole pictures: an array on the CPU, and a `Target` on the GPU."""

@@ -118,7 +118,7 @@ def _walk(
     columns: int,
 ) -> None:
     (x0, y0, z0), (x1, y1, z1) = crop.astype(np.float32)
-    state, held, walking = np.zeros(_ALL, np.float32), np.empty(_LANES, np.int64), np.empty(_LANES, np.uint8)
+    state, held, walking = np.zeros(_ALL, np.float32), np.empty(_LANES, np.int64), np.empty(_LANES, np.int64)
     for band in range(first, stop):
         view, top = divmod(band, math.ceil(rows / _SIDE))
         for left in range(0, columns, _SIDE):
@@ -132,7 +132,7 @@ def _walk(
             while count:
                 before, count = count, 0
                 for n in range(before):
-                    lane = np.int64(walking[n])
+                    lane = walking[n]
                     x, y, z = state[lane], state[_LANES + lane], state[2 * _LANES + lane]
                     t, here = state[_T + lane], np.int64(-1)
                     if t < state[_END + lane] and x0 <= x < x1 and y0 <= y < y1 and z0 <= z < z1:
