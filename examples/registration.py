@@ -1,4 +1,4 @@
-"""2D/3D registration: find a patient's pose from two noisy radiographs at a right angle.
+"""2D/3D registration: find where a patient was, from two noisy X-rays at a right angle.
 
 python examples/registration.py head.nrrd
 """
@@ -6,31 +6,26 @@ python examples/registration.py head.nrrd
 import sys
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 import skiagraph as sg
 
-TRUTH = np.array([6.0, -4.0, 3.0, 5.0, -7.0, 4.0])  # angle, tilt and roll in degrees; translation in mm
+ct = sg.load_volume(sys.argv[1])
+centre = ct.affine @ [*(np.array(ct.shape[::-1]) - 1) / 2, 1]
 
+# The patient has turned about their middle, and shifted.
+truth = np.eye(4)
+truth[:3, :3] = Rotation.from_rotvec([12, -20, 15], degrees=True).as_matrix()
+truth[:3, 3] = centre[:3] - truth[:3, :3] @ centre[:3] + (20, -15, 25)
 
-def radiographs(projector, poses, **options):
-    """A frontal and a lateral view of each pose, as one row of pixels."""
-    both = np.stack([poses, np.add(poses, (90, 0, 0, 0, 0, 0))], axis=1).reshape(-1, 6)
-    angle, tilt, roll = both[:, :3].T
-    pictures = projector.project_many(
-        angle=angle, tilt=tilt, roll=roll, translation=both[:, 3:], size=(96, 96), **options
+with sg.drr.Projector(ct) as projector:
+    # Real X-rays would come from sg.load_xray, with a Geometry each.
+    geometries = projector.views(angle=[0, 90], size=(512, 512))
+    xrays = projector.project_many(
+        geometry=geometries, transform=truth, kvp=80, mas=2, scatter=True, grid_ratio=10, quantity="intensity"
     )
-    return pictures.reshape(len(poses), -1)
+    fit = projector.register(xrays, geometries)
 
-
-with sg.drr.Projector(sg.load_volume(sys.argv[1])) as projector:
-    (target,) = radiographs(projector, [TRUTH], photons=100_000)
-    pose = np.zeros(6)
-    # Gauss-Newton. One call gives the current pictures and all their central differences.
-    for step in np.geomspace(4, 0.25, 12):
-        nudges = step * np.vstack([np.zeros(6), np.eye(6), -np.eye(6)])
-        pictures = radiographs(projector, pose + nudges)
-        slopes = (pictures[1:7] - pictures[7:]) / (2 * step)
-        pose += np.linalg.lstsq(slopes.T, target - pictures[0], rcond=None)[0]
-
-print("true: ", *TRUTH)
-print("found:", *pose.round(2))
+print(f"The middle of the CT was off by {np.linalg.norm(truth @ centre - centre):.2f} mm")
+print(f"and is now off by {np.linalg.norm((truth - fit.transform) @ centre):.2f} mm")
+print(f"The fit is {'good' if fit.good else 'not good'}, with a score of {fit.score:.2f}")

@@ -23,9 +23,10 @@ LIST = Path(__file__).with_name("public-surface.txt")
 MEMBERS = {
     "Volume": "data shape dtype spacing affine hounsfield name",
     "Terrain": "heights shape cell_size_m latitude longitude true_north metres_per_unit name to_device",
-    "Projector": "project project_many masks views close __enter__",
+    "Projector": "project project_many masks views derivatives register register_frames close __enter__",
     "Geometry": "matrix to_pixels from_matrix load save",
     "Spectrum": "tube load mean_kev half_value_layer_mm",
+    "Fit": "transform score good message attempt history overlays save",
     "Flame": "resized",
     "Palette": "of array",
 }
@@ -54,7 +55,7 @@ def parameters(call):
 
 def fields(model, without=()):
     for name, spec in specs(model).items():
-        if name not in without and not spec.look:
+        if name not in without and not (spec.look or (model is DrrParams and spec.view_only)):
             yield name
             yield from (f"{name}={choice}" for choice in spec.choices)
 
@@ -64,7 +65,7 @@ def of_class(label, kind):
     if issubclass(kind, Params):
         names.append("replace")
         yield f"{label}()", fields(kind)
-    elif not issubclass(kind, Exception):
+    elif not issubclass(kind, Exception | sg.drr.Fit | sg.drr.Masks):  # results, which users do not make
         yield f"{label}()", parameters(kind)
     yield label, [name for name in names if name in {*dir(kind), *inspect.get_annotations(kind)}]
     for name in names:
@@ -85,7 +86,7 @@ def of_python():
                 yield f"{label}()", parameters(thing)
     yield (
         "options of a radiograph",
-        fields(DrrParams, without=["label_file", "plan_file", "outlines", "join_study"]),
+        fields(DrrParams, without=["label_file", "plan_file", "xray_file", "second_xray_file", "join_study"]),
     )
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skiagraph import drr, filters, flame, terrain
     from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
+    from skiagraph.drr.registration.xrays import load_xray
     from skiagraph.drr.treatment.plan import load_plan
     from skiagraph.flame import load_flames
     from skiagraph.samples import load_sample
@@ -31,6 +32,7 @@ __all__ = [
     "load_sample",
     "load_terrain",
     "load_volume",
+    "load_xray",
     "save_volume",
     "show",
     "terrain",
@@ -46,6 +48,7 @@ _HOMES = {
     "load_sample": "samples",
     "load_terrain": "terrain",
     "load_volume": "volume",
+    "load_xray": "drr.registration.xrays",
     "save_volume": "volume",
     "show": "showing",
 }

@@ -38,7 +38,6 @@ def test_training_data_has_each_pictures_matrix_and_mask(run, tmp_path):
 
 
 def test_registration_recovers_the_pose(run, capsys):
-    run("registration.py", sg.Volume(head_phantom().data[::3, ::3, ::3], (3, 3, 3), hounsfield=True))
-    true, found = (np.array(line.split()[1:], float) for line in capsys.readouterr().out.splitlines())
-    assert abs(true).min() >= 3
-    np.testing.assert_allclose(found, true, atol=0.1)
+    run("registration.py", sg.Volume(head_phantom().data[::2, ::2, ::2], (2, 2, 2), hounsfield=True))
+    before, after = (float(line.split()[-2]) for line in capsys.readouterr().out.splitlines()[:2])
+    assert before > 30 and after < 0.2

@@ -43,6 +43,27 @@ def test_a_chest_is_collimated_to_the_lungs_and_hung_with_the_heart_on_the_right
     assert geometry.to_pixels(HEART)[0] > 600
 
 
+@pytest.mark.parametrize("angle", [0, 30, 170, 200])
+def test_the_hanging_follows_the_angle_but_a_beams_eye_view_is_never_mirrored(angle):
+    assert view(TORSO, preset="chest-pa", angle=angle).u_increasing_column[0] > 0.8
+    in_room = {"gantry_angle": angle, "patient_position": "HFS"}
+    assert (
+        view(TORSO, preset="chest-pa", **in_room).u_increasing_column
+        == view(TORSO, **in_room).u_increasing_column
+    )
+
+
+def test_the_field_takes_in_the_lungs_thin_bases():
+    voxels = TORSO.data.copy()
+    voxels[80:110, 50:53, 65:75] = -850
+    assert (
+        view(sg.Volume(voxels, affine=TORSO.affine, hounsfield=True), preset="chest-pa").to_pixels(
+            [80, 44, 20]
+        )[1]
+        < 1023
+    )
+
+
 def test_a_lateral_has_the_left_side_at_the_detector_and_faces_left():
     geometry = view(TORSO, preset="chest-lateral")
     assert geometry.detector_centre[0] == pytest.approx(190, abs=8)
@@ -139,7 +160,8 @@ def test_files_of_floats_are_never_processed_and_pictures_are(tmp_path):
 def test_options_overrule_a_preset_and_another_preset_undoes_them():
     params = DrrParams.create(preset="chest-pa", angle=0, energy=70, scatter=False)
     assert (params.angle, params.kvp, params.scatter, params.source_to_detector) == (0, None, False, 1800)
-    assert DrrParams.create(**params.changed()) == params
+    for one in (params, params.replace(mirrored=True)):
+        assert DrrParams.create(**one.changed()) == one
     assert DrrParams(preset="skull").changed() == {"preset": "skull"}
     assert params.replace(tilt=5, energy=None).replace(preset="skull") == DrrParams(preset="skull")
     assert params.replace(energy=None).replace(preset=None) == DrrParams()

@@ -179,6 +179,17 @@ def test_contours_on_every_other_slice_fill_those_between_and_say_when_they_leav
     assert projector.masks(**ALONG_Y)["Cord"][::-1, 15] == pytest.approx([0, 0, 0, 20, 20, 20, 20, 20])
 
 
+def test_two_planes_far_apart_are_not_one_solid():
+    write_structures("rs.dcm", {"Nodes": [square(21, 41, z) for z in (2, 12)]})
+    masks = Projector(sg.load_volume("ct"), labels=sg.load_volume("rs.dcm"), backend="cpu").masks(**ALONG_Y)
+    assert masks["Nodes"].sum() * 4 == pytest.approx(1600)
+
+
+def test_wide_jaws_stay_in_view():
+    geometry = view(sg.load_volume("ct"), plan="plan.dcm", jaws=(-100, 90, -20, 20))
+    assert 0 < geometry.to_pixels([(130, 28, 6), (-70, 28, 6)])[:, 0].min() < 40
+
+
 def test_the_shared_structure_set_is_a_square_on_three_slices(data):
     ct, labels = (sg.load_volume(data / "faults" / "volumes" / name) for name in ("ct_hfs", "rtstruct.dcm"))
     mask = Projector(ct, labels=labels, backend="cpu").masks(**ALONG_Y)["PTV"]

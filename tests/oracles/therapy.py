@@ -99,3 +99,17 @@ def write_structures(path, structures, frame=FRAME):
         StructureSetROISequence=names,
         ROIContourSequence=contours,
     )
+
+
+def write_xray(path, pixels, **fields):
+    """With 1200 mm to the detector and 800 to the patient, unless the fields say otherwise."""
+    image = item()
+    image.file_meta = FileMetaDataset()
+    image.set_pixel_data(np.asarray(pixels, np.uint16), "MONOCHROME2", 16)
+    usual = {one.keyword: one.value for one in image if one.keyword != "SOPInstanceUID"}
+    usual |= {
+        "DistanceSourceToDetector": 1200,
+        "DistanceSourceToPatient": 800,
+        "ImagerPixelSpacing": [1.5, 1.25],
+    }
+    _save(path, uid.XRayAngiographicImageStorage, **{"Modality": "XA", **usual, **fields})

@@ -33,13 +33,15 @@ _TOOLS = {
 
 def commands() -> dict[str, str]:
     """What each does, by name."""
-    own = {one.command: one.summary for one in workspaces().values()}
+    own = dict(pair for one in workspaces().values() for pair in ((one.command, one.summary), *one.tools))
     return {"info": "say what a file holds", **own, **_TOOLS}
 
 
 def command_module(name: str) -> Any:
-    owner = next((one for one in workspaces().values() if one.command == name), None)
-    return owner.part("command") if owner else import_module(f"skiagraph.cli.{name}")
+    for one in workspaces().values():
+        if name == one.command or name in dict(one.tools):
+            return one.part("command" if name == one.command else f"command_{name}")
+    return import_module(f"skiagraph.cli.{name}")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -30,6 +30,11 @@ def _window_jobs() -> dict[str, str]:
 
 def _jobs() -> dict[str, str]:
     own = {key: f"skiagraph.workspaces.{key}.bench" for key, one in workspaces().items() if one.has("bench")}
+    own |= {
+        name: f"skiagraph.workspaces.{key}.bench_{name}"
+        for key, one in workspaces().items()
+        for name, _ in one.tools
+    }
     return {
         **own,
         "loading": "skiagraph.jobs.bench.loading",

@@ -104,9 +104,9 @@ class Renderer(ABC, Generic[P]):
         memory, and the caller the UI thread: only launch kernels that are compiled, and never wait or copy.
         """
 
-    def read(self, pane: str, picture: Picture) -> np.ndarray:
-        """Draw into a new host array."""
-        pixels = np.empty(picture.shape, picture.dtype)
+    def read(self, pane: str, picture: Picture, into: np.ndarray | None = None) -> np.ndarray:
+        """Draw into a host array."""
+        pixels = np.empty(picture.shape, picture.dtype) if into is None else into
         self.draw(pane, pixels)
         return pixels
 

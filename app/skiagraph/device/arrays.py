@@ -149,6 +149,12 @@ class Buffers:
             array = self._arrays[name] = DeviceArray(shape, dtype)
         return array
 
+    def at_least(self, name: str, shape: Shape, dtype: DTypeLike) -> DeviceArray:
+        """Like `get`, for a size that changes often: the memory only grows."""
+        size = math.prod(_shape(shape)) * np.dtype(dtype).itemsize
+        room = self._arrays.get(name)
+        return (room if room and room.nbytes >= size else self.get(name, size, np.uint8)).view(shape, dtype)
+
     def drop(self, name: str) -> None:
         if name in self._arrays:
             self._arrays.pop(name).free()

@@ -14,6 +14,8 @@ def advise(renderer: DrrRenderer, params: DrrParams) -> None:
     if params.values != "auto" or params.projection != "xray":
         return
     require_units(volume)
+    if params.preset and not volume.hounsfield:
+        note("The values are not Hounsfield units, so the preset gives no spectrum and no scatter.")
     params.check_effect_with(values="hu" if volume.hounsfield else "raw")
     # A file, which gives its volume a name, has said what it holds or has been judged by its values.
     low = renderer.value_range[0]

@@ -41,12 +41,14 @@ class Aiming:
         if self.plan is None and (params.plan_beam is not None or params.control_point):
             raise ParameterError("A beam and its control point are chosen from a plan, and none was given.")
         if params.geometry:
+            if self.plan:
+                note("The geometry places the beam, so the plan has no effect.")
             return Aim(params)
-        aim = self._in_room(params) if self.plan or params.in_room else Aim(params)
+        if self.plan or params.in_room:
+            return self._in_room(params)
         if params.preset is None:
-            return aim
-        fitted = _unset(aim.params, self._fitted(aim.params, PRESETS[params.preset]))
-        return Aim(aim.params.model_copy(update=fitted), aim.setup, aim.beam)
+            return Aim(params)
+        return Aim(params.model_copy(update=_unset(params, self._fitted(params, PRESETS[params.preset]))))
 
     def position(self, params: DrrParams, beam: PlannedBeam | None = None) -> PatientPosition:
         stated = params.patient_position or (beam and beam.position) or study_of(self._volume).position
@@ -76,7 +78,18 @@ class Aiming:
         changes |= _unset(
             params, {"isocentre": point.isocentre, "source_to_axis": beam and beam.source_to_axis}
         )
-        return Aim(params.model_copy(update=changes), setup, beam)
+        params = params.model_copy(update=changes | {"mirrored": False})
+        if beam and not (beam.source_to_axis or params.source_to_axis):
+            note(f"Beam {beam.title} gives no distance to the source. --source-to-axis gives one.")
+        if beam and params.isocentre and not _holds(self._volume, [params.isocentre]):
+            note(f"The isocentre of beam {beam.title} lies outside the volume.")
+        if not params.pixel_pitch and (outlines := setup.field_outlines()):  # the field is in view too
+            to_axis, to_detector = self.gantry.distances(params)
+            reach = abs(np.vstack(outlines) @ setup.collimator_axes() @ setup.gantry_axes()[:2].T).max(axis=0)
+            pitch = float(f"{(2.1 * reach / params.size).max() * to_detector / to_axis:.3g}")
+            if pitch > self.gantry.pixel_pitch(params):
+                params = params.model_copy(update={"pixel_pitch": pitch})
+        return Aim(params, setup, beam)
 
     def _fitted(self, params: DrrParams, preset: Preset) -> dict[str, Any]:
         """The field is centred on the anatomy and collimated to it, with the detector close behind."""
@@ -100,8 +113,9 @@ class Aiming:
 
         isocentre = np.array(params.isocentre or (low + high) / 2 @ axes)
         in_field = abs(anatomy.skin[:, 2] - isocentre[2]) <= (high[1] - low[1]) / 2
-        near = anatomy.skin[in_field if in_field.any() else slice(None)] + params.translation - isocentre
-        behind = (near @ beam_axes(params.angle, params.tilt, 0)[2]).max() + preset.air_gap_mm
+        beam = beam_axes(params.angle, params.tilt, 0)[2]
+        behind = ((anatomy.skin[in_field if in_field.any() else slice(None)] - isocentre) @ beam).max()
+        behind += max(preset.air_gap_mm, beam @ params.translation)
         to_axis = params.source_to_axis or max(to_detector - behind, to_detector / 2)
         field = params.field_size or abs(high - low)[:2] * (
             to_detector / to_axis if params.beam == "cone" else 1
@@ -147,10 +161,14 @@ def check_plan(plan: Plan, volume: Volume) -> None:
     if len({one.details.get("PatientID") for one in studies} - {None}) > 1:
         raise ParameterError(f"{plan.name} is a plan for another CT: the patient IDs differ.")
     places = [beam.control_points[0].isocentre for beam in plan.beams]
-    if isocentres := [(*one, 1) for one in places if one]:
-        voxels = np.linalg.solve(volume.affine, np.transpose(isocentres))[2::-1].T
-        if not ((voxels >= -0.5) & (voxels <= np.array(volume.shape) - 0.5)).all(axis=1).any():
-            where = "{:.0f}, {:.0f}, {:.0f}".format(*isocentres[0])
-            raise ParameterError(
-                f"{plan.name} seems a plan for another CT: its isocentre, {where} mm, is outside the volume."
-            )
+    if (isocentres := [*filter(None, places)]) and not _holds(volume, isocentres):
+        where = "{:.0f}, {:.0f}, {:.0f}".format(*isocentres[0])
+        raise ParameterError(
+            f"{plan.name} seems a plan for another CT: its isocentre, {where} mm, is outside the volume."
+        )
+
+
+def _holds(volume: Volume, points: list[tuple[float, ...]]) -> bool:
+    """Any of them."""
+    voxels = np.linalg.solve(volume.affine, np.transpose([(*one, 1) for one in points]))[2::-1].T
+    return bool(((voxels >= -0.5) & (voxels <= np.array(volume.shape) - 0.5)).all(axis=1).any())

@@ -12,6 +12,7 @@ _SOLID_HU = -500
 _THINNEST_FLESH_MM = 7  # a couch's shell is thinner
 _STRAIGHT_MM = 100  # no thin part of a patient is straight for so long
 _FLATTEST = 15  # a body's cross-section over the square of its depth; a circle has π
+_MOSTLY = 0.85
 _LEAST_LUNG_MM3 = 2e5
 _MOST_POINTS = 4000
 
@@ -82,7 +83,16 @@ class Anatomy:
         sizes[0] = 0
         kept = sizes > sizes.max() / 10
         kept[parts[core]] = True
-        return kept[parts] if count else self._solid
+        body = kept[parts] if count else self._solid
+        if (
+            core.sum() < _MOSTLY * body.sum() or not (rails & self._solid).any()
+        ):  # a dry skull is thin all over
+            return body
+        # What is thin and lies between the flesh and the couch is bedding.
+        down = np.subtract(*(ndimage.center_of_mass(one.any(axis=0)) for one in (rails & self._solid, core)))
+        axis, near = 1 + int(abs(down).argmax()), ndimage.maximum_filter(core, 3)
+        way = (slice(None),) * axis + (slice(None, None, 1 if down[axis - 1] > 0 else -1),)
+        return body & (_between(near, axis) | ~np.logical_or.accumulate(near[way], axis)[way])
 
     def without_couch(self) -> np.ndarray:
         """Which voxels are the patient's: those near the body, or between two parts of it in a slice."""
@@ -111,12 +121,15 @@ class Anatomy:
         from scipy import ndimage
 
         gas = ~self._solid & _between(self._body, 1) & _between(self._body, 2)
-        parts = ndimage.label(ndimage.grey_opening(gas, (1, *self._cells(25)[1:])))[
-            0
-        ]  # which drops the windpipe
-        sizes = np.bincount(parts.ravel()) * self._cell_mm.prod()
+        wide = ndimage.grey_opening(gas, (1, *self._cells(25)[1:]))
+        parts = ndimage.label(gas)[0]
+        sizes = np.bincount(parts[wide], minlength=parts.max() + 1) * self._cell_mm.prod()
         sizes[0] = 0
-        return self._outline((sizes > sizes.max() / 4)[parts]) if sizes.max() > _LEAST_LUNG_MM3 else None
+        if sizes.max() < _LEAST_LUNG_MM3:
+            return None
+        lungs = (sizes > sizes.max() / 4)[parts]
+        top = self._places(np.array(np.nonzero(lungs & wide)))[:, 2].max()  # above it is only the windpipe
+        return np.minimum(self._outline(lungs), (np.inf, np.inf, top + 5))
 
     def points_of(self, region: Region) -> np.ndarray:
         """Points in LPS that the field should cover. Where there are no lungs, that is the whole body."""

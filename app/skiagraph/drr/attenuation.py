@@ -8,6 +8,8 @@ from skiagraph.drr.params import DrrParams
 from skiagraph.volume.model import Volume, require_units
 
 AIR_HU = -1000.0
+OF_DENSITIES = "values", "threshold", "bone_gain", "crop_x", "crop_y", "crop_z", "remove_couch", "structures"
+"""The options that choose what is projected."""
 
 
 def crop_of(volume: Volume, params: DrrParams) -> tuple[tuple[int, int], ...]:

@@ -1,24 +1,28 @@
 """The calls that scripts make."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import PathLike
 from skiagraph.core.progress import report
 from skiagraph.core.render import BackendChoice
 from skiagraph.device import DeviceArray, choose_backend, synchronize
 from skiagraph.drr.advice import advise
 from skiagraph.drr.aiming import Aiming
+from skiagraph.drr.attenuation import OF_DENSITIES
 from skiagraph.drr.engine import renderer
+from skiagraph.drr.gradients import differentiate
 from skiagraph.drr.masks import Masks, host_zeros
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.poses import Run, one_pose, runs_of
+from skiagraph.drr.registration.aligning import LEAST_SCORE, follow
+from skiagraph.drr.registration.fit import Fit
 from skiagraph.drr.treatment.plan import Plan, load_plan
 from skiagraph.volume.model import Volume
 from skiagraph.xray.geometry import Geometry
@@ -103,6 +107,50 @@ class Projector:
         """The geometry of each picture that `project_many` makes with these options."""
         return [one for run in runs_of(self._renderer.aiming, options) for one in run.views.geometries()]
 
+    def derivatives(self, *, on_device: bool = False, **options: Any) -> Any:
+        """The plain radiograph and its derivatives by the volume's pose, as float32 (7, rows, columns).
+
+        They are by a turn about x, y and z through the volume's centre, per degree, and by a shift along
+        those, per mm. The axes are the volume's own, so they turn with a `transform`.
+        """
+        params, views, _ = one_pose(self._renderer.aiming, options)
+        with self._using(on_device):
+            advise(self._renderer, params)
+            pictures = _zeros((7, 1, views.rows, views.columns), on_device) if on_device else None
+            return _without_axis(differentiate(self._renderer, params, views, pictures), 1)
+
+    def register(
+        self, xrays: Any, geometries: Any = None, start: ArrayLike | None = None, **options: Any
+    ) -> Fit:
+        """As `skiagraph.drr.register`."""
+        return next(self.register_frames([xrays], geometries, start, **options))
+
+    def register_frames(
+        self,
+        frames: Iterable[Any],
+        geometries: Any = None,
+        start: ArrayLike | None = None,
+        *,
+        regions: Any = None,
+        least_score: float = LEAST_SCORE,
+        **options: Any,
+    ) -> Iterator[Fit]:
+        """A fit for each frame, which is like `xrays` of `register`. Each starts from the last good one."""
+        if unfit := options.keys() - OF_DENSITIES:
+            raise ParameterError(
+                f"{min(unfit)} is no option of a registration. They are {', '.join(OF_DENSITIES)}."
+            )
+        params = one_pose(self._renderer.aiming, options).params
+        fits = follow(self._renderer, params, frames, geometries, regions, start, least_score)
+        while True:
+            with self._using(False):
+                advise(self._renderer, params)
+                if (fit := next(fits, None)) is None:
+                    return
+            if not fit.good:
+                note(fit.message)
+            yield fit
+
     @contextmanager
     def _using(self, on_device: bool) -> Iterator[None]:
         choose_backend(self._renderer.backend, on_device=on_device)
@@ -185,7 +233,7 @@ def project(
     Examination: `preset`, such as "chest-pa", sets many of the others.
     View: `angle`, `tilt` and `roll` in degrees; `mirrored`; `translation`, `isocentre`, `source_to_axis`,
         `source_to_detector`, `pixel_pitch`, `detector_offset` and `field_size` in mm, with points in LPS;
-        `beam`; and `size` as (columns, rows). Or else one `geometry`.
+        `beam`; and `size` as (columns, rows). Or else one `geometry`. A `transform` moves the volume.
     Values: `values`, `threshold` (in the volume's units), `bone_gain`, `raw_scale` (per mm), `projection`
         and `quantity`.
     Beam: `energy` in keV, or `kvp` with `filtration` such as {"Al": 2.5, "Cu": 0.1} in mm, or a `spectrum`
@@ -215,6 +263,30 @@ def view(volume: Volume | ArrayLike, *, plan: Plan | PathLike | None = None, **o
     """Where `project` puts the source and the detector with these options, in LPS millimetres."""
     aiming = Aiming(_as_volume(volume), _as_plan(plan))
     return aiming.gantry.place(one_pose(aiming, options).params)
+
+
+def register(
+    volume: Volume | ArrayLike,
+    xrays: Any,
+    geometries: Any = None,
+    start: ArrayLike | None = None,
+    *,
+    labels: Volume | ArrayLike | None = None,
+    backend: BackendChoice = "auto",
+    **options: Any,
+) -> Fit:
+    """Find the rigid transform that moves a CT to where it was when some X-rays were taken.
+
+    `xrays` is one picture or a list of views: arrays, files or what `load_xray` gives. `geometries` has a
+    `Geometry` for each, unless their files do. `start` is a 4 x 4 guess, which may be some 60 mm off.
+    `regions` has, for each view, None or an array that is true where the picture is to be compared.
+    `labels` with `structures` aligns those alone; `threshold`, `crop_x` and the like also choose what counts.
+
+    A fit that scores under `least_score`, or leaves the pose open, is not `good`. It keeps the start as its
+    `transform`, and gives a warning.
+    """
+    with Projector(volume, labels=labels, backend=backend) as projector:
+        return projector.register(xrays, geometries, start, **options)
 
 
 def _with_masks(options: dict[str, Any]) -> dict[str, Any]:

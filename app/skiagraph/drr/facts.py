@@ -2,12 +2,22 @@
 
 from dataclasses import dataclass
 
+from skiagraph.core.render import MAIN
 from skiagraph.drr.aiming import Aim
 from skiagraph.drr.masks import Outlines
 from skiagraph.drr.treatment.plan import Plan
 from skiagraph.xray.geometry import Geometry
 
 PROCESSED = "processed brightness"
+PANES = MAIN, "second"
+"""Of the two X-rays."""
+
+
+@dataclass(frozen=True)
+class Compared:
+    geometries: dict[str, Geometry]
+    """By pane, as the moved CT sees them."""
+    score: float | None
 
 
 @dataclass(frozen=True)
@@ -27,3 +37,7 @@ class Facts:
     aim: Aim
     plan: Plan | None
     outlines: Outlines | None
+    compared: Compared | None = None
+
+    def geometry_of(self, pane: str) -> Geometry:
+        return self.compared.geometries.get(pane, self.geometry) if self.compared else self.geometry

@@ -44,7 +44,8 @@ class Gantry:
 
     def isocentre(self, params: DrrParams) -> np.ndarray:
         """In the volume's frame, where moving the patient moves the machine the other way."""
-        return np.subtract(self.centre if params.isocentre is None else params.isocentre, params.translation)
+        point = np.subtract(self.centre if params.isocentre is None else params.isocentre, params.translation)
+        return np.linalg.solve(params.transform, [*point, 1])[:3] if params.transform else point
 
     def pixel_pitch(self, params: DrrParams) -> float:
         return params.pixel_pitch or self._fitted_pitch(params, self._spare_pixels(params))
@@ -74,29 +75,21 @@ class Gantry:
         return float(f"{2 * _MARGIN * max(width / columns, height / rows):.3g}")
 
     def place(self, params: DrrParams) -> Geometry:
-        if params.geometry:
-            return params.geometry
-        pitch = self.pixel_pitch(params)
-        right, down, centre, source = self._vectors(params, pitch, *(getattr(params, name) for name in POSE))
-        return Geometry.create(
-            source=source,
-            detector_centre=centre,
-            u_increasing_column=right,
-            v_increasing_row=down,
-            columns=params.size[0],
-            rows=params.size[1],
-            pixel_size_mm=(pitch, pitch),
-            parallel=params.beam == "parallel",
+        return (
+            params.geometry
+            if params.geometry and not params.transform
+            else next(self.view(params).geometries())
         )
 
     def view(self, params: DrrParams) -> Views:
         """The same as `place` gives, without the time that it takes to check a `Geometry`."""
         if params.geometry:
-            return Views.of([params.geometry])
+            return _moved(Views.of([params.geometry]), params)
         pitch, parallel = self.pixel_pitch(params), params.beam == "parallel"
         vectors = self._vectors(params, pitch, *(getattr(params, name) for name in POSE))
-        return Views(
-            *params.size[::-1], np.array([vectors]), np.array([(pitch, pitch)]), np.array([parallel])
+        return _moved(
+            Views(*params.size[::-1], np.array([vectors]), np.array([(pitch, pitch)]), np.array([parallel])),
+            params,
         )
 
     def views(self, params: DrrParams, poses: Mapping[str, ArrayLike]) -> Views:
@@ -119,7 +112,7 @@ class Gantry:
         each_axis = self._vectors(params, self.pixel_pitch(params), angle, tilt, roll, values[3].T)
         vectors = np.array(each_axis).transpose(2, 0, 1)
         pitch, parallel = np.full((count, 2), self.pixel_pitch(params)), params.beam == "parallel"
-        return Views(params.size[1], params.size[0], vectors, pitch, np.full(count, parallel))
+        return _moved(Views(params.size[1], params.size[0], vectors, pitch, np.full(count, parallel)), params)
 
     def _vectors(
         self, params: DrrParams, pitch: float, angle: Any, tilt: Any, roll: Any, translation: Any
@@ -137,6 +130,10 @@ class Gantry:
             centre.append(source + to_detector * beam[axis] + offset)
             sources.append(source + offset * parallel)
         return [right, down, centre, sources]
+
+
+def _moved(views: Views, params: DrrParams) -> Views:
+    return views.moved(np.array(params.transform)) if params.transform else views
 
 
 def _cosine_and_sine(degrees: Any) -> tuple[Any, Any]:

@@ -24,49 +24,55 @@ from skiagraph.drr.labels import LabelOptions
 from skiagraph.drr.physics.beam import Detector
 from skiagraph.drr.physics.materials import Substance
 from skiagraph.drr.physics.spectrum import Filtration, Spectrum
-from skiagraph.drr.presets import PRESETS, PresetName
+from skiagraph.drr.presets import PRESETS, PresetName, is_hung_mirrored
+from skiagraph.drr.registration.comparing import Comparison
 from skiagraph.drr.treatment.room import PatientPosition
 from skiagraph.xray.geometry import Geometry, Millimetres, Pitch, Pixels
 from skiagraph.xray.rays import Method, Projection
+from skiagraph.xray.rigid import checked
 from skiagraph.xray.seeds import SEEDS, fresh_seed
 
 _DEGREES, _MM = Unit("°"), Unit("mm")
 _POSE, _MACHINE, _VALUES = Group("Pose"), Group("Source and detector"), Group("Values")
 _BEAM, _SIGNAL, _PROCESSING = Group("Beam"), Group("Scatter, noise and blur"), Group("Processing")
 _REGION, _STRUCTURES, _METHOD = Group("Region"), Group("Structures"), Group("Method")
-_THERAPY = Group("Radiotherapy")
+_THERAPY, _ALIGNMENT = Group("Radiotherapy"), Group("Alignment")
 _OF_DATA = OfData()  # whatever could leave the first picture of another volume blank
 _GANTRY = Only(lambda p: p.geometry is None, "the gantry, which a geometry replaces", refused=True)
 _BY_PATIENT = Only(
     lambda p: p.geometry is None and not p.in_room,
-    "the gantry, which a geometry, a plan or a treatment room's angles replace",
+    "the gantry, which a geometry, a plan, jaws or a treatment room's angles replace",
     refused=True,
 )
 _XRAY = Only(lambda p: p.projection == "xray", "the projection xray")
 _HOUNSFIELD_XRAY = Only(lambda p: _XRAY.test(p) and p.values != "raw", "an X-ray of Hounsfield units")
 _ONE_ENERGY = Only(
-    lambda p: _HOUNSFIELD_XRAY.test(p) and not p.has_spectrum, "an X-ray of Hounsfield units with no spectrum"
+    lambda p: _HOUNSFIELD_XRAY.test(p) and not p.has_spectrum,
+    "an X-ray of Hounsfield units, and kvp or a spectrum replaces it",
 )
 _NO_FILE = Only(
     lambda p: _HOUNSFIELD_XRAY.test(p) and not p.spectrum,
-    "an X-ray of Hounsfield units with no spectrum file",
+    "an X-ray of Hounsfield units, and a spectrum replaces it",
 )
 _TUBE = Only(lambda p: _NO_FILE.test(p) and p.kvp is not None, "kvp")
-_SPECTRAL = Only(lambda p: _HOUNSFIELD_XRAY.test(p) and p.has_spectrum, "kvp or a spectrum")
+_SPECTRAL = Only(
+    lambda p: _HOUNSFIELD_XRAY.test(p) and p.has_spectrum, "kvp or a spectrum, and Hounsfield units"
+)
 _ANY_ENERGY = Only(
     lambda p: _HOUNSFIELD_XRAY.test(p) and (p.has_spectrum or p.energy is not None),
     "energy, kvp or a spectrum",
 )
 _BY_PHOTONS = Only(
     lambda p: _XRAY.test(p) and not (p.mas and _SPECTRAL.test(p)),
-    "an X-ray whose exposure is not given by mas",
+    "an X-ray, and mas replaces it",
 )
 _SCATTERED = Only(lambda p: _HOUNSFIELD_XRAY.test(p) and p.scatter, "scatter")
 _PROCESSED = Only(lambda p: _XRAY.test(p) and p.processed, "processed")
-_UNPROCESSED = Only(lambda p: _XRAY.test(p) and not p.processed, "an X-ray that is not processed")
+_UNPROCESSED = Only(lambda p: _XRAY.test(p) and not p.processed, "an X-ray, and processing replaces it")
 _IODINE = Only(lambda p: "iodine" in dict(p.materials).values(), "iodine among the materials")
 _RAW_XRAY = Only(lambda p: p.projection == "xray" and p.values != "hu", "an X-ray of raw values")
-_NOISY = Only(lambda p: bool(p.noise), "photons or mas")
+_COMPARED = Only(lambda p: bool(p.xray_file), "an X-ray to compare with")
+_NOISY = Only(lambda p: _XRAY.test(p) and bool(p.photons or p.mas), "photons or mas")
 _LABELS = Input("labels", "volume", "label_options", (("hounsfield", False),))
 
 _Distance = Annotated[float, Field(gt=0, le=1e9)]
@@ -79,6 +85,11 @@ _FromFile = BeforeValidator(
     lambda given: Spectrum.load(given) if isinstance(given, str | PathLike) else given
 )
 _AsText = BeforeValidator(lambda given: given if given is None else str(given))
+_Outline = Annotated[tuple[tuple[_Share, _Share], ...], Field(min_length=3)]
+_Row = tuple[float, float, float, float]
+_Transform = Annotated[
+    tuple[_Row, _Row, _Row, _Row], BeforeValidator(lambda given: checked(given, "it").tolist())
+]
 # What an examination sets, or leaves to be fitted to the patient.
 _OF_EXAMINATION = (
     *PRESETS["chest-pa"].values,
@@ -109,7 +120,9 @@ class DrrParams(Params):
     """Swings the source towards the patient's head."""
     roll: Annotated[float, _DEGREES, Slider(-180, 180), _POSE, _BY_PATIENT, _OF_DATA] = 0
     """Turns the picture clockwise about the beam."""
-    mirrored: Annotated[bool, _POSE, _GANTRY] = False
+    transform: Annotated[_Transform | None, Custom(), _OF_DATA] = None
+    """A rigid 4 x 4 matrix that moves the volume in LPS, as a registration gives it."""
+    mirrored: Annotated[bool, _POSE, _BY_PATIENT] = False
     """Shows the picture from behind the detector, as a PA view is hung."""
     translation: Annotated[
         tuple[Millimetres, Millimetres, Millimetres], _MM, Slider(-200, 200), _POSE, _GANTRY, _OF_DATA
@@ -189,8 +202,8 @@ class DrrParams(Params):
 
     scatter: Annotated[bool, _SIGNAL, _HOUNSFIELD_XRAY] = False
     """Add the radiation that the patient scatters."""
-    grid_ratio: Annotated[float | None, Field(ge=4, le=16), _SIGNAL, _SCATTERED] = None
-    """Puts an anti-scatter grid of this ratio before the detector."""
+    grid_ratio: Annotated[float | None, Field(ge=0, le=16), Slider(4, 16), _SIGNAL, _SCATTERED] = None
+    """Puts an anti-scatter grid of this ratio, from 4 to 16, before the detector. 0 is none."""
     mas: Annotated[
         float | None,
         Field(ge=1e-6, le=1e4, title="Exposure"),
@@ -266,6 +279,18 @@ class DrrParams(Params):
     control_point: Annotated[int, Field(ge=0), Slider(0, 180), _THERAPY, _OF_DATA] = 0
     """The beam's control point, from 0."""
 
+    xray_file: Annotated[str | None, Input("xray", "drr.registration"), _ALIGNMENT, _OF_DATA] = None
+    """An X-ray to compare the view with. It has the view's geometry if one is given, and else its own."""
+    second_xray_file: Annotated[
+        str | None, Input("second_xray", "drr.registration"), _ALIGNMENT, _OF_DATA
+    ] = None
+    """Another, from another side, which the window shows beside it."""
+    second_geometry: Annotated[Geometry | None, Custom(), ViewOnly(), _OF_DATA] = None
+    compare: Annotated[Literal[Comparison, "off"], ViewOnly(), _ALIGNMENT, _COMPARED] = "edges"
+    """How the CT's radiograph is laid over the X-ray."""
+    left_out: Annotated[tuple[tuple[Literal[0, 1], _Outline], ...], Custom(), ViewOnly(), _OF_DATA] = ()
+    """Parts of the first or the second X-ray that are not compared, with corners as shares of its sides."""
+
     method: Annotated[Method, _METHOD] = "joseph"
     """joseph: one bilinear sample per voxel plane. siddon: exact lengths through box voxels. march: a
     trilinear sample every voxel. linear: the nearest voxel, read from plain memory."""
@@ -284,7 +309,9 @@ class DrrParams(Params):
         return values
 
     @model_validator(mode="after")
-    def _ranges_run_upwards(self) -> Self:
+    def _is_consistent(self) -> Self:
+        if 0 < (self.grid_ratio or 0) < 4:
+            raise ValueError("grid_ratio is from 4 to 16, or 0 for no grid")
         ranges = [(name, getattr(self, name)) for name in ("crop_x", "crop_y", "crop_z")]
         ranges += [("jaws' X", self.jaws[:2]), ("jaws' Y", self.jaws[2:])] if self.jaws else []
         for name, (start, end) in ranges:
@@ -296,11 +323,14 @@ class DrrParams(Params):
         new = {
             name: one for name, one in changes.items() if name == "preset" or not getattr(self, name, None)
         }
-        return super().replace(**consequences(new) | changes)
+        following = consequences(new)
+        if self.xray_file:  # whose geometry it is
+            following.pop("geometry", None)
+        return super().replace(**following | changes)
 
     def changed(self, *, view: bool = False) -> dict[str, Any]:
         changed = super().changed(view=view)
-        for name, usual in implied(changed).items():
+        for name, usual in implied(changed | {"angle": self.angle}).items():
             only = specs(DrrParams)[name].only
             changed.pop(name, None)
             if getattr(self, name) != usual and (only is None or only.test(self)):
@@ -333,6 +363,8 @@ def implied(given: Mapping[str, Any]) -> dict[str, Any]:
     """The values that take the place of defaults, with these options."""
     name = given.get("preset")
     values = dict(PRESETS[name].values) if isinstance(name, str) and name in PRESETS else {}  # type: ignore[index]
+    if values and isinstance(given.get("angle"), int | float):
+        values["mirrored"] = is_hung_mirrored(given["angle"])
     if values and given.get("energy") is not None:
         values["kvp"] = None
     if any(given.get(name) for name in ("outlines", "materials", "plan_file")):

@@ -16,7 +16,7 @@ from skiagraph.xray.rays import Views
 from skiagraph.xray.seeds import picture_seed
 
 _OF_FILES = {"label_file": "labels", "label_options": "labels", "plan_file": "plan"}
-_LISTS = {"structures": 1, "materials": 2}  # how deep one value is, besides vectors
+_LISTS = {"structures": 1, "materials": 2, "transform": 2}  # how deep one value is, besides vectors
 
 
 class Run(NamedTuple):
@@ -53,7 +53,9 @@ def runs_of(aiming: Aiming, options: dict[str, Any]) -> list[Run]:
         if [*varying] == ["geometry"]:
             params = _params(aiming, options | {"geometry": given[0]})
             if not needs_chain(params, True):  # which depends on the distances and the pixels
-                return [Run(params, views, 0)]
+                return [
+                    Run(params, views.moved(np.array(params.transform)) if params.transform else views, 0)
+                ]
     elif varying.keys() <= poses.keys():
         params = _params(aiming, others)
         if not (params.preset or params.in_room or aiming.plan):  # which are aimed anew for each pose
@@ -97,6 +99,8 @@ def _params(aiming: Aiming, options: dict[str, Any]) -> DrrParams:
             raise ParameterError(
                 f"{name} only changes the display or a file, and is no option of a projection."
             )
+        if name.endswith("xray_file"):
+            raise ParameterError(f"There is no parameter {name!r}. `register` takes X-rays.")
         if name in _OF_FILES:
             raise ParameterError(
                 f"There is no parameter {name!r}. Give what was loaded as {_OF_FILES[name]}."

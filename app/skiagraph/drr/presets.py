@@ -24,7 +24,7 @@ class Preset:
 
 def is_hung_mirrored(angle: float) -> bool:
     """Radiographs are hung so that the patient faces the viewer, or the left."""
-    return angle in (180, 270)
+    return 135 < angle % 360 < 315
 
 
 def _values(

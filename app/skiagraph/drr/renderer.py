@@ -1,5 +1,6 @@
 """What both back ends share: deciding what to trace, and the exposure."""
 
+import itertools
 import math
 from abc import abstractmethod
 from dataclasses import replace
@@ -15,9 +16,10 @@ from skiagraph.device import DeviceArray, blocks
 from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.aiming import Aiming
 from skiagraph.drr.attenuation import Material, crop_box, crop_of
+from skiagraph.drr.densities import Bins, Densities
 from skiagraph.drr.exposure import SURVEY, Exposure, scales
 from skiagraph.drr.facts import PROCESSED, Facts
-from skiagraph.drr.imaging.chain import develop
+from skiagraph.drr.imaging.chain import Imaging, develop
 from skiagraph.drr.imaging.settings import imaging_of, inset_of, needs_chain
 from skiagraph.drr.imaging.stages import Array, Developed, Stages
 from skiagraph.drr.labels import Labels
@@ -27,7 +29,7 @@ from skiagraph.drr.physics.materials import CT_WATER_PER_MM, Substance, per_mm
 from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
 from skiagraph.xray.geometry import Geometry, magnification
-from skiagraph.xray.rays import Rays, Views
+from skiagraph.xray.rays import Projection, Rays, Views
 
 _THICK_PATH = 4.0  # the line integral given to a thick path through raw values
 _OUTLINE_PIXELS = 640**2
@@ -38,7 +40,7 @@ class DrrRenderer(Renderer[DrrParams]):
     """Keeps a volume's densities from one view to the next."""
 
     value_range: tuple[float, float]
-    _stages: Stages
+    stages: Stages
 
     def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
         self.volume, self.aiming = volume, Aiming(volume, plan)
@@ -48,6 +50,7 @@ class DrrRenderer(Renderer[DrrParams]):
         self._material: Material | None = None
         self._kept: np.ndarray | None = None
         self._masses: np.ndarray | None = None
+        self._box: np.ndarray | None = None
         self._surveys: dict[object, tuple[Material, Exposure]] = {}
 
     @abstractmethod
@@ -78,6 +81,14 @@ class DrrRenderer(Renderer[DrrParams]):
     ) -> None:
         """`xray.cpu.lengths.add_lengths`, for a layer of the labels."""
 
+    @abstractmethod
+    def densities(self, bins: Bins = (1, 1, 1)) -> Densities:
+        """Those of the last `use`. Coarse ones are kept until the material changes."""
+
+    @abstractmethod
+    def transpose(self, voxels: Array, views: Views, pictures: Array) -> None:
+        """Fill an array of the volume's shape with the transpose of `joseph`, applied to the pictures."""
+
     def _draft_pixels(self, params: DrrParams) -> float:
         """How many pixels can be traced while the user drags."""
         return math.inf
@@ -92,17 +103,19 @@ class DrrRenderer(Renderer[DrrParams]):
         aim = self.aiming.aim(request.params)
         params = aim.params
         geometry = self.gantry.place(params)
-        material = self._use(params)
+        material = self.use(params)
         isocentre = self.gantry.isocentre(params)
         # The scene is measured at the isocentre, where lengths are the patient's own.
         across, down = np.divide(geometry.pixel_size_mm, magnification(geometry, isocentre) or 1).tolist()
-        coarse = _coarsened(geometry, self._draft_pixels(params)) if request.draft else geometry
+        coarse = coarsened(geometry, self._draft_pixels(params)) if request.draft else geometry
         if self.gantry.slips_between(across * geometry.columns / coarse.columns):
             coarse = geometry  # so thin a volume is quickly traced
         acquisition = self._acquisition(params, material, Views.of([coarse]), request.draft)
         quantity, shown, full_scale = _quantity(params, material), (0.0, 1.0), (0.0, 1.0)
         if quantity != PROCESSED:
-            shown, full_scale = scales(acquisition, self._exposure(material, acquisition, request.draft))
+            shown, full_scale = scales(
+                acquisition, self._exposure(material, params.projection, acquisition.imaging, request.draft)
+            )
         outlines = self._outlines(params, coarse) if params.outlines and self._labels else None
         self._aim(acquisition)
         facts = Facts(
@@ -132,7 +145,7 @@ class DrrRenderer(Renderer[DrrParams]):
 
     def expose(self, params: DrrParams, views: Views, on_device: bool = False) -> np.ndarray | DeviceArray:
         """The pixels alone, which spares the survey. The parameters have been aimed."""
-        return self._trace(self._acquisition(params, self._use(params), views), on_device)
+        return self._trace(self._acquisition(params, self.use(params), views), on_device)
 
     def measure(
         self, params: DrrParams, views: Views, masks: np.ndarray | DeviceArray, first: int = 0
@@ -147,9 +160,9 @@ class DrrRenderer(Renderer[DrrParams]):
         for start in range(0, len(views), step):
             report(start / len(views))
             some = views[start : start + step]
-            part = self._stages.zeros("masks", (len(slots), len(some), views.rows, views.columns))
+            part = self.stages.zeros("masks", (len(slots), len(some), views.rows, views.columns))
             self._tally(part, (0, *inset), some.inset(*inset), slots, crop)
-            masks[:, first + start : first + start + len(some)] = self._stages.on_host(part)
+            masks[:, first + start : first + start + len(some)] = self.stages.on_host(part)
 
     def _tally(
         self, into: Array, corner: tuple[int, int, int], views: Views, slots: dict[int, int], crop: np.ndarray
@@ -163,23 +176,37 @@ class DrrRenderer(Renderer[DrrParams]):
 
     def _outlines(self, params: DrrParams, geometry: Geometry) -> Outlines:
         labels = [label for label in self.labels.chosen(params.structures) if label]
-        views = Views.of([_coarsened(geometry, _OUTLINE_PIXELS)])
-        bits = self._stages.zeros(
+        views = Views.of([coarsened(geometry, _OUTLINE_PIXELS)])
+        bits = self.stages.zeros(
             "bits", (blocks(len(labels) or 1, 32), 1, views.rows, views.columns), np.uint32
         )
         slots, inset = {label: slot for slot, label in enumerate(labels)}, inset_of(params, views)
         self._tally(bits, (0, *inset), views.inset(*inset), slots, crop_box(crop_of(self.volume, params)))
-        return Outlines.of(self._stages.on_host(bits)[:, 0], labels)
+        return Outlines.of(self.stages.on_host(bits)[:, 0], labels)
 
-    def _use(self, params: DrrParams) -> Material:
+    def use(self, params: DrrParams) -> Material:
         material = Material.of(self.volume, params)
         if material != self._material:
-            self._material = self._masses = None  # in case loading fails or is cancelled
+            self._material = self._masses = self._box = None  # in case loading fails or is cancelled
             self._kept = self._mask(material)
             self._load(material, self._kept)
             self._material = material
         self._note_short_rays(params)
         return material
+
+    def isolates(self, params: DrrParams) -> bool:
+        return params.isolate and self._labels is not None
+
+    def extent(self, params: DrrParams) -> tuple[np.ndarray, float]:
+        """The corners, in LPS, of a box around what is projected, and the sum along a thick path."""
+        material = self.use(params)
+        if self._box is None:
+            self._box = crop_box(material.crop)
+            for axis in range(3 * (self._kept is not None)):
+                kept = np.flatnonzero(np.any(self._kept, tuple({0, 1, 2} - {2 - axis})))  # type: ignore[arg-type]
+                self._box[:, axis] = self._box[:, axis].clip(kept[0], kept[-1] + 1) if kept.size else 0
+        corners = np.array([*itertools.product(*self._box.T - 0.5, [1])]) @ self.volume.affine[:3].T
+        return corners, self._exposure(material, "xray", None, False).white or 1
 
     def _note_short_rays(self, params: DrrParams) -> None:
         if params.geometry is None and params.beam == "cone":
@@ -213,13 +240,9 @@ class DrrRenderer(Renderer[DrrParams]):
         if params.projection != "xray":
             return replace(bare, offset=material.air)
         intensity, photons = params.quantity == "intensity", params.noise.get("photons", 0.0)
-        chained, gain, absorption = needs_chain(params, material.hounsfield), params.raw_scale or 1.0, 1.0
-        if material.hounsfield:
-            gain = (
-                float(per_mm("water", params.energy)) if params.energy else CT_WATER_PER_MM
-            ) / -material.air
-        elif not params.raw_scale and (intensity or photons or chained):
-            absorption = _THICK_PATH / (self._exposure(material, bare, draft).white or 1)
+        chained, gain, absorption = needs_chain(params, material.hounsfield), gain_of(params, material), 1.0
+        if not (material.hounsfield or params.raw_scale) and (intensity or photons or chained):
+            absorption = _THICK_PATH / (self._exposure(material, "xray", None, draft).white or 1)
         imaging = None
         if chained:
             raw = None if material.hounsfield else (gain * absorption, 1 / absorption)
@@ -232,12 +255,12 @@ class DrrRenderer(Renderer[DrrParams]):
         """The sums along the rays, and their lengths in each substance."""
         imaging, rays = acquisition.imaging, acquisition.rays
         shape = len(rays), rays.rows, rays.columns
-        sums = self._stages.array("sums", (2 if imaging and imaging.splits else 1, *shape))
+        sums = self.stages.array("sums", (2 if imaging and imaging.splits else 1, *shape))
         self._integrate(sums, acquisition.bare)
         if not (imaging and imaging.substances):
             return sums, None
         assert self._material
-        lengths = self._stages.zeros("lengths", (len(get_args(Substance)), *shape))
+        lengths = self.stages.zeros("lengths", (len(get_args(Substance)), *shape))
         self._tally(
             lengths,
             (0, 0, 0),
@@ -250,21 +273,28 @@ class DrrRenderer(Renderer[DrrParams]):
     def _develop(self, acquisition: Acquisition) -> Developed:
         assert acquisition.imaging
         field = acquisition.views.inset(*acquisition.imaging.inset)
-        return develop(self._stages, acquisition.imaging, field, *self._paths(acquisition), acquisition.seed)
+        return develop(self.stages, acquisition.imaging, field, *self._paths(acquisition), acquisition.seed)
 
-    def _exposure(self, material: Material, acquisition: Acquisition, stale_will_do: bool) -> Exposure:
-        imaging = acquisition.imaging and replace(acquisition.imaging, inset=(0, 0))
+    def _exposure(
+        self, material: Material, projection: Projection, imaging: Imaging | None, stale_will_do: bool
+    ) -> Exposure:
+        imaging = imaging and replace(imaging, inset=(0, 0))
         splits, substances = (imaging.splits, imaging.substances) if imaging else (False, {})
-        key = material.hounsfield, acquisition.projection, splits, *substances.items()
+        key = material.hounsfield, projection, splits, *substances.items()
         if key not in self._surveys or not (stale_will_do or self._surveys[key][0] == material):
             views = self.gantry.views(DrrParams(beam="parallel", size=(64, 64)), SURVEY)
-            survey = Acquisition(
-                views, Rays.of(views, *self._grid), projection=acquisition.projection, imaging=imaging
-            )
-            sums, *lengths = (self._stages.on_host(one) for one in self._paths(survey) if one is not None)
+            survey = Acquisition(views, Rays.of(views, *self._grid), projection=projection, imaging=imaging)
+            sums, *lengths = (self.stages.on_host(one) for one in self._paths(survey) if one is not None)
             unsplit = [np.zeros_like(sums)] * bool(lengths and not splits)
             self._surveys[key] = material, Exposure.of(np.concatenate([sums, *unsplit, *lengths]))
         return self._surveys[key][1]
+
+
+def gain_of(params: DrrParams, material: Material) -> float:
+    """The attenuation of a density of 1, if all is of one material."""
+    if not material.hounsfield:
+        return params.raw_scale or 1.0
+    return (float(per_mm("water", params.energy)) if params.energy else CT_WATER_PER_MM) / -material.air
 
 
 def _quantity(params: DrrParams, material: Material) -> str:
@@ -277,7 +307,7 @@ def _quantity(params: DrrParams, material: Material) -> str:
     return "line integral" if material.hounsfield or params.raw_scale else "value times mm"
 
 
-def _coarsened(geometry: Geometry, pixels: float) -> Geometry:
+def coarsened(geometry: Geometry, pixels: float) -> Geometry:
     """The same detector with at most so many pixels."""
     share = math.sqrt(pixels / (geometry.rows * geometry.columns))
     if share >= 1:

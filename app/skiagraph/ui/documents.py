@@ -64,7 +64,8 @@ class Documents(QObject):
     ) -> None:
         """Load files into every workspace of their kind. Until that has worked, nothing changes."""
         paths, answers = tuple(Path(name).absolute() for name in names), dict(options or {})
-        if not paths:
+        panel = self._window.panel
+        if not paths or (panel and not (answers or afresh) and panel.takes(paths)):
             return
         in_use = {key: session.params for key, session in self._sessions.items()}
         request = self._request()

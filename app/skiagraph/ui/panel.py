@@ -204,6 +204,10 @@ class Panel(QWidget, Generic[D, P]):
     def advance(self, seconds: float) -> None:
         """Move the parameters on while playing."""
 
+    def takes(self, paths: Sequence[Path]) -> bool:
+        """Return True to keep files that the user opens from replacing the data, having dealt with them."""
+        return False
+
     def shut(self) -> None:
         """The window is closing: stop any threads of the panel's own."""
 

@@ -11,7 +11,7 @@ from OpenGL import GL
 from skiagraph.core.params import Params
 from skiagraph.core.render import MAIN, Backend, Frame, Renderer, Request, Viewport
 from skiagraph.core.timing import timed
-from skiagraph.device import DeviceRenderer, synchronize
+from skiagraph.device import synchronize
 from skiagraph.device.interop import InteropError, mapped, why_no_sharing
 from skiagraph.device.pattern import Pattern
 from skiagraph.device.transfers import page_locked
@@ -57,7 +57,6 @@ class CopiedPath(DisplayPath):
         self._pinned: dict[str, np.ndarray] = {}
 
     def fetch(self, renderer: Renderer, frame: Frame) -> None:
-        assert isinstance(renderer, DeviceRenderer)
         for pane, picture in frame.pictures.items():
             if pane not in self._pinned or self._pinned[pane].shape != picture.shape:
                 self._pinned[pane] = page_locked(picture.shape, picture.dtype)

@@ -48,7 +48,7 @@ class Contours:
         heights = {label: np.round([one[:, axis].mean() for one in own], 2) for label, own in placed.items()}
         steps = np.diff(np.unique(np.concatenate([*heights.values()])))
         steps = steps[steps * np.linalg.norm(affine[:3, 2 - axis]) <= _WIDEST_STEP_MM]
-        reach = max(np.median(steps) if steps.size else 1, 1) / 2
+        reach = max(np.median(steps) if steps.size > 1 else 1, 1) / 2
         layers, places = [np.zeros(shape, np.min_scalar_type(max(self.names)))], dict[int, int]()
         slices = np.arange(shape[axis])
         for label, own in placed.items():

@@ -22,6 +22,26 @@ def line_integral(count: float, photons: float, absorption: float) -> float:
     return np.log(photons / max(0.5, count)) / absorption
 
 
+def by_ray(
+    value: float,
+    u: float,
+    v: float,
+    u_moment: float,
+    v_moment: float,
+    depth: float,
+    du: float,
+    dv: float,
+    pace: float,
+) -> tuple[float, float, float, float, float, float]:
+    """The derivatives of `joseph`'s sum by a ray's origin and by its heading, with the main axis last.
+
+    It takes the sums of the samples, of their slopes along u and v, and of those times the plane's number.
+    The ray starts at `depth` along its main axis, goes along that at `pace`, and by du and dv for each plane.
+    """
+    by_u, by_v = (u_moment + (0.5 - depth) * u) / pace, (v_moment + (0.5 - depth) * v) / pace
+    return u, v, -du * u - dv * v, by_u, by_v, -du * by_u - dv * by_v - value / pace
+
+
 # A ray's way through boxes of one label, along one axis. A cell is a voxel's index.
 
 

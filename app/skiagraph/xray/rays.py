@@ -10,6 +10,7 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.xray.geometry import Geometry
+from skiagraph.xray.rigid import generators
 
 Method = Literal["joseph", "siddon", "march", "linear"]
 Projection = Literal["xray", "maximum", "mean"]
@@ -62,9 +63,41 @@ class Views:
                 **placed, rows=self.rows, columns=self.columns, pixel_size_mm=pitch, parallel=parallel
             )
 
+    def moved(self, transforms: np.ndarray) -> Self:
+        """As a volume sees them that a transform has moved, or one for each view."""
+        back = np.linalg.inv(transforms).swapaxes(-1, -2)
+        vectors = self.vectors @ back[..., :3, :3]
+        vectors[:, 2:] += back[..., 3:, :3]
+        count = len(vectors)
+        return replace(
+            self,
+            vectors=vectors,
+            pitch=np.broadcast_to(self.pitch, (count, 2)),
+            parallel=np.broadcast_to(self.parallel, count),
+        )
+
+    def magnifications(self, point: np.ndarray) -> np.ndarray:
+        centre, source = self.vectors[:, 2], self.vectors[:, 3]
+        beam = centre - source
+        return np.where(
+            self.parallel, 1, (beam * beam).sum(axis=1) / abs(((point - source) * beam).sum(axis=1) + 1e-9)
+        )
+
     def inset(self, rows: int, columns: int) -> Self:
         """Without so many pixels along each edge."""
         return replace(self, rows=self.rows - 2 * rows, columns=self.columns - 2 * columns)
+
+
+def grid_to_world(affine: np.ndarray) -> np.ndarray:
+    corners = np.eye(4)
+    corners[:3, 3] = -0.5
+    return affine @ corners
+
+
+def ray_motions(affine: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """(6, 3, 4): how rays move in the grid, as the volume takes each number of a pose about that centre."""
+    to_world = grid_to_world(affine)
+    return -(np.linalg.inv(to_world) @ generators(centre) @ to_world)[:, :3]
 
 
 @lru_cache(maxsize=8)
@@ -137,6 +170,23 @@ class Rays:
 
     def __getitem__(self, views: slice) -> Self:
         return replace(self, matrices=self.matrices[views], ends=self.ends[views])
+
+    def moved(self, in_grid: np.ndarray) -> Self:
+        """All views under the first of these rigid motions, given as 4 x 4 in the grid, then the next."""
+        matrices = np.empty((len(in_grid), *self.matrices.shape))
+        turned = self.matrices[:, :2].reshape(-1, 3) @ in_grid[:, :3, :3].swapaxes(1, 2)
+        matrices[:, :, :2], matrices[:, :, 2] = turned.reshape(len(in_grid), -1, 2, 3, 3), self.matrices[:, 2]
+        matrices[:, :, 0, 2] += in_grid[:, None, :3, 3]
+        return replace(
+            self, matrices=matrices.reshape(-1, 3, 3, 3), ends=np.tile(self.ends, (len(in_grid), 1))
+        )
+
+    def main_axes(self) -> list[int]:
+        """Those that the rays at the pictures' corners mainly follow."""
+        corners = np.array(
+            [(column, row, 1) for column in (0, self.columns - 1) for row in (0, self.rows - 1)]
+        )
+        return np.flatnonzero(np.bincount(abs(corners @ self.matrices[:, 1]).argmax(axis=2).ravel())).tolist()
 
     def steps(self, method: Method, probes: int = 12) -> tuple[float, list[int]]:
         """The samples that a method takes if it skips nothing, and the axes that the rays mainly follow.

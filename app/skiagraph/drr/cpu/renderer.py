@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,9 @@ from skiagraph.core.timing import Work, timed
 from skiagraph.device import blocks
 from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.attenuation import Material
+from skiagraph.drr.cpu.densities import HostDensities, clearance_of
 from skiagraph.drr.cpu.stages import CpuStages
+from skiagraph.drr.densities import Bins
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.physics.beam import KNEE
 from skiagraph.drr.renderer import DrrRenderer, note_gaps
@@ -21,7 +24,8 @@ from skiagraph.xray.cpu import pointwise
 from skiagraph.xray.cpu.lengths import add_lengths
 from skiagraph.xray.cpu.projection import PAD
 from skiagraph.xray.cpu.tracing import trace
-from skiagraph.xray.rays import BRICK, FARTHEST, Rays
+from skiagraph.xray.cpu.transpose import add_transpose
+from skiagraph.xray.rays import BRICK, Rays, Views
 from skiagraph.xray.seeds import picture_seed
 
 _DRAFT_SAMPLES_PER_THREAD = 5e6
@@ -33,7 +37,7 @@ class CpuRenderer(DrrRenderer):
 
     def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
         super().__init__(volume, labels, plan)
-        self._stages = CpuStages()
+        self.stages = CpuStages()
         self.value_range = _finite_range(volume.data)
         upright = int(abs(np.linalg.inv(volume.affine[:3, :3])[:, 2]).argmax())
         self._axes = [upright, *(axis for axis in range(3) if axis != upright)]
@@ -51,7 +55,21 @@ class CpuRenderer(DrrRenderer):
             ranges = np.array(spread(self._convert, bricks[0], material, mask, occupied))
         self._range = ranges.min(), ranges.max()
         with timed("map empty space"):
-            self._clearance = _clearance(occupied)
+            self._clearance = clearance_of(occupied)
+        affine = self.volume.affine[:, [*self._axes, 3]]
+        self._levels = {(1, 1, 1): HostDensities(self._voxels, self._clearance, affine)}
+
+    def densities(self, bins: Bins = (1, 1, 1)) -> HostDensities:
+        wanted: Any = tuple(bins[axis] for axis in self._axes)
+        if wanted not in self._levels:
+            finer = max((one for one in self._levels if not np.remainder(wanted, one).any()), key=math.prod)
+            self._levels[wanted] = self._levels[finer].binned(tuple(np.floor_divide(wanted, finer).tolist()))
+        return self._levels[wanted]
+
+    def transpose(self, voxels: np.ndarray, views: Views, pictures: np.ndarray) -> None:
+        sums, fine = np.zeros_like(self._voxels), self.densities()
+        add_transpose(sums, Rays.of(views, fine.affine, fine.shape), pictures)
+        self._reordered(voxels)[...] = sums[PAD:-PAD, PAD:-PAD, PAD:-PAD]
 
     def _convert(
         self, first: int, stop: int, material: Material, mask: np.ndarray | None, occupied: np.ndarray
@@ -88,7 +106,7 @@ class CpuRenderer(DrrRenderer):
         target[...] = self._pixels
 
     def close(self) -> None:
-        self._voxels = np.zeros((0, 0, 0), np.float32)
+        self._voxels, self._levels = np.zeros((0, 0, 0), np.float32), {}
 
     def _trace(self, acquisition: Acquisition, on_device: bool = False) -> np.ndarray:
         rays = acquisition.rays
@@ -101,7 +119,7 @@ class CpuRenderer(DrrRenderer):
 
     def _fill(self, pictures: np.ndarray, acquisition: Acquisition) -> None:
         if acquisition.imaging:
-            self._stages.frame(self._develop(acquisition), pictures)
+            self.stages.frame(self._develop(acquisition), pictures)
             return
         self._integrate(pictures[None], acquisition)
         for index, results in enumerate(pictures):
@@ -148,19 +166,6 @@ def _finite_range(voxels: np.ndarray) -> tuple[float, float]:
         ends += [float(finite.min()), float(finite.max())] if finite.size else []
     note_gaps(gaps)
     return min(ends, default=0.0), max(ends, default=0.0)
-
-
-def _clearance(occupied: np.ndarray) -> np.ndarray:
-    """The chessboard distance from each brick to the nearest occupied one."""
-    clearance = np.zeros(occupied.shape, np.uint8)
-    reached = occupied.copy()
-    for _ in range(FARTHEST):
-        clearance += ~reached
-        for axis in range(3):
-            lined_up = np.moveaxis(reached, axis, 0)
-            lined_up[1:] |= lined_up[:-1]
-            lined_up[:-1] |= lined_up[1:]
-    return clearance
 
 
 def _detect(results: np.ndarray, acquisition: Acquisition, seed: int) -> np.ndarray:

@@ -10,8 +10,9 @@ import numpy as np
 from skiagraph.core.jit import compile_formulas, kernel
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
+from skiagraph.drr.cpu.matching import match
 from skiagraph.drr.imaging import formulas
-from skiagraph.drr.imaging.stages import CELLS, MEASURED, PROBES, Developed, halved
+from skiagraph.drr.imaging.stages import CELLS, MEASURED, PROBES, TERMS, Developed, halved
 from skiagraph.drr.physics.beam import Beam
 from skiagraph.drr.physics.materials import table
 from skiagraph.xray.seeds import picture_seed
@@ -30,6 +31,9 @@ class CpuStages:
 
     def zeros(self, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
         return np.zeros(shape, dtype)
+
+    def uploaded(self, name: str, host: np.ndarray) -> np.ndarray:
+        return host
 
     def on_host(self, array: np.ndarray) -> np.ndarray:
         return array
@@ -163,6 +167,31 @@ class CpuStages:
         with timed("processing"):
             _present(developed.pictures, developed.levels, markers)
             field[...] = developed.pictures
+
+    def match(
+        self,
+        pictures: np.ndarray,
+        targets: np.ndarray,
+        side: int,
+        m_floor: float,
+        f_floor: float,
+        trust: float,
+    ) -> np.ndarray:
+        bands = np.zeros((pictures.shape[1] * pictures.shape[2] // side, TERMS))
+        with timed("match"):
+            spread(
+                match,
+                len(bands),
+                pictures,
+                targets,
+                side,
+                m_floor,
+                f_floor,
+                trust,
+                bands,
+                chunks_per_thread=1,
+            )
+        return bands.reshape(pictures.shape[1], -1, TERMS).sum(axis=1)
 
 
 def _each(first: int, stop: int, work: Callable[[int], None]) -> None:

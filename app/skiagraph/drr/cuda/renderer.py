@@ -23,19 +23,21 @@ from skiagraph.device.transfers import page_locked
 from skiagraph.device.tuning import fastest
 from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.attenuation import Material
-from skiagraph.drr.cuda import stages
 from skiagraph.drr.cuda.stages import CudaStages
+from skiagraph.drr.cuda.stages import programs as stage_programs
 from skiagraph.drr.cuda.voxels import DeviceVoxels, converter
+from skiagraph.drr.densities import Bins
 from skiagraph.drr.imaging.stages import MOST_VIEWS, Developed
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.physics.beam import KNEE
 from skiagraph.drr.renderer import DrrRenderer
 from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume
+from skiagraph.xray.cuda.derivatives import add_transpose
 from skiagraph.xray.cuda.lengths import DeviceRegions
 from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, projector
 from skiagraph.xray.cuda.structs import packed_views
-from skiagraph.xray.rays import Rays
+from skiagraph.xray.rays import Rays, Views
 
 _WARP = 8, 4  # pixels across and down
 # A block's pixels. Small ones even out the end of a short launch; large ones share more of their voxels.
@@ -49,22 +51,39 @@ _PIXELS_DEVELOPED_AT_ONCE = 2**22  # each takes up to ten floats
 
 def programs() -> Iterable[Program]:
     converters = converter("int16", "uint16"), converter("uint8", "uint8"), converter("float64", "float32")
-    return *converters, *stages.programs()
+    return *converters, *stage_programs()
 
 
 class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def __init__(self, volume: Volume, labels: Volume | None = None, plan: Plan | None = None) -> None:
         super().__init__(volume, labels, plan)
-        self._stages: CudaStages = CudaStages()
+        self.stages: CudaStages = CudaStages()
         self._regions: dict[int, DeviceRegions] = {}
         self._developed: Developed | None = None
+        self._coarse: dict[Bins, DeviceVoxels] = {}
         self._voxels = DeviceVoxels(volume)
         self._grid = self._voxels.affine, self._voxels.shape
         self.value_range = self._voxels.value_range
 
     def _load(self, material: Material, mask: np.ndarray | None) -> None:
+        self._free_coarse()
         self._voxels.load(material, mask)
         self._crop = np.transpose(material.crop) / self._voxels.bin
+
+    def densities(self, bins: Bins = (1, 1, 1)) -> DeviceVoxels:
+        if max(bins) > 1 and bins not in self._coarse:
+            assert self._material
+            self._coarse[bins] = DeviceVoxels(self.volume, bins, self._voxels)
+            self._coarse[bins].load(self._material, self._kept)
+        return self._coarse.get(bins, self._voxels)
+
+    def _free_coarse(self) -> None:
+        while self._coarse:
+            self._coarse.popitem()[1].free()
+
+    def transpose(self, voxels: DeviceArray, views: Views, pictures: DeviceArray) -> None:
+        rays = Rays.of(views, self.volume.affine, self.volume.shape)
+        add_transpose(voxels.zero(), rays, self.stages.uploaded("views", packed_views(rays)), pictures)
 
     def _prepare(self, acquisition: Acquisition, excess: int = 0) -> None:
         """`excess` is the address for the second sums, if they are wanted."""
@@ -97,7 +116,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def _aim(self, acquisition: Acquisition) -> None:
         self._developed = self._develop(acquisition) if acquisition.imaging else None
         if self._developed:
-            self._stages.get_ready_to_frame()
+            self.stages.get_ready_to_frame()
             return
         self._prepare(acquisition)
         shape = acquisition.rays.rows, acquisition.rays.columns
@@ -108,7 +127,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
 
     def draw(self, pane: str, target: Target) -> None:
         if self._developed:
-            self._stages.frame(self._developed, target)
+            self.stages.frame(self._developed, target)
         else:
             self._launch(target, None, self._tile)
 
@@ -157,9 +176,7 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         step = min(max(_PIXELS_DEVELOPED_AT_ONCE // (rows * columns), 1), MOST_VIEWS)
         for first in range(0, count, step):
             developed = self._develop(acquisition.part(first, step) if count > step else acquisition)
-            self._stages.frame(
-                developed, Target(rows, columns, pictures.pointer + 4 * first * rows * columns)
-            )
+            self.stages.frame(developed, Target(rows, columns, pictures.pointer + 4 * first * rows * columns))
 
     def _integrate(self, sums: DeviceArray, acquisition: Acquisition) -> None:
         self._project(sums, acquisition, sums.pointer + sums.nbytes // 2 if sums.shape[0] > 1 else 0)
@@ -220,8 +237,9 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         return Limit("trilinear fetch rate", Work(fetch_rate(), "samples"))
 
     def close(self) -> None:
+        self._free_coarse()
         self._voxels.free()
-        self._stages.free()
+        self.stages.free()
         for regions in self._regions.values():
             regions.free()
         super().close()

@@ -1,6 +1,5 @@
 """The steps from sums to a picture on the GPU."""
 
-import math
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,19 @@ import numpy as np
 from skiagraph.device import Buffers, DeviceArray, Kernel, Program, Target, blocks, kernel
 from skiagraph.device.structs import pointer, struct
 from skiagraph.drr.imaging import formulas
-from skiagraph.drr.imaging.stages import CELLS, MEASURED, MOST_VIEWS, PROBES, WIDEST_BLUR, Developed, halved
+from skiagraph.drr.imaging.stages import (
+    CELLS,
+    MEASURED,
+    MOST_VIEWS,
+    PROBES,
+    TERMS,
+    WIDEST_BLUR,
+    Developed,
+    halved,
+)
 from skiagraph.drr.physics.beam import BINS, PATHS, Beam
 from skiagraph.drr.physics.materials import table
+from skiagraph.drr.registration import formulas as of_patches
 from skiagraph.xray.cuda.projection import KERNELS as XRAY_KERNELS
 from skiagraph.xray.cuda.projection import SEED_DEFINES
 
@@ -40,7 +49,7 @@ _NONE = np.zeros((), _PICTURES)
 
 
 @cache
-def programs() -> tuple[Program, Program]:
+def programs() -> tuple[Program, Program, Program]:
     sizes = {"BINS": BINS, "PATHS": PATHS, "CELLS": CELLS, "PROBES": PROBES}
     sizes |= {"THICKNESSES": _THICKNESSES, "GAPS": _GAPS, "GAUSSIANS": _GAUSSIANS}
     imaging = Program(
@@ -50,9 +59,8 @@ def programs() -> tuple[Program, Program]:
         formulas=formulas,
         generated={"noise.cuh": (XRAY_KERNELS / "noise.cuh").read_text("utf-8")},
     )
-    return imaging, Program(
-        _KERNELS / "processing.cu", structs=(_PICTURES, _BANDS, _MARKERS), formulas=formulas
-    )
+    processing = Program(_KERNELS / "processing.cu", structs=(_PICTURES, _BANDS, _MARKERS), formulas=formulas)
+    return imaging, processing, Program(_KERNELS / "match.cu", formulas=of_patches)
 
 
 def _imaging(name: str) -> Kernel:
@@ -96,18 +104,16 @@ def _packed(beam: Beam) -> np.ndarray:
 class CudaStages:
     def __init__(self) -> None:
         self._buffers = Buffers()
-        self._rooms: dict[str, DeviceArray] = {}
         self._amplitudes: tuple[np.ndarray, DeviceArray] | None = None
 
     def array(self, name: str, shape: tuple[int, ...]) -> DeviceArray:
-        """Arrays only grow, since a preset's field changes with every frame of a drag."""
-        if name not in self._rooms or self._rooms[name].size < math.prod(shape):
-            self._rooms.pop(name, None)
-            self._rooms[name] = self._buffers.get(name, math.prod(shape), np.float32)
-        return self._rooms[name].view(shape)
+        return self._buffers.at_least(name, shape, np.float32)
 
     def zeros(self, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> DeviceArray:
-        return self.array(name, shape).view(shape, dtype).zero()
+        return self._buffers.at_least(name, shape, dtype).zero()
+
+    def uploaded(self, name: str, host: np.ndarray) -> DeviceArray:
+        return self._buffers.at_least(name, host.shape, host.dtype).upload(host)
 
     def on_host(self, array: DeviceArray) -> np.ndarray:
         return array.download()
@@ -224,9 +230,24 @@ class CudaStages:
             markers,
         )
 
+    def match(
+        self,
+        pictures: DeviceArray,
+        targets: DeviceArray,
+        side: int,
+        m_floor: float,
+        f_floor: float,
+        trust: float,
+    ) -> np.ndarray:
+        _, count, rows, columns = pictures.shape
+        results, threads = self.array("terms", (count, TERMS)), 64 if rows * columns <= 64 * side**2 else 256
+        arguments = pictures, targets, targets.shape[0], rows, columns, side, m_floor, f_floor, trust, results
+        kernel(programs()[2], "match")(count, threads, *arguments)
+        return results.download()
+
     def free(self) -> None:
         self._buffers.free()
-        self._rooms, self._amplitudes = {}, None
+        self._amplitudes = None
 
 
 def _excess(sums: DeviceArray) -> np.uint64 | None:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,11 +19,13 @@ from skiagraph.core.timing import Work
 from skiagraph.device import Buffers, DeviceArray, Program, Texture, blocks, card, free_memory, kernel
 from skiagraph.device.structs import C_TYPES, INT3, pointer, struct
 from skiagraph.drr.attenuation import Material
+from skiagraph.drr.densities import Bins, binned_affine
 from skiagraph.drr.renderer import note_gaps
 from skiagraph.volume.model import Volume, resident
 from skiagraph.xray import formulas
-from skiagraph.xray.cuda.structs import GRID
-from skiagraph.xray.rays import BRICK, FARTHEST
+from skiagraph.xray.cuda import derivatives
+from skiagraph.xray.cuda.structs import GRID, VIEW, packed_views
+from skiagraph.xray.rays import BRICK, FARTHEST, Rays
 
 KERNELS = Path(__file__).parent / "kernels"
 
@@ -57,8 +60,11 @@ def _has_room(size: int) -> bool:
 
 class DeviceVoxels:
     texel: np.dtype
+    value_range: tuple[float, float]
+    _values: DeviceArray | None
 
-    def __init__(self, volume: Volume) -> None:
+    def __init__(self, volume: Volume, bins: Bins = (1, 1, 1), finest: "DeviceVoxels | None" = None) -> None:
+        """With `bins` they are coarser, and share the stored values of the `finest`."""
         self._volume = volume
         self._buffers = Buffers()
         self._source = np.dtype(volume.dtype if volume.dtype.name in C_TYPES else np.float32)
@@ -68,14 +74,14 @@ class DeviceVoxels:
         self._planes: dict[int, Texture | None] = {}  # None: there was no room
         self._stale = True
 
-        self.bin = [blocks(n, most) for n, most in zip(volume.shape, card().max_texture_3d, strict=True)][
-            ::-1
-        ]
+        least = [blocks(n, most) for n, most in zip(volume.shape, card().max_texture_3d, strict=True)]
+        self.bin: Any = tuple(map(max, least[::-1], bins))
         """How many voxels make a texel, along x, y and z."""
         self.shape = tuple(blocks(n, step) for n, step in zip(volume.shape, self.bin[::-1], strict=True))
-        scaling = np.diag([*self.bin, 1.0])
-        scaling[:3, 3] = (np.array(self.bin) - 1) / 2
-        self.affine = volume.affine @ scaling
+        self.affine = binned_affine(volume.affine, self.bin)
+        if finest:
+            self._values, self.value_range = finest._values, finest.value_range
+            return
         if self.shape != volume.shape:
             sizes = " × ".join(map(str, self.shape[::-1]))
             note(f"The volume is longer than this GPU's textures, and is averaged down to {sizes} voxels.")
@@ -124,6 +130,11 @@ class DeviceVoxels:
         return np.array(
             (texture, planes, plain, clearance, *self.shape[::-1], knee / self.per_sample(linear)), GRID
         )
+
+    def differentiate(self, pictures: DeviceArray, rays: Rays, motions: np.ndarray, gain: float) -> None:
+        grid = self.grid(linear=False, axes=rays.main_axes(), skip_empty=True, knee=0)
+        views = self._buffers.at_least("views", len(rays), VIEW).upload(packed_views(rays))
+        derivatives.differentiate(pictures, grid, rays, views, motions, gain * self.per_sample(False))
 
     def free(self) -> None:
         self._free_densities()

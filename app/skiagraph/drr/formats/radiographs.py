@@ -10,6 +10,7 @@ from skiagraph.core.files import output_suffix, replacing
 from skiagraph.core.pictures import SOFTWARE, write_npy, write_png
 from skiagraph.drr.facts import Facts
 from skiagraph.drr.masks import Masks
+from skiagraph.drr.registration.xrays import RECORD_KEY
 from skiagraph.drr.treatment.room import PatientPosition
 from skiagraph.volume.model import Study
 from skiagraph.xray.geometry import as_record
@@ -25,7 +26,6 @@ FORMATS = {
     ".npz": "Picture and masks",
 }
 OF_FLOATS = ".float.tif", ".float.tiff", ".npy", ".npz"
-RECORD_KEY = "skiagraph-radiograph"
 
 _VERSION = 1
 

@@ -54,6 +54,8 @@ def rt_image(
     image.RTImageLabel, image.RTImageDescription, image.ImageComments = "DRR", facts.quantity, comment
     image.set_pixel_data(levels, "MONOCHROME2", 16, generate_instance_uid=False)
     image.RescaleSlope, image.RescaleIntercept = _decimals(slope, intercept)
+    image.WindowCenter, image.WindowWidth = _decimals(intercept + 32768 * slope, 65536 * slope)
+    image.VOILUTFunction = "LINEAR_EXACT"  # the other has no window under 1 wide
     image.RescaleType = "HU" if facts.quantity.endswith("HU") else "US"
     _place(image, facts, facts.aim.setup or Setup(position))
     if facts.aim.setup and facts.aim.setup.limiters:
@@ -88,6 +90,7 @@ def _join(image: Dataset, study: Study, facts: Facts) -> None:
     if facts.plan and facts.plan.uid and facts.aim.beam:
         plan = Dataset()
         plan.ReferencedSOPClassUID, plan.ReferencedSOPInstanceUID = RTPlanStorage, facts.plan.uid
+        image.RTImageName = facts.aim.beam.name
         image.ReferencedRTPlanSequence, image.ReferencedBeamNumber = [plan], facts.aim.beam.number
 
 

@@ -101,7 +101,7 @@ def _gaussian(sigma: float) -> np.ndarray:
     reach = math.ceil(4 * sigma + 0.5)
     if reach > WIDEST_BLUR:
         raise ParameterError(
-            f"The blur has a sigma of {sigma:.0f} pixels, and the limit is 31. Use larger pixels."
+            f"--focal-spot or --detector-blur, which presets set too, spans {sigma:.0f} pixels, over 31."
         )
     weights = np.fft.irfft(np.exp(sigma**2 * (np.cos(np.linspace(0, np.pi, 257)) - 1)))[: reach + 1].clip(0)
     return (weights / (2 * weights.sum() - weights[0])).astype(np.float32)

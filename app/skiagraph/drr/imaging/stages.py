@@ -17,6 +17,7 @@ PROBES = 8
 MOST_VIEWS = 128
 """That go through the steps together."""
 MEASURED = 64
+TERMS = 45
 WIDEST_BLUR = 127
 """In pixels from the middle."""
 
@@ -43,6 +44,8 @@ class Stages(Protocol):
         """Uninitialised. It holds until the name is asked for again."""
 
     def zeros(self, name: str, shape: tuple[int, ...], dtype: type = np.float32) -> Array: ...
+
+    def uploaded(self, name: str, host: np.ndarray) -> Array: ...
 
     def on_host(self, array: Array) -> np.ndarray: ...
 
@@ -83,3 +86,13 @@ class Stages(Protocol):
 
     def frame(self, developed: Developed, target: Any) -> None:
         """Fill whole pictures: an array on the CPU, and a `Target` on the GPU."""
+
+    def match(
+        self, pictures: Array, targets: Array, side: int, m_floor: float, f_floor: float, trust: float
+    ) -> np.ndarray:
+        """For each picture, `TERMS` sums over its patches of what `registration.formulas.patch` gives.
+
+        They are its first three results, the gradient, and the lower half of the 6 x 6 curvature. `pictures`
+        have their derivatives. They take turns among `targets`: (views, rows, columns) of a value, a
+        weight, and a background that is added to the picture.
+        """

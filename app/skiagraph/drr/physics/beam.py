@@ -116,7 +116,7 @@ def _parallel_scatter(spectrum: Spectrum, detector: Detector, grid_ratio: float 
         np.prod(_response(detector, one), axis=0) / one for one in (1.0 * tables["kev"], tables["mean_kev"])
     )
     ratios = tables["grid_ratio"][1:]
-    grids = [1, *0 * ratios] if grid_ratio is None else [0, *_tents(-1 / grid_ratio, -1 / ratios)]
+    grids = [1, *0 * ratios] if not grid_ratio else [0, *_tents(-1 / grid_ratio, -1 / ratios)]
     amplitudes = np.tensordot(grids, tables["amplitudes"], 1)
     return np.einsum("et,etgs->tgs", weights * after / before[:, None], amplitudes)
 

@@ -57,14 +57,17 @@ class Spectrum(Params):
         return self
 
     @classmethod
-    def tube(cls, kvp: float, filtration: Filtration | dict[str, float]) -> Self:
-        """Of a tungsten anode at 12°, from 40 to 150 kV, behind so many mm of "Al" and "Cu"."""
+    def tube(cls, kvp: float, filtration: Filtration | dict[str, float] | None = None) -> Self:
+        """Of a tungsten anode at 12°, from 40 to 150 kV, behind so many mm of "Al" and "Cu", or 2.5 of Al."""
         tables = table("spectra")
         if not tables["kvp"][0] <= kvp <= tables["kvp"][-1]:
             raise ParameterError(f"kvp cannot be {kvp:g}: it should be from 40 to 150.")
         photons = np.maximum(1 - abs(tables["kvp"] - kvp), 0) @ tables["photons"]
         kev = tables["kev"][photons > 0]
-        depth = sum(mm * per_mm(name, kev) for name, mm in Filtration.create(**dict(filtration)))
+        depth = sum(
+            mm * per_mm(name, kev)
+            for name, mm in Filtration.create(**dict({"Al": 2.5} if filtration is None else filtration))
+        )
         return cls.create(kev=kev.tolist(), photons=(photons[photons > 0] * np.exp(-depth)).tolist())
 
     @classmethod

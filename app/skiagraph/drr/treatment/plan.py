@@ -96,6 +96,8 @@ def _control_points(beam: Any) -> Iterator[ControlPoint]:
         raise ValueError(
             f"beam {beam.BeamNumber} has {len(points)} of its {declared} control points; is it cut off?"
         )
+    if points[0].get("GantryAngle") is None:
+        raise ValueError(f"beam {beam.BeamNumber} has no gantry angle")
     devices = beam.get("BeamLimitingDeviceSequence", [])
     boundaries = {one.RTBeamLimitingDeviceType: one.get("LeafPositionBoundaries") or () for one in devices}
     angles, isocentre, limiters = dict.fromkeys(_ANGLES, 0.0), None, {}

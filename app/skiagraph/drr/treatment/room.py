@@ -48,11 +48,16 @@ class Setup:
         cosine, sine = _turn(self.collimator)
         return [(cosine, -sine), (-sine, -cosine)] @ self.gantry_axes()[:2]
 
-    def field_outlines(self) -> list[np.ndarray]:
-        """Closed lines of (X, Y): the jaws', and each opening that the leaves leave within them."""
+    def jaws(self) -> np.ndarray:
+        """X1 and X2, then Y1 and Y2. They are infinite where there are none."""
         box = np.array([(-np.inf, np.inf)] * 2)
         for jaws in (one for one in self.limiters if not one.boundaries):
             box[jaws.axis] = jaws.positions
+        return box
+
+    def field_outlines(self) -> list[np.ndarray]:
+        """Closed lines of (X, Y): the jaws', and each opening that the leaves leave within them."""
+        box = self.jaws()
         outlines = (
             [np.array([box[0, [0, 1, 1, 0]], box[1, [0, 0, 1, 1]]]).T] if np.isfinite(box).all() else []
         )

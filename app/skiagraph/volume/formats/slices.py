@@ -95,10 +95,10 @@ def _is_tiff(source: FileBytes) -> bool:
 
 def _stacked(folder: Path, paths: list[Path], options: Options) -> np.ndarray:
     archives.report_used(*paths)
-    first = _slice(paths[0], folder.name, options)
+    first = read_slice(paths[0], folder.name, options)
     data = limits.allocate(folder.name, (len(paths), *first.shape), first.dtype)
     for index, path in enumerate(paths):
-        plane = _slice(path, folder.name, options) if index else first
+        plane = read_slice(path, folder.name, options) if index else first
         if (plane.shape, plane.dtype) != (first.shape, first.dtype):
             raise FileError(
                 f"{path.name} is {limits.describe(plane.shape, plane.dtype)}, but {paths[0].name} is "
@@ -109,7 +109,7 @@ def _stacked(folder: Path, paths: list[Path], options: Options) -> np.ndarray:
     return data
 
 
-def _slice(path: Path, whole: str, options: Options) -> np.ndarray:
+def read_slice(path: Path, whole: str, options: Options) -> np.ndarray:
     source = FileBytes(path)
     with reading(path, "a slice"):
         imagej: dict[str, object] = {}

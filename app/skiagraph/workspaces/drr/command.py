@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -37,18 +38,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--save-geometry", type=Path, metavar="G.json", help="also write the view, with its projection matrix"
     )
+    help_text = "move the volume as this result of `skiagraph register` says"
+    section(parser, "pose").add_argument("--transform", type=path, metavar="FILE", help=help_text)
     add = section(parser, "beam").add_argument
     help_text = "the tube's filters in mm, such as Al=2.5,Cu=0.1. Default: Al=2.5."
     add("--filtration", type=_filtration, metavar="Al=MM,Cu=MM", help=help_text)
     help_text = "a text file of energies in keV, each with its photons, in place of the tube's spectrum"
     add("--spectrum", type=path, metavar="FILE", help=help_text)
     add = section(parser, "structures").add_argument
-    help_text = "the labels to project, outline or make masks of, by number or by name. Default: all but 0."
-    add("--structures", type=_structures, metavar="N,NAME", help=help_text)
+    add_structures(add, "the labels to project, outline or make masks of")
     help_text = "structures that hold iodine, titanium or steel, such as aorta=iodine,7=steel"
-    add("--materials", type=_pairs, metavar="NAME=MATERIAL", help=help_text)
+    add("--materials", type=_materials, metavar="NAME=MATERIAL", help=help_text)
     add_options(parser, "drr")
     parser.set_defaults(unswept=["save_geometry"])
+
+
+def add_structures(add: Callable[..., object], what: str) -> None:
+    add(
+        "--structures",
+        type=_structures,
+        metavar="N,NAME",
+        help=f"{what}, by number or by name. Default: all but 0.",
+    )
 
 
 def _structures(text: str) -> list[str]:
@@ -65,6 +76,13 @@ def _pairs(text: str) -> dict[str, str]:
     if not all(len(pair) == 2 and all(pair) for pair in pairs):
         raise argparse.ArgumentTypeError(f"{text!r} is not a list of NAME=VALUE")
     return {name: value.lower() for name, value in pairs}
+
+
+def _materials(text: str) -> dict[str, str]:
+    pairs = _pairs(text)
+    if unknown := set(pairs.values()) - {"iodine", "titanium", "steel"}:
+        raise argparse.ArgumentTypeError(f"a material is iodine, titanium or steel, not {min(unknown)!r}")
+    return pairs
 
 
 def _filtration(text: str) -> dict[str, float]:
@@ -97,17 +115,22 @@ def run(args: argparse.Namespace) -> None:
 def _settings(call: "Invocation", seeds_used: Counter[int]) -> "DrrParams":
     from skiagraph.drr.formats.radiographs import OF_FLOATS
     from skiagraph.drr.params import DrrParams, consequences
+    from skiagraph.drr.registration.fit import load_transform
     from skiagraph.jobs.copying.packed import unpack
     from skiagraph.workspaces.drr.exporter import Unseeded
     from skiagraph.xray.seeds import picture_seed
 
     options = call.options() | given(call.args, ["structures", "materials", "filtration", "spectrum"])
+    if call.args.transform:
+        options["transform"] = load_transform(call.args.transform)
     if call.args.geometry_file:
         options["geometry"] = _geometry(call)
     if options.get("processed") and call.suffix in OF_FLOATS:
         note(f"--processed has no effect on a {call.suffix} file, whose numbers are never processed.")
     if options.get("join_study") and call.suffix != ".dcm":
         note("--join-study has no effect without a .dcm file.")
+    if (options.get("outlines") or call.suffix == ".npz") and not {**call.saved, **options}.get("label_file"):
+        raise ParameterError("Outlines, and the masks of a .npz file, need --labels FILE.")
     usual = consequences(options) | ({"isolate": False} if call.suffix == ".npz" else {})
     if call.suffix in OF_FLOATS and not options.get("processed"):
         usual["processed"] = False

@@ -7,8 +7,14 @@ from skiagraph.jobs.copying.state import number
 from skiagraph.volume import Volume
 
 
+def _without_xrays(params: DrrParams) -> DrrParams:
+    return params.replace(xray_file=None, second_xray_file=None)
+
+
 def command(draft: Command, volume: Volume) -> None:
     draft.output, params, options = "radiograph.png", draft.params, draft.options
+    draft.params = params = params if draft.view else _without_xrays(params)
+    draft.packed += [name for name in ("transform", "left_out") if name in options]
     lists = {
         "structures": [*map(str, params.structures or ())],
         "materials": [f"{structure}={substance}" for structure, substance in params.materials],
@@ -23,7 +29,7 @@ def command(draft: Command, volume: Volume) -> None:
 
 
 def python(script: Script, params: DrrParams, volume: Volume) -> None:
-    volume_name, options = script.load(), script.options(params)
+    volume_name, options = script.load(), script.options(_without_xrays(params))
     options.pop("join_study", None)
     if params.processed and params.projection == "xray":
         options["processed"] = True  # which a preset does not give a call

@@ -3,16 +3,17 @@
 import json
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
 from skiagraph.core.render import MAIN, Frame, Request
 from skiagraph.drr.advice import advise
 from skiagraph.drr.attenuation import AIR_HU
-from skiagraph.drr.formats.radiographs import FORMATS, OF_FLOATS, RECORD_KEY, save_radiograph, save_with_masks
+from skiagraph.drr.formats.radiographs import FORMATS, OF_FLOATS, save_radiograph, save_with_masks
 from skiagraph.drr.masks import Masks, host_zeros
 from skiagraph.drr.params import DrrParams
+from skiagraph.drr.registration.xrays import RECORD_KEY
 from skiagraph.jobs.exporter import Exporter, Rendered, View
 from skiagraph.volume import Volume
 from skiagraph.volume.model import Study, study_of
@@ -29,6 +30,11 @@ class Unseeded(DrrParams):
 class DrrExporter(Exporter[Volume, DrrParams]):
     key, settings, formats = "drr", DrrParams, FORMATS
 
+    @property
+    def _plain(self) -> Any:
+        """Only a view shows X-rays."""
+        return getattr(self.renderer, "plain", self.renderer)
+
     def _frame(self, params: DrrParams, view: View) -> Frame:
         self._advise(params)
         return super()._frame(params, view)
@@ -38,7 +44,7 @@ class DrrExporter(Exporter[Volume, DrrParams]):
 
     def _advise(self, params: DrrParams) -> None:
         volume = self.data
-        advise(self.renderer, params)
+        advise(self._plain, params)
         if params.values == "auto" and volume.units in ("probably HU", "probably raw"):
             kind = "Hounsfield units" if volume.hounsfield else "raw density"
             note(f"{volume.name} does not give its units, and is taken for {kind}. --values says otherwise.")
@@ -46,11 +52,15 @@ class DrrExporter(Exporter[Volume, DrrParams]):
     def _result(self, params: DrrParams, output: Path) -> Rendered:
         self._advise(params)
         suffix = output_suffix(output, FORMATS)
+        if params.xray_file and not params.geometry:
+            params = params.model_copy(
+                update={"geometry": self.inputs["xray"].geometry(self._plain.gantry.centre)}
+            )
         params = params.model_copy(
             update={"outlines": False, "processed": params.processed and suffix not in OF_FLOATS}
         )
-        frame = self.renderer.update(Request(params, {}))
-        pixels = self.renderer.read(MAIN, frame.pictures[MAIN])
+        frame = self._plain.update(Request(params, {}))
+        pixels = self._plain.read(MAIN, frame.pictures[MAIN])
         if pixels.size > 1 and (pixels == _through_air(params, frame.facts.hounsfield)).all():
             note("The picture is blank: the beam meets nothing but air.")
         facts = {
@@ -64,16 +74,16 @@ class DrrExporter(Exporter[Volume, DrrParams]):
                 partial(save_with_masks, output, pixels, masks, frame.facts), masks.stack.nbytes, facts
             )
         placing = (
-            (self.renderer.aiming.position(params, frame.facts.aim.beam), self._study(params))
+            (self._plain.aiming.position(params, frame.facts.aim.beam), self._study(params))
             if suffix == ".dcm"
             else ()
         )
         return Rendered(partial(save_radiograph, output, pixels, frame.facts, *placing), pixels.nbytes, facts)
 
     def _masks(self, params: DrrParams, geometry: Geometry) -> Masks:
-        names = self.renderer.labels.names_of(params.structures)
+        names = self._plain.labels.names_of(params.structures)
         stack = host_zeros((len(names), 1, geometry.rows, geometry.columns))
-        self.renderer.measure(self.renderer.aiming.aim(params).params, Views.of([geometry]), stack)
+        self._plain.measure(self._plain.aiming.aim(params).params, Views.of([geometry]), stack)
         return Masks(names, stack[:, 0])
 
     def _study(self, params: DrrParams) -> Study | None:

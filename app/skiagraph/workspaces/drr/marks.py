@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from skiagraph.drr.facts import PROCESSED, Facts
+from skiagraph.drr.facts import PANES, PROCESSED, Facts
 from skiagraph.drr.gantry import edge_letters
 from skiagraph.drr.masks import Outlines
 from skiagraph.drr.params import DrrParams
@@ -16,6 +16,7 @@ from skiagraph.volume import Volume
 _INSET = 6
 _EDGES = (0, 0.5), (0.5, 0), (1, 0.5), (0.5, 1)
 _FIELD: Colour = 255, 224, 70, 255
+_LEFT_OUT: Colour = 40, 90, 170, 150
 _CROSS_MM = np.array([[(-10, 0), (10, 0)], [(0, -10), (0, 20)]])  # its long arm is the collimator's Y
 _FARTHEST = 1e5  # pixels
 
@@ -26,12 +27,17 @@ def paint(pen: Pen, shown: Shown[Volume, DrrParams]) -> None:
         _paint_outlines(pen, shown, facts.outlines)
     if facts.aim.setup:
         _paint_field(pen, shown, facts.aim.setup)
+    if facts.compared:
+        left, top, width, height = shown.covered
+        for corners in (corners for view, corners in shown.params.left_out if PANES[view] == shown.pane):
+            pen.polygon([(left + x * width, top + y * height) for x, y in corners], _LEFT_OUT)
     if not (facts.quantity == PROCESSED and facts.aim.params.marker):
         left, top, width, height = shown.visible
-        for (x, y), letters in zip(_EDGES, edge_letters(facts.geometry), strict=True):
+        for (x, y), letters in zip(_EDGES, edge_letters(facts.geometry_of(shown.pane)), strict=True):
             at = left + _INSET + x * (width - 2 * _INSET), top + _INSET + y * (height - 2 * _INSET)
             pen.label(at, letters, (x, y), ACCENT)
-        pen.caption(shown.area, _pose(facts))
+        if shown.leading:
+            pen.caption(shown.area, _pose(facts))
     else:  # the marker has a top corner
         left, top, width, _ = shown.area
         pen.label((left + width / 2, top + _INSET), _pose(facts), (0.5, 0))
@@ -39,6 +45,8 @@ def paint(pen: Pen, shown: Shown[Volume, DrrParams]) -> None:
 
 def _pose(facts: Facts) -> str:
     params, setup, beam = facts.aim.params, facts.aim.setup, facts.aim.beam
+    if facts.compared:
+        return "No score" if facts.compared.score is None else f"Score {facts.compared.score:.2f}"
     if params.geometry:
         return "Placed freely"
     if setup:

@@ -37,6 +37,13 @@ def at_pixel(matrix: np.ndarray, vector: int, column: int, row: int) -> Triple:
 
 
 @kernel
+def main_axes(heading: Triple) -> tuple[int, int, int]:
+    """The axes of u and v, and the one that a ray mainly follows."""
+    x, y, z = abs(heading[0]), abs(heading[1]), abs(heading[2])
+    return (1, 2, 0) if x > max(y, z) else (0, 2, 1) if y >= z else (0, 1, 2)
+
+
+@kernel
 def box_of(voxels: np.ndarray, method: int) -> np.ndarray:
     """The lowest and the highest x, y and z at which a method finds any density."""
     fringe, (deep, high, wide) = 0.5 if method in (JOSEPH, MARCH) else 0.0, voxels.shape

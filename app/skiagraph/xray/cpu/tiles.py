@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from skiagraph.core.jit import kernel, prefetch
+from skiagraph.core.jit import compile_formulas, kernel, prefetch
+from skiagraph.xray import formulas
 from skiagraph.xray.cpu.projection import (
     BAND_COLUMNS,
     HEADING,
@@ -33,8 +34,11 @@ from skiagraph.xray.cpu.projection import (
     inside,
     layers_of,
     leap,
+    main_axes,
     scale_of,
 )
+
+compile_formulas(formulas)
 
 _TILE_ROWS = 32  # a column of pixels mostly runs along cache lines; with more, a tile outgrows the L1 cache
 _TILE = _TILE_ROWS * BAND_COLUMNS
@@ -58,8 +62,7 @@ def _describe(
 
     Its place (u, v) in a plane, rounded down, is the first of the 2 x 2 voxels that it needs there.
     """
-    x, y, z = abs(heading[0]), abs(heading[1]), abs(heading[2])
-    a, b, axis = (1, 2, 0) if x > max(y, z) else (0, 2, 1) if y >= z else (0, 1, 2)
+    a, b, axis = main_axes(heading)
     pace, base = heading[axis], origin[axis]
     if pace < 0:
         span, ends = span[::-1], ends[::-1]
@@ -148,6 +151,64 @@ def _exactly(
 
 
 @kernel
+def _add_slopes(
+    sums: np.ndarray,
+    upper: np.ndarray,
+    lower: np.ndarray,
+    fu: np.ndarray,
+    fv: np.ndarray,
+    lows: np.ndarray,
+    highs: np.ndarray,
+    k: float,
+) -> None:
+    for lane in range(_TILE):
+        (a, b, c, d), (start, end) = _four(upper, lower, lane), _within(lows[lane], highs[lane], k)
+        near, far, weight = a + fu[lane] * (b - a), c + fu[lane] * (d - c), end - start
+        across, down = weight * (b - a + fv[lane] * (d - c - b + a)), weight * (far - near)
+        sums[lane] += weight * near + fv[lane] * down
+        sums[_TILE + lane] += across
+        sums[2 * _TILE + lane] += down
+        sums[3 * _TILE + lane] += k * across
+        sums[4 * _TILE + lane] += k * down
+
+
+@kernel
+def _put_derivatives(
+    pictures: np.ndarray,
+    at: tuple[int, int, int],
+    matrix: np.ndarray,
+    sums: np.ndarray,
+    lane: int,
+    scale: float,
+    motions: np.ndarray,
+) -> None:
+    view, row, column = at
+    origin, heading = at_pixel(matrix, ORIGIN, column, row), at_pixel(matrix, HEADING, column, row)
+    a, b, axis = main_axes(heading)
+    way = origin[axis], heading[a] / heading[axis], heading[b] / heading[axis], heading[axis]
+    by = formulas.by_ray(
+        sums[0, lane],
+        np.float64(sums[1, lane]),
+        np.float64(sums[2, lane]),
+        sums[3, lane],
+        sums[4, lane],
+        *way,
+    )
+    for n in range(6):
+        slope = 0.0
+        for place, along in enumerate((a, b, axis)):
+            x, y, z, w = (
+                motions[n, along, 0],
+                motions[n, along, 1],
+                motions[n, along, 2],
+                motions[n, along, 3],
+            )
+            slope += by[place] * (x * origin[0] + y * origin[1] + z * origin[2] + w)
+            slope += by[3 + place] * (x * heading[0] + y * heading[1] + z * heading[2])
+        pictures[1 + n, view, row, column] = scale * slope
+
+
+@kernel
 def _through_planes(
     voxels: np.ndarray,
     clearance: np.ndarray,
@@ -159,8 +220,11 @@ def _through_planes(
     exact: bool,
     largest: bool,
     knee: float | None,
+    motions: np.ndarray | None,
 ) -> np.ndarray:
     """The sums of a tile's `chosen` rays, which mainly follow `axis`, for each layer.
+
+    With `motions` they are the five that `formulas.by_ray` takes.
 
     Within a plane a ray meets 2 x 2 voxels at most, which `joseph` blends and `siddon` weighs by length.
     A plane is skipped if the tile meets only empty space in it.
@@ -175,7 +239,11 @@ def _through_planes(
     pairs = as_strided(flat[:2].view(np.uint64), (flat.size - 1,), (4,))  # each voxel with the next
     upper_pairs, lower_pairs = np.empty(_TILE, np.uint64), np.empty(_TILE, np.uint64)
     upper, lower = upper_pairs.view(_f32), lower_pairs.view(_f32)
-    sums, right, down = np.zeros((layers_of(knee), _TILE), _f32), _index(u_stride), _index(v_stride)
+    sums, right, down = (
+        np.zeros((layers_of(knee) if motions is None else 5, _TILE), _f32),
+        _index(u_stride),
+        _index(v_stride),
+    )
     first, last = planes
     near = _bounds(us, dus, chosen, first) + _bounds(vs, dvs, chosen, first)
     far = _bounds(us, dus, chosen, last) + _bounds(vs, dvs, chosen, last)
@@ -204,7 +272,9 @@ def _through_planes(
             else:
                 upper[2 * lane], upper[2 * lane + 1] = flat[at], flat[at + right]
                 lower[2 * lane], lower[2 * lane + 1] = flat[at + down], flat[at + down + right]
-        if exact:
+        if motions is not None:
+            _add_slopes(sums.reshape(-1), upper, lower, fu, fv, lows, highs, k)
+        elif exact:
             for lane in range(_TILE):
                 four, span = _four(upper, lower, lane), _within(lows[lane], highs[lane], k)
                 way = fu[lane], fv[lane], dus[lane], dvs[lane], span
@@ -242,6 +312,7 @@ def trace_bands(
     knee: float | None,
     clearance: np.ndarray,
     index_type: Any,
+    motions: np.ndarray | None,
 ) -> None:
     """Trace rays a tile at a time. A band is a column of tiles in the picture of one of the `views`.
 
@@ -270,7 +341,7 @@ def trace_bands(
                 if clearance.size and start < end and method in (MARCH, LINEAR):
                     start = advance(clearance, origin, heading, start, end)
                     end = advance(clearance, origin, heading, end, start)
-                for layer in range(layers_of(knee)):
+                for layer in range(len(pictures)):
                     pictures[layer, view, row, column] = 0
                 if not start < end:
                     continue
@@ -298,10 +369,15 @@ def trace_bands(
                         exact,
                         largest,
                         knee,
+                        motions,
                     )
                     for lane in range(_TILE):
                         if chosen[axis, lane]:
                             row, column = top + lane % _TILE_ROWS, left + lane // _TILE_ROWS
                             for layer in range(layers_of(knee)):
                                 pictures[layer, view, row, column] = sums[layer, lane] * scales[lane]
+                            if motions is not None:
+                                _put_derivatives(
+                                    pictures, (view, row, column), matrix, sums, lane, scales[lane], motions
+                                )
                             chosen[axis, lane] = False

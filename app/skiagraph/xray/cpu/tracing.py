@@ -8,7 +8,7 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.device import blocks
 from skiagraph.xray.cpu import sheets, tiles
-from skiagraph.xray.cpu.projection import BAND_COLUMNS
+from skiagraph.xray.cpu.projection import BAND_COLUMNS, JOSEPH, XRAY
 from skiagraph.xray.rays import Method, Projection, Rays
 
 _NO_SKIPPING = np.zeros((0, 0, 0), np.uint8)
@@ -29,11 +29,8 @@ def trace(
     With a `knee` it is (2, views, rows, columns), and the second integrates what densities exceed that by.
     """
     numbers = get_args(Method).index(method), get_args(Projection).index(projection)
-    voxels = voxels.view()
-    voxels.flags.writeable = False  # or they are prefetched for writing, which takes them from other cores
-    scene = voxels, rays.matrices, rays.ends, crop, *numbers, None if knee is None else np.float32(knee)
+    scene = _read_only(voxels), rays.matrices, rays.ends, crop, *numbers, None if knee is None else np.float32(knee)
     upright = sheets.suited(rays.matrices, rays.rows, rays.columns, voxels.shape[2], *numbers)
-    index_type = np.dtype(np.uint32 if voxels.size < 2**32 else np.uint64)
 
     def run(kernel: Callable[..., None], views: np.ndarray, *more: Any) -> None:
         bands = len(views) * blocks(rays.columns, BAND_COLUMNS)
@@ -44,5 +41,24 @@ def trace(
         tiles.trace_bands,
         np.flatnonzero(~upright),
         _NO_SKIPPING if clearance is None else clearance,
-        index_type,
+        _index_type(voxels),
+        None,
     )
+
+
+def differentiate(pictures: np.ndarray, voxels: np.ndarray, rays: Rays, clearance: np.ndarray, motions: np.ndarray) -> None:
+    """Fill (7, views, rows, columns) with `joseph`'s sums, and their derivatives by the rays' six `motions`."""
+    scene = _read_only(voxels), rays.matrices, rays.ends, np.zeros((2, 3)), JOSEPH, XRAY, None, clearance
+    bands = len(rays) * blocks(rays.columns, BAND_COLUMNS)
+    spread(tiles.trace_bands, bands, pictures, np.arange(len(rays)), *scene, _index_type(voxels), motions)
+
+
+def _read_only(voxels: np.ndarray) -> np.ndarray:
+    """Or they are prefetched for writing, which takes them from other cores."""
+    voxels = voxels.view()
+    voxels.flags.writeable = False
+    return voxels
+
+
+def _index_type(voxels: np.ndarray) -> np.dtype:
+    return np.dtype(np.uint32 if voxels.size < 2**32 else np.uint64)

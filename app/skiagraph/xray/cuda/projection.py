@@ -11,7 +11,7 @@ from skiagraph.device import DeviceArray, Program, Texture, kernel
 from skiagraph.device.limits import least_ms
 from skiagraph.device.structs import C_TYPES, FLOAT3, pointer, struct
 from skiagraph.xray import formulas
-from skiagraph.xray.cuda import lengths
+from skiagraph.xray.cuda import derivatives, lengths
 from skiagraph.xray.cuda.structs import GRID, VIEW
 from skiagraph.xray.rays import BRICK, Method, Projection
 from skiagraph.xray.seeds import SEEDS, STRIDE
@@ -52,7 +52,12 @@ def projector(method: Method, projection: Projection, texel: str, split: bool = 
 def programs() -> Iterable[Program]:
     yield from (projector(method, "xray", "uint16") for method in get_args(Method))
     yield from (projector("joseph", projection, "float32") for projection in ("maximum", "mean"))
-    yield from (projector("joseph", "xray", "float32", True), lengths.program("uint8"), FETCH_RATE)
+    yield from (
+        projector("joseph", "xray", "float32", True),
+        lengths.program("uint8"),
+        derivatives.PROGRAM,
+        FETCH_RATE,
+    )
 
 
 @cache

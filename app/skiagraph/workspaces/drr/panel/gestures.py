@@ -11,6 +11,8 @@ from skiagraph.drr.aiming import Aim
 from skiagraph.drr.gantry import beam_axes
 from skiagraph.drr.params import DrrParams
 from skiagraph.ui.panel import Pointer
+from skiagraph.xray.geometry import Geometry
+from skiagraph.xray.rigid import transforms_of
 
 _DEGREES_A_PIXEL = 0.3
 _PIXELS_A_SCALE = 400
@@ -43,10 +45,14 @@ def turn(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     }
 
 
-def roll(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
+def _swept(pointer: Pointer) -> float:
+    """Degrees clockwise about the picture's middle."""
     middle = pointer.pane.on_screen(pointer.pane.covered).center()
-    swept = QLineF(middle, pointer.position).angleTo(QLineF(middle, pointer.position - pointer.shift))
-    swept *= _handed(params)
+    return QLineF(middle, pointer.position).angleTo(QLineF(middle, pointer.position - pointer.shift))
+
+
+def roll(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
+    swept = _swept(pointer) * _handed(params)
     if aim.setup:
         collimator = aim.setup.collimator if params.collimator_angle is None else params.collimator_angle
         return {"collimator_angle": round((collimator - swept) % 360, 2)}
@@ -60,6 +66,28 @@ def move(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:
     shift = (pointer.shift.x() * _handed(params), pointer.shift.y(), 0) @ axes
     digits = 2 - math.floor(math.log10(mm_a_pixel))
     return {"translation": np.round(params.translation + shift * mm_a_pixel, digits).tolist()}
+
+
+def move_ct(
+    params: DrrParams, geometry: Geometry, centre: np.ndarray, how: object, pointer: Pointer
+) -> dict[str, Any]:
+    """Under an X-ray, whose geometry is fixed. It is given as the moved CT sees it."""
+    right, down = (
+        np.divide(one, np.linalg.norm(one))
+        for one in (geometry.u_increasing_column, geometry.v_increasing_row)
+    )
+    shift, beam = (
+        pointer.shift.x() * right + pointer.shift.y() * down,
+        np.subtract(geometry.detector_centre, geometry.source),
+    )
+    pose = np.zeros(6)
+    if how is move:
+        pose[3:] = shift / pointer.pane.scale
+    elif how is roll:
+        pose[:3] = np.cross(right, down) * ((_swept(pointer) + 180) % 360 - 180)
+    else:
+        pose[:3] = np.cross(shift, beam / np.linalg.norm(beam)) * _DEGREES_A_PIXEL
+    return {"transform": (params.transform or np.eye(4)) @ transforms_of(pose, centre)}
 
 
 def window(params: DrrParams, aim: Aim, pointer: Pointer) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,20 +12,24 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QToolButton, QWidget
 
-from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Slider
 from skiagraph.drr.aiming import Aiming
-from skiagraph.drr.facts import Facts
+from skiagraph.drr.facts import PANES, Facts
 from skiagraph.drr.gantry import Gantry
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.presets import is_hung_mirrored
+from skiagraph.drr.registration.fit import FORMATS as POSE_FORMATS
+from skiagraph.drr.registration.fit import save_transform
+from skiagraph.jobs.marks import ACCENT
 from skiagraph.ui.actions import action
 from skiagraph.ui.controls.number import NumberSlider
+from skiagraph.ui.controls.section import reveal
 from skiagraph.ui.marks import WindowPen, to_box
 from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.view.pane import Pane
 from skiagraph.volume.model import Volume
 from skiagraph.workspaces.drr.panel import gestures
+from skiagraph.workspaces.drr.panel.alignment import Alignment
 from skiagraph.workspaces.drr.panel.beam import BeamQuality
 from skiagraph.workspaces.drr.panel.by_angle import TimeByAngle
 from skiagraph.workspaces.drr.panel.contrast import Contrast
@@ -54,6 +59,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     def build(self) -> Iterator[None]:
         self._held: Pointer | None = None
+        self._lasso: list[tuple[float, ...]] = []
         self._sketched = True
         self._filled_from: object = None
         self.add_controls(["preset"])
@@ -61,7 +67,9 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.add_controls(["angle", "projection", "quantity"])
         self.contrast = Contrast(self.session)
         self.column.addWidget(self.contrast)
-        yield from self.add_other_controls(but=["label_file", "plan_file", "plan_beam"])
+        yield from self.add_other_controls(
+            but=["label_file", "plan_file", "plan_beam", "xray_file", "second_xray_file", "compare"]
+        )
         self._reword()
         self.translation = Sliders(self.session, self.controls["translation"], ["left", "back", "up"])
         for axis in "xyz":
@@ -76,9 +84,15 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.plan = PlanChooser(self.session, self.host)
         self.section("Radiotherapy").insertWidget(0, self.plan)
         yield
+        self.alignment = Alignment(self.session, self.host)
+        self.section("Alignment").addWidget(self.alignment)
+        yield
         self.by_angle = TimeByAngle(self.session, self.host)
         self.session.data_changed.connect(self._take_volume)
         self.session.params_changed.connect(self._mark_side)
+        self._compared: str | None = None
+        self.session.params_changed.connect(self._show_alignment)
+        self._show_alignment()
         self.session.frame_changed.connect(self._fill_in_automatic)
         self._take_volume()
         self._mark_side()
@@ -116,9 +130,10 @@ class DrrPanel(Panel[Volume, DrrParams]):
         return buttons
 
     def _look_from(self, angle: float, *_: object) -> None:
-        if self.session.params.plan_file:
+        if self.session.params.plan_file or self.session.params.xray_file:
             self._mark_side()
-            raise ParameterError("The plan sets the view. Turn its gantry, or remove the plan.")
+            self.host.show_probe("A plan or an X-ray sets the view, until it is removed.")
+            return
         self.session.set_playing(False)
         hung = {"angle": angle, "tilt": 0, "roll": 0, "mirrored": is_hung_mirrored(angle), "geometry": None}
         in_room = dict.fromkeys(("gantry_angle", "couch_angle", "collimator_angle", "jaws"))
@@ -130,6 +145,11 @@ class DrrPanel(Panel[Volume, DrrParams]):
         upright = not (params.geometry or params.in_room or params.tilt or params.roll)
         for name, button in self.sides.items():
             button.setChecked(upright and params.angle % 360 == _SIDES[name][0])
+
+    def _show_alignment(self) -> None:
+        before, self._compared = self._compared, self.session.params.xray_file
+        if self._compared and not before:
+            reveal(self.alignment)
 
     def _take_volume(self) -> None:
         assert self.session.data
@@ -164,7 +184,8 @@ class DrrPanel(Panel[Volume, DrrParams]):
             "kvp": params.kvp or 80,
             "mas": params.mas or 1,
             "grid_ratio": params.grid_ratio or 10,
-            "jaws": params.jaws or (-50, 50, -50, 50),
+            "jaws": params.jaws
+            or (setup.jaws().clip(-200, 200).ravel().tolist() if setup else (-50, 50, -50, 50)),
             **{
                 f"{name}_angle": getattr(setup, name, 0)
                 for name in ("gantry", "couch", "collimator")
@@ -190,25 +211,43 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     # The picture.
 
+    def takes(self, paths: Sequence[Path]) -> bool:
+        return self.alignment.takes([*paths])
+
     def press(self, pointer: Pointer) -> bool:
-        if pointer.button == Qt.MouseButton.LeftButton and self.session.params.geometry:
-            return False  # there is no gantry to move
+        compared, left = self._facts and self._facts.compared, pointer.button == Qt.MouseButton.LeftButton
+        if compared and left and self.alignment.buttons["Leave out"].isChecked():
+            self._lasso = [_shares(pointer)]
+        elif not left if compared else left and self.session.params.geometry:
+            return False  # there is no contrast to change, or no gantry to move
         self._held = pointer
         return True
 
     def drag(self, pointer: Pointer) -> None:
         assert self._held
-        if facts := self._facts:
-            self.session.set(**gestures.gesture(self._held)(self.session.params, facts.aim, pointer))
+        facts, params, gesture = self._facts, self.session.params, gestures.gesture(self._held)
+        if self._lasso:
+            self._lasso.append(_shares(pointer))
+        elif facts and facts.compared:
+            geometry = facts.geometry_of(pointer.pane.name)
+            self.session.set(**gestures.move_ct(params, geometry, self._gantry.centre, gesture, pointer))
+        elif facts:
+            self.session.set(**gesture(params, facts.aim, pointer))
 
     def release(self, pointer: Pointer) -> None:
-        self._held = None
+        lasso, self._lasso, self._held = self._lasso, [], None
+        if len(lasso) > 2:
+            self.session.set(
+                left_out=(*self.session.params.left_out, (PANES.index(pointer.pane.name), lasso))
+            )
+            self.alignment.buttons["Leave out"].setChecked(False)
 
     def hover(self, pointer: Pointer) -> None:
         facts, pane = self._facts, pointer.pane
         if facts is None or pane.pixel_at(*pointer.scene) is None:
             self.host.show_probe("")
             return
+        facts = replace(facts, geometry=facts.geometry_of(pane.name))
         geometry = facts.geometry
         column, row = np.divide(pointer.scene, pane.extent) * (geometry.columns, geometry.rows)
         parts = [f"column {int(column)}, row {int(row)}"]
@@ -231,14 +270,17 @@ class DrrPanel(Panel[Volume, DrrParams]):
     def paint(self, painter: QPainter, pane: Pane) -> None:
         facts = self._facts
         assert facts
-        if self._sketched:
+        if self._lasso and self._held and self._held.pane is pane:
+            corners = [pane.to_screen(*np.multiply(one, pane.extent)) for one in self._lasso]
+            WindowPen(painter).line([(one.x(), one.y()) for one in corners], ACCENT)
+        if self._sketched and not facts.compared:
             paint_sketch(painter, pane.rect, self._gantry, facts)
         super().paint(painter, pane)
         if text := self._gesture_caption(pane, facts):
             WindowPen(painter).caption(to_box(pane.rect), text, line=1)
 
     def _gesture_caption(self, pane: Pane, facts: Facts) -> str:
-        gesture = self._held and gestures.gesture(self._held)
+        gesture = not facts.compared and self._held and gestures.gesture(self._held)
         if gesture is gestures.window:
             return f"{facts.quantity} from {pane.display.low:.4g} to {pane.display.high:.4g}"
         if gesture is gestures.move:
@@ -248,6 +290,8 @@ class DrrPanel(Panel[Volume, DrrParams]):
     # Playing, exporting and the menus.
 
     def _turned(self, params: DrrParams, degrees: float) -> dict[str, Any]:
+        if params.xray_file:
+            return {}  # its geometry is fixed
         if not params.in_room:
             return {"angle": (params.angle + degrees) % 360, "geometry": None}
         planned = self._facts.aim.setup.gantry if self._facts and self._facts.aim.setup else 0
@@ -274,9 +318,15 @@ class DrrPanel(Panel[Volume, DrrParams]):
             aiming = Aiming(volume, kept.load(params).get("plan"))
             aiming.gantry.place(aiming.aim(params).params).save(path)
 
+        save_pose = partial(save_transform, transform=np.array(params.transform or np.eye(4)))
         return [
             self.result_export("Radiograph"),
             Export("Geometry", {".json": "Geometry and projection matrix"}, save_geometry),
+            *(
+                [Export("The CT's pose", POSE_FORMATS, save_pose)]
+                if params.transform or params.xray_file
+                else []
+            ),
         ]
 
     def commands(self) -> Sequence[QAction]:
@@ -294,6 +344,8 @@ class DrrPanel(Panel[Volume, DrrParams]):
             action(self, "Load labels with options…", self.structures.load_with_options),
             action(self, "Load a spectrum…", self.beam.load),
             action(self, "Load an RT Plan…", self.plan.load),
+            action(self, "Load an X-ray…", self.alignment.load),
+            action(self, "Align the CT to the X-rays", self.alignment.align, key="A"),
         ]
 
     def _toggle_sketch(self) -> None:
@@ -302,6 +354,10 @@ class DrrPanel(Panel[Volume, DrrParams]):
 
     def timing_tabs(self) -> dict[str, QWidget]:
         return {"Time by angle": self.by_angle}
+
+
+def _shares(pointer: Pointer) -> tuple[float, ...]:
+    return tuple(np.divide(pointer.scene, pointer.pane.extent).clip(0, 1).round(4).tolist())
 
 
 def _at_isocentre(facts: Facts, column: float, row: float) -> np.ndarray | None:

@@ -1,20 +1,15 @@
 """The projection matrix, and ways to place the source and the detector freely."""
 
-import re
-from pathlib import Path
-
-import numpy as np
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QFontDatabase, QShowEvent
-from PyQt6.QtWidgets import QApplication, QFileDialog, QGridLayout, QLabel, QPushButton, QWidget
+from PyQt6.QtWidgets import QApplication, QGridLayout, QLabel, QPushButton, QWidget
 
-from skiagraph.core.errors import ParameterError
 from skiagraph.drr.gantry import Gantry
 from skiagraph.drr.params import DrrParams
 from skiagraph.ui.host import Host
 from skiagraph.ui.session import Session
-from skiagraph.ui.settings import Settings
 from skiagraph.volume.model import Volume
+from skiagraph.workspaces.drr.panel.placing import from_file, pasted
 from skiagraph.xray.geometry import Geometry
 
 
@@ -81,28 +76,9 @@ class Placement(QWidget):
             self._host.show_probe("Copied the projection matrix")
 
     def paste(self) -> None:
-        """The detector keeps its pixels."""
-        clipboard = QApplication.clipboard()
-        text = clipboard.text() if clipboard else ""
-        cells = re.findall(
-            r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?", text.replace("\u2212", "-")
-        )
-        if len(cells) != 12:
-            raise ParameterError(f"A projection matrix has 12 numbers, and the clipboard holds {len(cells)}.")
         now = self._now()
-        geometry = Geometry.from_matrix(
-            np.array(cells, float).reshape(3, 4),
-            rows=now.rows,
-            columns=now.columns,
-            pixel_size_mm=now.pixel_size_mm[0],
-            facing=self._gantry.centre,
-        )
-        self._session.set(geometry=geometry)
+        self._session.set(geometry=pasted(self, self._gantry, (now.rows, now.columns), now))
 
     def load(self) -> None:
-        folder = str(Settings().folder)
-        name, _ = QFileDialog.getOpenFileName(
-            self, "Load a geometry", folder, "Geometry (*.json);;All files (*)"
-        )
-        if name:
-            self._session.set(geometry=Geometry.load(Path(name), facing=self._gantry.centre))
+        if geometry := from_file(self, self._gantry):
+            self._session.set(geometry=geometry)

@@ -3,7 +3,7 @@
 from typing import get_args
 
 from PyQt6.QtCore import QSignalBlocker, Qt
-from PyQt6.QtWidgets import QListWidget, QListWidgetItem
+from PyQt6.QtWidgets import QListWidget, QListWidgetItem, QPushButton
 
 from skiagraph.drr.labels import Labels, matching
 from skiagraph.drr.params import DrrParams
@@ -31,10 +31,15 @@ class Structures(InputChooser):
         self.list.setFixedHeight(6 * self.fontMetrics().lineSpacing() + 12)
         self.grid.addWidget(self.list, 2, 0, 1, 2)
         self.material = Choice()
-        self.material.addItems(["Tissue, as scanned", *(name.capitalize() for name in _SUBSTANCES)])
+        self.material.addItems(["As scanned", *(name.capitalize() for name in _SUBSTANCES)])
         self.material.setAccessibleName("Material")
         self.material.setToolTip("What the highlighted structure holds")
-        self.grid.addWidget(self.material, 3, 0, 1, 2)
+        self.tick = QPushButton("Tick all or none")
+        self.tick.clicked.connect(
+            lambda: session.set(structures=() if session.params.structures is None else None)
+        )
+        self.grid.addWidget(self.tick, 3, 0)
+        self.grid.addWidget(self.material, 3, 1)
         self.material.activated.connect(self._fill)
         self.list.currentRowChanged.connect(self._show_material)
         self.list.itemChanged.connect(self._ticked)
@@ -69,7 +74,7 @@ class Structures(InputChooser):
         if (labels, params.label_file, params.structures, params.materials) == self._shown:
             return
         self._shown = labels, params.label_file, params.structures, params.materials
-        for widget in (self.list, self.material):
+        for widget in (self.list, self.tick, self.material):
             widget.setVisible(params.label_file is not None)
         with QSignalBlocker(self.list):
             if labels != self._listed:

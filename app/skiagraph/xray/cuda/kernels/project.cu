@@ -8,8 +8,6 @@
 #include "target.cuh"
 
 enum Projection { xray, maximum, mean };
-constexpr unsigned WARP = 0xffffffff;
-constexpr int NOWHERE = 1 << 30;
 
 // With SPLIT, what samples exceed the knee by is summed too. That tells bone from water, for no further fetch.
 struct Sums {
@@ -24,17 +22,6 @@ struct Sums {
     }
     __device__ Sums operator+(Sums other) const { return {all + other.all, excess + other.excess}; }
 };
-
-// How much of the step from `k` to `k + 1` lies between the source and the detector.
-__device__ inline float overlap(float k, Span ends) { return __saturatef(ends.end - k) - __saturatef(ends.start - k); }
-
-// Widens each thread's range of steps to the warp's.
-__device__ inline void unite(int& first, int& last) {
-    for (int lanes = 16; lanes; lanes /= 2) {
-        first = min(first, __shfl_xor_sync(WARP, first, lanes));
-        last = max(last, __shfl_xor_sync(WARP, last, lanes));
-    }
-}
 
 template <int AXIS>
 __device__ inline float3 axis_last(float3 v) {
@@ -80,8 +67,7 @@ __device__ inline Sums across_planes(const Grid& grid, const Ray& ray, Span span
 
 // One bilinear sample in each voxel plane across the ray's main axis.
 __device__ inline Sums joseph(const Grid& grid, const Ray& ray, Span span, Span ends) {
-    float fastest = ray.fastest();
-    int axis = span.empty() ? -1 : fabsf(ray.heading.x) == fastest ? 0 : fabsf(ray.heading.y) == fastest ? 1 : 2;
+    int axis = span.empty() ? -1 : ray.main_axis();
     Sums result = across_planes<0>(grid, ray, span, ends, axis == 0);
     result = result + across_planes<1>(grid, ray, span, ends, axis == 1);
     return result + across_planes<2>(grid, ray, span, ends, axis == 2);

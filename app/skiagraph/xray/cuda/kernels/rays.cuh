@@ -2,6 +2,9 @@
 #pragma once
 #include "structs.cuh"
 
+constexpr unsigned WARP = 0xffffffff;
+constexpr int NOWHERE = 1 << 30;
+
 // Each triple is to be multiplied by (column, row, 1). See rays.py.
 struct View {
     FIELDS_OF(View);
@@ -19,6 +22,7 @@ struct Ray {
         return make_float3(fmaf(t, heading.x, origin.x), fmaf(t, heading.y, origin.y), fmaf(t, heading.z, origin.z));
     }
     __device__ float fastest() const { return fmaxf(fmaxf(fabsf(heading.x), fabsf(heading.y)), fabsf(heading.z)); }
+    __device__ int main_axis() const { return fabsf(heading.x) == fastest() ? 0 : fabsf(heading.y) == fastest() ? 1 : 2; }
 };
 
 struct Span {
@@ -73,5 +77,16 @@ __device__ inline void trim(Span& span, const Ray& ray, const Grid& grid) {
                      fmaf(-max(leap(grid, ray.at(span.end)), 0), per_voxel, span.end)};
         if (next.start == span.start && next.end == span.end) return;
         span = next;
+    }
+}
+
+// How much of the step from `k` to `k + 1` lies between the source and the detector.
+__device__ inline float overlap(float k, Span ends) { return __saturatef(ends.end - k) - __saturatef(ends.start - k); }
+
+// Widens each thread's range of steps to the warp's.
+__device__ inline void unite(int& first, int& last) {
+    for (int lanes = 16; lanes; lanes /= 2) {
+        first = min(first, __shfl_xor_sync(WARP, first, lanes));
+        last = max(last, __shfl_xor_sync(WARP, last, lanes));
     }
 }

@@ -1,0 +1,1 @@
+"""Finding where a CT was when its X-rays were taken."""
