@@ -221,7 +221,8 @@ class TestCommand:
 
     @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.dcm", "foreign.dcm"])
     def test_our_own_files_and_rt_images_bring_their_geometry(self, name):
-        line = "ct.nrrd --size 200x180 --gantry-angle 40 --couch-angle 20 --detector-offset 12 -9 --isocentre 80 120 130"
+        line = "ct.nrrd --size 200x180 --gantry-angle 40 --couch-angle 20"
+        line += " --detector-offset 12 -9 --isocentre 80 120 130"
         assert main(["drr", *line.split(), "--patient-position", "HFP", "-o", name]) == 0
         if name == "foreign.dcm":
             image = pydicom.dcmread(name)

@@ -47,7 +47,8 @@ class Xray:
     def geometry(self, centre: np.ndarray) -> Geometry:
         if isinstance(self.placer, str):
             raise ParameterError(
-                f"{self.name} has no geometry, since {self.placer}. Give one by --geometry, or under Geometry."
+                f"{self.name} has no geometry, since {self.placer}. "
+                "Give one by --geometry, or under Geometry."
             )
         return self.placer(centre)
 
