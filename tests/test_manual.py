@@ -14,6 +14,7 @@ import nrrd
 import numpy as np
 import pytest
 from PIL import Image
+from scipy import ndimage
 
 import skiagraph as sg
 from oracles.therapy import square, write_ct, write_plan, write_structures
@@ -33,6 +34,11 @@ SHELL = """set -e; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
 python() { if [ "$1" = run.py ]; then shift; skiagraph "$@"; else "$PYTHON" "$@"; fi; }
 skiagraph() { if [ "$1" = bench ]; then set -- "$@" --quick; fi; "$PYTHON" -m skiagraph "$@"; }
 PATH="$(dirname "$PYTHON"):$PATH"
+"""
+XRAYS = """for suffix in dcm png; do
+skiagraph drr chest.nii.gz -o front.$suffix --size 256x256 --save-geometry front.json
+skiagraph drr chest.nii.gz -o side.$suffix --size 256x256 --save-geometry side.json --angle 90
+done
 """
 
 pytestmark = pytest.mark.skipif(
@@ -70,6 +76,18 @@ def make_volumes():
     save_project(Path("study.skiagraph"), Project("drr", saved))
 
 
+def make_chest():
+    """Unlike a ball, it fits its X-rays in only one pose."""
+    z, y, x = np.indices((48, 48, 48)) - 23.5
+    lumps = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=z.shape), 1.5) > 0.03
+    body = (x / 20) ** 2 + (y / 15) ** 2 + (z / 22) ** 2 < 1
+    chest = np.where(body, 900 * lumps, -1000).astype(np.int16)
+    sg.save_volume(sg.Volume(chest, 4, hounsfield=True), "chest.nii.gz")
+    header = {"space": "left-posterior-superior", "space directions": 4 * np.eye(3)}
+    header |= {"Segment0_Name": "L2", "Segment0_LabelValue": 1}
+    nrrd.write("spine.seg.nrrd", (body & lumps & (abs(z) < 8)).astype(np.uint8).T, header)
+
+
 def make_terrain():
     rasterio = pytest.importorskip("rasterio")
     heights = (1500 + 400 * np.outer(np.sin(np.arange(40) / 5), np.cos(np.arange(50) / 7))).astype(np.float32)
@@ -86,6 +104,7 @@ def make_terrain():
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     make_volumes()
+    make_chest()
     make_terrain()
     flames = [flame.replace(quality=2) for flame in sg.load_sample("flames")[:2]]
     sg.flame.save_flames(flames[0], "sheep.flam3")
@@ -125,7 +144,7 @@ def test_the_commands_succeed(page, folder):
     for geometry in blocks(page, "json"):
         Path("given.json").write_text(geometry)
         assert sg.drr.Geometry.load("given.json").rows == json.loads(geometry)["rows"]
-    commands = SET_UP.sub("", "".join(blocks(page, "sh")))
+    commands = XRAYS * (page.name == "registration.md") + SET_UP.sub("", "".join(blocks(page, "sh")))
     run("bash", "-xc", SHELL + commands.replace("8786", free_port()))
 
 
@@ -136,8 +155,18 @@ def test_the_scripts_succeed(page, folder):
     run(sys.executable, "-c", "".join(text for text in blocks(page, "python") if "import torch" not in text))
 
 
+def script_with_torch(name):
+    scripts = {page.name: text for page in PAGES for text in blocks(page, "python") if "import torch" in text}
+    assert sum(page.read_text("utf-8").count("import torch") for page in PAGES) == len(scripts) == 2
+    pytest.importorskip("torch")
+    return scripts[name]
+
+
+def test_the_registration_page_differentiates_with_torch(folder):
+    run(sys.executable, "-c", script_with_torch("registration.md"))
+
+
 @pytest.mark.cuda
 def test_the_script_that_needs_a_gpu_succeeds(folder):
-    pytest.importorskip("torch")
-    (script,) = [text for page in PAGES for text in blocks(page, "python") if "import torch" in text]
+    script = script_with_torch("scripting.md")
     run(sys.executable, "-c", "import skiagraph as sg; alps = sg.load_terrain('alps.tif')\n" + script)
