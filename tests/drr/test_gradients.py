@@ -55,7 +55,7 @@ def joseph(geometry, transform):
 
 
 def assert_derivatives(found, geometry, transform, backend):
-    """The GPU's weights have 8 bits, so a sample within 1/512 of a face takes the slope beyond it."""
+    """The GPU's weights have 8 bits, so it samples up to 1/512 of a voxel away."""
     nudges = [
         [joseph(geometry, transform @ moved(step * one)) for step in (1e-6, -1e-6)] for one in np.eye(6)
     ]

@@ -14,6 +14,7 @@ from skiagraph.cli import main
 from skiagraph.core.errors import collecting_notes
 from skiagraph.drr import Projector
 from skiagraph.drr.registration import search
+from skiagraph.drr.registration.comparing import with_histogram
 from skiagraph.volume.phantom import head_phantom
 
 HEAD = sg.Volume(head_phantom().data[::2, ::2, ::2], 2, hounsfield=True)
@@ -37,10 +38,10 @@ def error(one, other, centre=CENTRE):
 TRUTH = moved((20, -25, 15), (30, -25, 28))
 
 
-def xrays(truth=TRUTH, **options):
+def xrays(truth=TRUTH, geometries=GEOMETRIES, **options):
     """The moved CT is a volume of its own, so no transform of the product's has a part in them."""
     there = sg.Volume(HEAD.data, affine=truth @ HEAD.affine, hounsfield=True)
-    return [sg.drr.project(there, geometry=one, backend="cpu", **UNLIKE | options) for one in GEOMETRIES]
+    return [sg.drr.project(there, geometry=one, backend="cpu", **UNLIKE | options) for one in geometries]
 
 
 @pytest.fixture
@@ -52,13 +53,16 @@ def projector(backend):
 @pytest.mark.parametrize(("views", "mm"), [(1, 1), (2, 0.2)])
 @pytest.mark.parametrize("look", ["raw", "logged", "inverted", "processed"])
 def test_a_ct_is_aligned_from_far_away_however_the_picture_looks(projector, look, views, mm):
+    geometries = [sg.drr.view(HEAD, angle=angle, size=(512, 448)) for angle in (0, 90)[:views]]
     pictures = xrays(
-        quantity="intensity" if look in ("raw", "inverted") else "integral", processed=look == "processed"
+        geometries=geometries,
+        quantity="intensity" if look in ("raw", "inverted") else "integral",
+        processed=look == "processed",
     )
     pictures = [
         np.rint(4000 * (1.5 - one)).astype(np.uint16) if look == "inverted" else one for one in pictures
     ]
-    fit = projector.register(pictures[:views], GEOMETRIES[:views])
+    fit = projector.register(pictures, geometries)
     assert error(TRUTH, np.eye(4)) > 55 and fit.good and error(fit.transform, TRUTH) < mm
 
 
@@ -187,6 +191,11 @@ def test_dicom_places_the_source_and_the_detector(tmp_path, fields, beam, right,
     assert (geometry.columns, geometry.pixel_size_mm) == (6, (1.25, 1.5))
 
 
+def test_air_takes_the_mean_of_the_x_rays_noise():
+    drawn, seen = np.repeat([0.0, 1], 500), np.concatenate([np.linspace(0, 0.2, 500), np.ones(500)])
+    assert with_histogram(np.array([0.0, 1]), drawn, seen) == pytest.approx([0.1, 1], abs=0.005)
+
+
 class TestCommand:
     @pytest.fixture(autouse=True)
     def files(self, tmp_path, monkeypatch):
@@ -218,6 +227,12 @@ class TestCommand:
             == 0
         )
         assert np.corrcoef(np.load("again.npy").ravel(), xrays()[1].ravel())[0, 1] > 0.98
+
+    @pytest.mark.parametrize(("name", "cause"), [("failed.json", "failed"), ("pose.tfm", "json file")])
+    def test_only_a_good_fits_json_is_a_transform(self, name, cause, capsys):
+        Path(name).write_text(json.dumps({"transform": np.eye(4).tolist(), "good": False}))
+        assert main(["drr", "ct.nrrd", "--transform", name, "-o", "a.npy"]) == 2
+        assert cause in capsys.readouterr().err.replace("failed.json", "")
 
     @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.dcm", "foreign.dcm"])
     def test_our_own_files_and_rt_images_bring_their_geometry(self, name):

@@ -67,7 +67,8 @@ def test_two_x_rays_are_dropped_on_a_ct_aligned_exported_and_undone(user, tmp_pa
     np.testing.assert_allclose(aligned(user) @ [90, 110, 130, 1] - [90, 110, 130, 1], [*SHIFT, 0], atol=0.3)
     assert score(user) > 0.9 and user.picture("second")[..., 0].std() < before / 3
     scores = user.window.panel.alignment.curve.getData()[1]
-    assert len(scores) > 10 and scores[-1] > 0.9
+    assert len(scores) > 10 and scores[0] < 0.4 and scores[-1] > 0.9
+    assert user.window.panel.alignment.curve.getViewWidget().visibleRegion().boundingRect().height() > 110
     user.export("The CT's pose", tmp_path / "pose.json")
     assert (
         json.loads((tmp_path / "pose.json").read_bytes())["transform"]
@@ -139,3 +140,15 @@ def test_another_bodys_x_ray_leaves_the_ct_where_it_was(user, tmp_path):
     user.command("Align the CT to the X-rays")
     wait_until(lambda: any("another body" in text for text in user.notices), 200)
     assert user.params.transform is None
+    user.window.panel.alignment.take([tmp_path / "front.dcm", tmp_path / "side.dcm"])
+    wait_until(lambda: not user.notices, 60)
+
+
+def test_an_alignment_can_be_undone_while_it_is_replayed(user, tmp_path):
+    user.open(tmp_path / "front.dcm")
+    wait_until(lambda: user.params.xray_file, 60)
+    user.window.panel.alignment.align()
+    wait_until(lambda: user.params.transform and user.window.session.dragging, 200)
+    user.command("Undo")
+    wait_until(lambda: not user.window.session.dragging, 200)
+    assert user.params.transform is None and user.params.xray_file

@@ -30,6 +30,9 @@ class Host(Protocol):
     def notify(self, message: str) -> None:
         """Show a notice above the picture."""
 
+    def withdraw(self, message: str) -> None:
+        """Take away a notice that no longer holds."""
+
     def show_probe(self, text: str) -> None:
         """Put what lies under the pointer in the status bar."""
 

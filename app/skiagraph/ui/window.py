@@ -227,6 +227,9 @@ class MainWindow(QMainWindow):
     def notify(self, message: str) -> None:
         self.notices.add(message)
 
+    def withdraw(self, message: str) -> None:
+        self.notices.remove(message)
+
     def show_probe(self, text: str) -> None:
         self.status.probe.set_text(text or (self.panel.hint if self.panel else ""))
 

@@ -15,6 +15,7 @@ from skiagraph.drr.attenuation import Material
 from skiagraph.drr.cpu.densities import HostDensities, clearance_of
 from skiagraph.drr.cpu.stages import CpuStages
 from skiagraph.drr.densities import Bins
+from skiagraph.drr.gradients import differentiate
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.physics.beam import KNEE
 from skiagraph.drr.renderer import DrrRenderer, note_gaps
@@ -192,3 +193,8 @@ def warm_up() -> None:
         ):
             for tilt in (0, 30):
                 renderer.result(DrrParams.create(size=(8, 8), tilt=tilt, **options))
+        stages, pictures = renderer.stages, np.empty((7, 1, 8, 8), np.float32)
+        differentiate(
+            renderer, params := DrrParams.create(size=(8, 8)), renderer.gantry.views(params, {}), pictures
+        )
+        stages.match(pictures, np.ones((1, 8, 8, 3), np.float32), 4, 1.0, 1.0, 0.0)

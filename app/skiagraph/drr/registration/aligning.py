@@ -113,27 +113,29 @@ def align(
     with share(0.5 if found else 0, 1):
         body = _in_view(body, targets, start)
         found = search(renderer.stages, body, targets, start if rest is None else rest, wide)
-    score = _score(renderer, body, targets, found.transform)
+    (score,) = _scores(renderer, body, targets, found.transform[None])
     message = _doubt(found, body, score, least_score)
     pairs = [(one.values, drawn, one.size_mm) for one, drawn in zip(targets, found.radiographs, strict=True)]
     transform = start if message else found.transform
     return Fit(transform, score, not message, message, found.transform, history + found.history, pairs)
 
 
-def score_at(
+def scores_at(
     renderer: DrrRenderer,
     params: DrrParams,
     xrays: Sequence[Xray],
     geometries: Sequence[Geometry],
     regions: Sequence[np.ndarray | None],
     transform: np.ndarray,
-) -> float:
+    *others: np.ndarray,
+) -> list[float]:
     body = body_of(renderer, params)
-    return _score(renderer, body, targets_of(body, xrays, geometries, regions, transform), transform)
+    targets = targets_of(body, xrays, geometries, regions, transform)
+    return _scores(renderer, body, targets, np.array([transform, *others]))
 
 
-def _score(renderer: DrrRenderer, body: Body, targets: list[Target], transform: np.ndarray) -> float:
-    return float(abs(scores(Matcher(renderer.stages, body, targets, _JUDGED)(transform[None]))).min())
+def _scores(renderer: DrrRenderer, body: Body, targets: list[Target], transforms: np.ndarray) -> list[float]:
+    return abs(scores(Matcher(renderer.stages, body, targets, _JUDGED)(transforms))).min(axis=1).tolist()
 
 
 def _doubt(found: Found, body: Body, score: float, least_score: float) -> str:

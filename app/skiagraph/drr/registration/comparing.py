@@ -30,7 +30,9 @@ def fitted_within(picture: np.ndarray, size_mm: np.ndarray, side: int) -> np.nda
 def with_histogram(picture: np.ndarray, own: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Through the rising curve that takes the sample `own` to the sample `wanted`, which is as long."""
     nodes = np.linspace(0, len(own) - 1, 65).astype(int)
-    return np.interp(picture, np.sort(own)[nodes], np.sort(wanted)[nodes]).astype(np.float32)
+    levels, ties = np.unique(np.sort(own)[nodes], return_inverse=True)  # air is one value, or many by noise
+    means = np.bincount(ties, np.sort(wanted)[nodes]) / np.bincount(ties)
+    return np.interp(picture, levels, means).astype(np.float32)
 
 
 def compared(how: Comparison, xray: np.ndarray, radiograph: np.ndarray) -> np.ndarray:

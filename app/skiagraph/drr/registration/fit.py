@@ -96,8 +96,12 @@ def load_transform(path: PathLike) -> np.ndarray:
     """From the JSON file that `save_transform` writes."""
     file = Path(path)
     report_input(file)
+    if file.suffix.lower() == ".tfm":
+        raise FileError(f"{file.name} is for ITK. Give the .json file that was written with it.")
     with reading(file, "a transform in JSON"):
         stored = json.loads(file.read_bytes())
+        if isinstance(stored, dict) and stored.get("good") is False:
+            raise FileError(f"{file.name} is the record of a fit that failed, and holds only its start.")
         try:
             return checked(
                 stored["transform"] if isinstance(stored, dict) else stored, "its transform"

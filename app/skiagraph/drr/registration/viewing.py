@@ -14,7 +14,7 @@ from skiagraph.drr.attenuation import OF_DENSITIES
 from skiagraph.drr.facts import PANES, Compared
 from skiagraph.drr.imaging.stages import Developed
 from skiagraph.drr.params import DrrParams
-from skiagraph.drr.registration.aligning import align, score_at
+from skiagraph.drr.registration.aligning import align, scores_at
 from skiagraph.drr.registration.comparing import compared, resized
 from skiagraph.drr.registration.fit import Fit
 from skiagraph.drr.registration.targets import evened
@@ -50,7 +50,11 @@ class ComparingRenderer(Renderer[DrrParams]):
         return self.plain, _of_densities(params), [*self._xrays.values()], geometries, regions, start
 
     def align(self, params: DrrParams) -> Fit:
-        return align(*self._job(params))
+        """Its history begins at the start, and has the scores that the window shows."""
+        job = self._job(params)
+        fit = align(*job)
+        steps = [transform for transform, _ in fit.history]
+        return replace(fit, history=[*zip([job[-1], *steps], scores_at(*job, *steps), strict=True)])
 
     def _geometry(self, params: DrrParams, pane: str) -> Geometry:
         """Until it has one, an X-ray is shown with a frontal or a lateral view."""
@@ -82,8 +86,9 @@ class ComparingRenderer(Renderer[DrrParams]):
                 self._uploaded[pane] = self.plain.stages.uploaded(pane, rgba.view(np.float32)[None, ..., 0])
                 self.plain.stages.get_ready_to_frame()  # type: ignore[attr-defined]
             pictures[pane] = Picture(small.rows, small.columns, "rgba", drawn.extent)
+        score: float | None
         try:
-            score = score_at(*self._job(params))
+            (score,) = scores_at(*self._job(params))
         except ParameterError as error:
             score = None
             note(str(error))

@@ -48,14 +48,16 @@ class Xray:
         if isinstance(self.placer, str):
             raise ParameterError(
                 f"{self.name} has no geometry, since {self.placer}. "
-                "Give one by --geometry, or under Geometry."
+                "Give one: under Geometry in the window, by --geometry, or as geometries in Python."
             )
         return self.placer(centre)
 
 
 def load_xray(path: PathLike | Sequence[PathLike]) -> Xray:
     """Read a DICOM, PNG, JPEG, TIFF or .npy picture, or its frames, with any geometry that it has."""
-    file: Path = as_paths(path)[0]
+    file, *others = as_paths(path)
+    if others:
+        raise ParameterError(f"An X-ray is one file, not {len(others) + 1}. Load each by itself.")
     report_input(file)
     with reading(file, "an X-ray"):
         source = FileBytes(file)

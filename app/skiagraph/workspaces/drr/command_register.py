@@ -76,6 +76,7 @@ def run(args: argparse.Namespace) -> None:
     from skiagraph.jobs.opening import open_file
     from skiagraph.volume import load_volume
     from skiagraph.xray.geometry import Geometry
+    from skiagraph.xray.rigid import pose_of
 
     output_suffix(args.output, [".json"])
     frames = _frames([load_xray(path) for path in args.xrays], args.sequence, len(args.geometry or "1"))
@@ -101,7 +102,11 @@ def run(args: argparse.Namespace) -> None:
     if failed := [index for index, fit in enumerate(fits) if not fit.good]:
         which = f"{len(failed)} of {len(fits)} frames failed, first frame {failed[0]}. " * (len(fits) > 1)
         raise SkiagraphError(f"{which}{fits[failed[0]].message} See {names[failed[0]]}.png.")
-    say(f"Aligned, with a score of {min(fit.score for fit in fits):.2f}; see {names[0]}.png")
+    turn, shift = np.linalg.norm(pose_of(fits[-1].transform, Gantry(volume).centre).reshape(2, 3), axis=1)
+    say(
+        f"Aligned, with a score of {min(fit.score for fit in fits):.2f}. The CT is turned by {turn:.1f}°, "
+        f"and its centre moved by {shift:.1f} mm; see {names[0]}.png"
+    )
 
 
 def _frames(xrays: list["Xray"], sequence: bool, views: int) -> list[list["Xray"]]:

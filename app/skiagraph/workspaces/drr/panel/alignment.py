@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PyQt6.QtCore import QTimer
-from PyQt6.QtWidgets import QFileDialog, QGridLayout, QLabel, QMenu, QPushButton, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import (
+    QFileDialog,
+    QGridLayout,
+    QLabel,
+    QMenu,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
 
 from skiagraph.core.render import MAIN
 from skiagraph.drr.facts import PANES
@@ -36,7 +45,7 @@ class Alignment(QWidget):
         super().__init__()
         self._session, self._host = session, host
         self._fit: Fit | None = None
-        self._step = 0
+        self._step, self._shown = 0, session.params.transform
         self._plot: Plot | None = None
         self._replay = QTimer(self)
         self._replay.timeout.connect(self._show_step)
@@ -190,7 +199,8 @@ class Alignment(QWidget):
         if not self._session.params.renders_like(asked.replace(compare=self._session.params.compare)):
             self._host.notify("The CT or the X-rays changed while they were aligned. Align them again.")
             return
-        self._fit, self._step = fit, 0
+        self._forget()
+        self._fit, self._step, self._shown = fit, 0, self._session.params.transform
         self._refresh()
         if fit.good:
             self._session.set_dragging(True)
@@ -202,7 +212,9 @@ class Alignment(QWidget):
     def _show_step(self) -> None:
         fit, session = self._fit, self._session
         assert fit
-        if not session.stale:
+        if session.params.transform != self._shown:  # undone meanwhile
+            self._forget()
+        elif not session.stale:
             self._step += 1
             self._plot_scores(self._step)
             if self._step < len(fit.history):
@@ -210,6 +222,7 @@ class Alignment(QWidget):
             else:
                 session.set(transform=fit.transform)
                 self._stop()
+            self._shown = session.params.transform
 
     def _stop(self) -> None:
         if self._replay.isActive():
@@ -223,6 +236,8 @@ class Alignment(QWidget):
 
     def _forget(self) -> None:
         self._stop()
+        if self._fit:
+            self._host.withdraw(self._fit.message)
         self._fit = None
         if self._plot:
             self._plot.hide()
@@ -235,9 +250,19 @@ class Alignment(QWidget):
             plot.setFixedHeight(120)
             self.curve = plot.plot(pen=pg.mkPen(series_colour(0)))
             self._column.insertWidget(self._column.count() - 1, plot)
-        self._plot.show()
+            plot.hide()
+        if self._plot.isHidden():
+            self._plot.show()
+            QTimer.singleShot(0, self._reveal_plot)  # once it has its place
         self._plot.setRange(xRange=(0, len(self._fit.history)), yRange=(0, 1))
         self.curve.setData([score for _, score in self._fit.history[:steps]])
+
+    def _reveal_plot(self) -> None:
+        around = self.parentWidget()
+        while around and not isinstance(around, QScrollArea):
+            around = around.parentWidget()
+        if around:
+            around.ensureWidgetVisible(self._plot, 0, 0)
 
 
 def _has_own_meaning(path: Path) -> bool:

@@ -53,8 +53,9 @@ struct Slopes {
         float k = ray.first;
 #pragma unroll 4
         for (int plane = ray.first; plane <= ray.last; ++plane, ++k) {
-            const float a = Crossing::rounded(fmaf(k, ray.du, ray.u)), b = Crossing::rounded(fmaf(k, ray.dv, ray.v));
-            const float left = floorf(a), top = floorf(b), farther = top + (b - top < 0.5f), weight = overlap(k, ray.ends);
+            const float x = fmaf(k, ray.du, ray.u), y = fmaf(k, ray.dv, ray.v), a = Crossing::rounded(x), b = Crossing::rounded(y);
+            // Slopes jump at a cell's faces, so the cell is chosen before rounding.
+            const float left = floorf(x - 0.5f), top = floorf(y - 0.5f), farther = top + (b - top < 0.5f), weight = overlap(k, ray.ends);
             const float before = fetch(left + 0.5f, b + 0.5f, plane, k), after = fetch(left + 1.5f, b + 0.5f, plane, k);
             const float sample = fmaf(a - left, after - before, before), across = weight * (after - before);
             const float down = weight * __fdividef(fetch(a + 0.5f, farther + 0.5f, plane, k) - sample, farther - b);
