@@ -28,7 +28,7 @@ LEVELS = (64, 120, 1), (128, 100, 0.5), (256, 80, 0.1)  # pixels, steps of Adam,
 
 
 def tensor(values):
-    return torch.tensor(np.array(values), dtype=torch.float32, device="cuda")
+    return torch.tensor(np.asarray(values), dtype=torch.float32, device="cuda")
 
 
 class Peer:

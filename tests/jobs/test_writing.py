@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import scenes
+import skiagraph as sg
 from skiagraph.cli import main
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.core import files
@@ -35,9 +36,13 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
 @pytest.mark.parametrize(("key", "suffix"), [*EVERY_FORMAT, ("drr", ".mp4"), ("drr", ".gif")])
 def test_every_format_says_that_the_disk_is_full(capsys, monkeypatch, key, suffix):
-    monkeypatch.setattr(Path, "touch", lambda path, *_: path.symlink_to("/dev/full"))
     frames = ["--sweep", "angle=0,9"] * (suffix in (".mp4", ".gif"))
-    assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames]) == 2
+    labels = ["--labels", "labels.nrrd"] * ((key, suffix) == ("drr", ".npz"))
+    if labels:
+        brick = sg.load_volume("brick.nrrd")
+        sg.save_volume(sg.Volume((brick.data == brick.data.max()).astype("uint8"), affine=brick.affine), "labels.nrrd")
+    monkeypatch.setattr(Path, "touch", lambda path, *_: path.symlink_to("/dev/full"))
+    assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames, *labels]) == 2
     assert "cannot be written: the disk is full." in capsys.readouterr().err
     assert not scenes.files("out")
 

@@ -45,6 +45,7 @@ def score(user):
 
 def aligned(user):
     alignment = user.window.panel.alignment
+    user.settle(finished=True)  # the button moves while the panel is laid out
     user.reveal(alignment.buttons["Align"])
     user.click(alignment.buttons["Align"])
     wait_until(lambda: user.params.transform and user.window.session.dragging, 200)
@@ -68,7 +69,8 @@ def test_two_x_rays_are_dropped_on_a_ct_aligned_exported_and_undone(user, tmp_pa
     assert score(user) > 0.9 and user.picture("second")[..., 0].std() < before / 3
     scores = user.window.panel.alignment.curve.getData()[1]
     assert len(scores) > 10 and scores[0] < 0.4 and scores[-1] > 0.9
-    assert user.window.panel.alignment.curve.getViewWidget().visibleRegion().boundingRect().height() > 110
+    plot = user.window.panel.alignment.curve.getViewWidget().viewport()
+    assert plot.visibleRegion().boundingRect().height() > 110
     user.export("The CT's pose", tmp_path / "pose.json")
     assert (
         json.loads((tmp_path / "pose.json").read_bytes())["transform"]

@@ -29,7 +29,8 @@ def trace(
     With a `knee` it is (2, views, rows, columns), and the second integrates what densities exceed that by.
     """
     numbers = get_args(Method).index(method), get_args(Projection).index(projection)
-    scene = _read_only(voxels), rays.matrices, rays.ends, crop, *numbers, None if knee is None else np.float32(knee)
+    bend = None if knee is None else np.float32(knee)
+    scene = _read_only(voxels), rays.matrices, rays.ends, crop, *numbers, bend
     upright = sheets.suited(rays.matrices, rays.rows, rays.columns, voxels.shape[2], *numbers)
 
     def run(kernel: Callable[..., None], views: np.ndarray, *more: Any) -> None:
@@ -46,8 +47,10 @@ def trace(
     )
 
 
-def differentiate(pictures: np.ndarray, voxels: np.ndarray, rays: Rays, clearance: np.ndarray, motions: np.ndarray) -> None:
-    """Fill (7, views, rows, columns) with `joseph`'s sums, and their derivatives by the rays' six `motions`."""
+def differentiate(
+    pictures: np.ndarray, voxels: np.ndarray, rays: Rays, clearance: np.ndarray, motions: np.ndarray
+) -> None:
+    """Fill (7, views, rows, columns) with `joseph`'s sums, and their derivatives by the six `motions`."""
     scene = _read_only(voxels), rays.matrices, rays.ends, np.zeros((2, 3)), JOSEPH, XRAY, None, clearance
     bands = len(rays) * blocks(rays.columns, BAND_COLUMNS)
     spread(tiles.trace_bands, bands, pictures, np.arange(len(rays)), *scene, _index_type(voxels), motions)

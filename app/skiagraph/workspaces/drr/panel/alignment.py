@@ -13,7 +13,6 @@ from PyQt6.QtWidgets import (
     QLabel,
     QMenu,
     QPushButton,
-    QScrollArea,
     QVBoxLayout,
     QWidget,
 )
@@ -28,6 +27,7 @@ from skiagraph.files.kinds import Claim
 from skiagraph.jobs.projects import holds_project
 from skiagraph.jobs.workspaces import kinds
 from skiagraph.ui.controls import Form
+from skiagraph.ui.controls.section import reveal
 from skiagraph.ui.host import Host
 from skiagraph.ui.plots import Plot, series_colour
 from skiagraph.ui.session import Session
@@ -253,16 +253,9 @@ class Alignment(QWidget):
             plot.hide()
         if self._plot.isHidden():
             self._plot.show()
-            QTimer.singleShot(0, self._reveal_plot)  # once it has its place
+            reveal(self._plot)
         self._plot.setRange(xRange=(0, len(self._fit.history)), yRange=(0, 1))
         self.curve.setData([score for _, score in self._fit.history[:steps]])
-
-    def _reveal_plot(self) -> None:
-        around = self.parentWidget()
-        while around and not isinstance(around, QScrollArea):
-            around = around.parentWidget()
-        if around:
-            around.ensureWidgetVisible(self._plot, 0, 0)
 
 
 def _has_own_meaning(path: Path) -> bool:
