@@ -40,7 +40,9 @@ def test_every_format_says_that_the_disk_is_full(capsys, monkeypatch, key, suffi
     labels = ["--labels", "labels.nrrd"] * ((key, suffix) == ("drr", ".npz"))
     if labels:
         brick = sg.load_volume("brick.nrrd")
-        sg.save_volume(sg.Volume((brick.data == brick.data.max()).astype("uint8"), affine=brick.affine), "labels.nrrd")
+        sg.save_volume(
+            sg.Volume((brick.data == brick.data.max()).astype("uint8"), affine=brick.affine), "labels.nrrd"
+        )
     monkeypatch.setattr(Path, "touch", lambda path, *_: path.symlink_to("/dev/full"))
     assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames, *labels]) == 2
     assert "cannot be written: the disk is full." in capsys.readouterr().err
