@@ -110,6 +110,26 @@ def test_frames_follow_a_patient_who_turns_farther_than_one_search_reaches(proje
     assert error(fits[2].transform, truths[1]) < 0.3 and error(fits[-1].transform, truths[-1]) < 0.3
 
 
+@pytest.mark.parametrize(
+    ("turn", "shift"), [((0, 0, 180), (0, 0, 0)), ((0, 0, 82), (20, 0, 0)), ((0, 0, -95), (0, 10, 10))]
+)
+def test_a_head_that_starts_out_of_reach_is_not_left_askew_or_back_to_front(backend, data, turn, shift):
+    head = sg.load_volume(data / "volumes/ct/head_phantom.mha")
+    centre = (head.affine @ [*np.subtract(head.shape[::-1], 1) / 2, 1])[:3]
+    view = sg.drr.view(head, size=(512, 512), source_to_axis=1000, source_to_detector=1500)
+    with Projector(head, backend=backend) as projector:
+        fit = projector.register(projector.project(geometry=view, **UNLIKE), view, moved(turn, shift, centre))
+    assert fit.good and error(fit.transform, np.eye(4), centre) < 1
+
+
+def test_a_search_that_does_not_come_to_rest_has_failed(projector, monkeypatch):
+    monkeypatch.setattr(search, "ROUNDS", (search.Round(256, 4, 1, 3),))
+    monkeypatch.setattr(search, "_SEARCHES", 1)
+    with pytest.warns(sg.SkiagraphWarning, match="come to rest"):
+        fit = projector.register(xrays(), GEOMETRIES, TRUTH @ moved((0, 0, 8), (0, 0, 0)), least_score=0)
+    assert not fit.good
+
+
 @pytest.mark.parametrize("fault", ["another body", "too far", "mirrored tiles", "parallel"])
 def test_a_fit_that_has_failed_says_so_and_keeps_the_start(projector, fault):
     start, geometries = moved((1, 2, 3), (4, 5, 6)), GEOMETRIES

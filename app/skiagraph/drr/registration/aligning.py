@@ -153,6 +153,8 @@ def _doubt(found: Found, body: Body, score: float, least_score: float) -> str:
             "The CT was not aligned: it fits as well in other poses, as at any depth in one parallel view. "
             "Add an X-ray from another side."
         )
+    if not found.settled:
+        return "The CT was not aligned: the search did not come to rest. Start it from nearer."
     return ""
 
 

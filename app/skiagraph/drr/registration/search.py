@@ -3,7 +3,7 @@
 Each start climbs the local correlation by Levenberg and Marquardt's method. All take their steps together.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -39,6 +39,9 @@ ROUNDS = (
 REACH = 0.45
 """Of the starts' shifts, as a share of the body's radius."""
 
+_SEARCHES = 3  # at most
+_SURE = 0.8  # as a score
+_AT_REST, _BACK = 1, 3  # pixels: moved in the last round's second half, and from the start
 _TURN = 50  # degrees, of the starts
 _FLOORS = 0.003**2, 0.002**2  # variances of a flat patch in the radiograph and the X-ray, which span about 1
 _BOLD = 1.5  # Gauss and Newton's curvature is too high wherever the pictures differ
@@ -116,26 +119,68 @@ class Found:
     history: list[tuple[np.ndarray, float]]
     """The leading transform and its score, after each step."""
     radiographs: np.ndarray
+    settled: bool
+    """It has come to rest with a high score, or a search around it has led back to it."""
 
 
 def search(stages: Stages, body: Body, targets: list[Target], start: np.ndarray, wide: bool) -> Found:
-    """Unless `wide`, there is no other start."""
-    rounds = ROUNDS if wide else [replace(one, starts=1) for one in ROUNDS[1:]]
-    transforms = start @ transforms_of(
-        _offsets(rounds[0].starts) * np.repeat([_TURN, REACH * body.radius], 3), body.centre
+    """Unless `wide`, there is at first no other start.
+
+    From the edge of the starts' reach, a body may end some degrees from the right pose, or back to front, and
+    still score well. So the search is made again around a pose that has not settled, and from its twin.
+    """
+    around = transforms_of(
+        _offsets(ROUNDS[0].starts) * np.repeat([_TURN, REACH * body.radius], 3), body.centre
     )
+    rounds = ROUNDS if wide else [replace(one, starts=1) for one in ROUNDS[1:]]
+    found = _through(rounds, stages, body, targets, start @ around, not wide)
+    for _ in range(_SEARCHES - 1):
+        if found.settled:
+            break
+        last, starts = found, found.transform @ around
+        starts[-1] = _twin(last.transform, body, targets[0])
+        found = _through(ROUNDS, stages, body, targets, starts, True)
+        found = replace(found, history=last.history + found.history)
+    return found
+
+
+def _twin(transform: np.ndarray, body: Body, target: Target) -> np.ndarray:
+    """Mirrored from left to right, and then along the beam. A symmetric body casts nearly the same shadow."""
+    *_, detector, source = target.vectors
+    beam = (detector - source) @ transform[:3, :3]
+    twin = np.eye(4)
+    twin[:3, :3] = (np.eye(3) - 2 * np.outer(beam, beam) / (beam @ beam)) * (-1, 1, 1)
+    twin[:3, 3] = body.centre - twin[:3, :3] @ body.centre
+    return transform @ twin
+
+
+def _through(
+    rounds: Sequence[Round],
+    stages: Stages,
+    body: Body,
+    targets: list[Target],
+    transforms: np.ndarray,
+    confirming: bool,
+) -> Found:
+    start = transforms[0].copy()
     history: list[tuple[np.ndarray, float]] = []
     for number, round_ in enumerate(rounds):
         report(number / len(rounds))
         matcher = Matcher(stages, body, targets, round_)
         transforms = _distinct(transforms, body, round_.starts, matcher.pixel_mm if number else 0)
+        before = len(history)
         transforms, terms = _climb(matcher, body, round_, transforms, history, start)
         if any(one.trust for one in rounds[number + 1 : number + 2]):
             each = zip(
                 targets, matcher.radiographs(transforms[0]), matcher.targets, terms[0, :, 0] < 0, strict=True
             )
             targets = [target.like(drawn, own, inverted) for target, drawn, own, inverted in each]
-    return Found(transforms[0], terms[0], history, matcher.radiographs(transforms[0]))
+    late = [one for one, _ in history[before + round_.steps // 2 :]]
+    moved = np.linalg.norm(_places(np.array([transforms[0], start, *late]), body), axis=1) / matcher.pixel_mm
+    settled = (moved[2:].max(initial=0) < _AT_REST and scores(terms[0]).min() > _SURE) or (
+        confirming and moved[1] < _BACK
+    )
+    return Found(transforms[0], terms[0], history, matcher.radiographs(transforms[0]), bool(settled))
 
 
 @cache
@@ -152,17 +197,20 @@ def _offsets(count: int) -> np.ndarray:
     return offsets.reshape(count, 6)
 
 
+def _places(transforms: np.ndarray, body: Body) -> np.ndarray:
+    """Vectors as far apart as the poses' points are, in RMS mm. The first is 0."""
+    points = np.column_stack([body.centre + body.radius / 2 * np.vstack([np.eye(3), -np.eye(3)]), np.ones(6)])
+    places = (transforms @ points.T).reshape(len(transforms), -1)
+    return (places - places[0]) / np.sqrt(len(points))
+
+
 def _distinct(transforms: np.ndarray, body: Body, most: int, apart_mm: float) -> np.ndarray:
     """The first so many that are not where an earlier one is."""
     if not apart_mm or len(transforms) == 1:
         return transforms[:most]
-    corners = np.column_stack(
-        [body.centre + body.radius / 2 * np.vstack([np.eye(3), -np.eye(3)]), np.ones(6)]
-    )
-    places = (transforms @ corners.T).reshape(len(transforms), -1)
-    places -= places[0]
+    places = _places(transforms, body)
     squares = (places * places).sum(axis=1)
-    near = squares[:, None] + squares - 2 * places @ places.T < 6 * apart_mm**2
+    near = squares[:, None] + squares - 2 * places @ places.T < apart_mm**2
     return transforms[~np.tril(near, -1).any(axis=1)][:most]
 
 

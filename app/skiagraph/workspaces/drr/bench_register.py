@@ -22,6 +22,8 @@ from skiagraph.xray.rigid import target_error, transforms_of
 RIGHT_MM = 2
 # The search has none of this: it takes joseph's line integrals of one material.
 _UNLIKE_THE_SEARCH = {"method": "siddon", "kvp": 80, "scatter": True, "grid_ratio": 10, "photons": 20_000}
+# Distances of the starts in mm, and their number. The last is out of reach, to give wrong poses a verdict.
+_PROTOCOLS = {"cuda": ([*range(10, 101, 10), 150], 100), "cpu": ([60, 100, 150], 40)}
 
 
 def volumes() -> dict[str, Volume]:
@@ -84,9 +86,7 @@ def _derivatives(backend: Backend, side: int, pixels: int) -> Row:
 
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
     yield _derivatives(backend, *((32, 64) if quick else (512, 1024)))
-    distances, count = (
-        ([60], 1) if quick else (range(10, 101, 10), 100) if backend == "cuda" else ([60, 100], 20)
-    )
+    distances, count = ([60], 1) if quick else _PROTOCOLS[backend]
     every = []
     for name, volume in volumes().items():
         centre = Gantry(volume).centre
