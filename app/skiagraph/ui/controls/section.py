@@ -44,7 +44,13 @@ def reveal(widget: QWidget) -> None:
         if isinstance(parent, Section):
             parent.heading.setChecked(True)
         if isinstance(parent, QScrollArea):
-            timer = delay(parent, 30, partial(parent.ensureWidgetVisible, widget, 0, 0))
+            timer = delay(parent, 30, partial(_scroll, parent, widget))
             timer.timeout.connect(timer.deleteLater)
             timer.start()
         parent = parent.parentWidget()
+
+
+def _scroll(area: QScrollArea, widget: QWidget) -> None:
+    """`ensureWidgetVisible` shows only the text cursor's place, which in a plot is its top corner."""
+    middle = widget.mapTo(area.widget() or area, widget.rect().center())
+    area.ensureVisible(middle.x(), middle.y(), 0, widget.height() // 2 + 1)
