@@ -160,7 +160,7 @@ def test_a_fit_that_has_failed_says_so_and_keeps_the_start(projector, fault):
         ({"xrays": np.full((224, 256), np.nan)}, "blank"),
         ({"regions": np.zeros((224, 256))}, "blank"),
         ({"geometries": None}, "has no geometry"),
-        ({"geometries": GEOMETRIES}, "1 X-rays and 2 geometries"),
+        ({"geometries": GEOMETRIES}, "as many geometries as X-rays: 1, and not 2"),
         ({"xrays": np.eye(30)}, "30 x 30 pixels, and its geometry 256 x 224"),
         ({"regions": np.eye(3)}, "region of X-ray 1"),
         ({"start": np.diag([2, 1, 1, 1])}, "must be rigid"),
@@ -266,6 +266,14 @@ class TestCommand:
         Path("start.json").write_text(json.dumps(moved((9, 0, 9), (9, 9, 0)).tolist()))
         assert main(["register", "ct.nrrd", name, "--start", "start.json", "-o", "pose.json"]) == 0
         assert error(np.array(json.loads(Path("pose.json").read_bytes())["transform"]), np.eye(4)) < 0.5
+
+    def test_units_that_are_guessed_are_named(self, capsys):
+        np.save("bare.npy", HEAD.data)
+        assert (
+            main(["register", "bare.npy", "0.png", "--spacing", "2", "--geometry", "0.json", "-o", "p.json"])
+            == 0
+        )
+        assert "is taken for Hounsfield units" in capsys.readouterr().err
 
     def test_a_file_of_several_frames_is_a_sequence(self):
         truths = [TRUTH, TRUTH @ moved((3, 0, 0), (0, 0, 4))]

@@ -4,7 +4,7 @@ from skiagraph.core.errors import ParameterError, note
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.renderer import DrrRenderer
 from skiagraph.volume.hounsfield import units_of
-from skiagraph.volume.model import require_units, resident
+from skiagraph.volume.model import Volume, require_units, resident
 
 
 def advise(renderer: DrrRenderer, params: DrrParams) -> None:
@@ -26,3 +26,10 @@ def advise(renderer: DrrRenderer, params: DrrParams) -> None:
             f"The array's values go down to {low:g}, as a CT's do. Say what they are: "
             'values="hu" or values="raw".'
         )
+
+
+def tell_guessed_units(volume: Volume, values: str) -> None:
+    """For a command, whose user may never see the picture."""
+    if values == "auto" and volume.units in ("probably HU", "probably raw"):
+        kind = "Hounsfield units" if volume.hounsfield else "raw density"
+        note(f"{volume.name} does not give its units, and is taken for {kind}. --values says otherwise.")

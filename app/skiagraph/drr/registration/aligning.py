@@ -208,7 +208,7 @@ def _listed(given: Any) -> list[Any]:
 def _for_each(given: Any, count: int, name: str) -> list[Any]:
     listed = [None] * count if given is None else _listed(given)
     if len(listed) != count or not count:
-        raise ParameterError(f"There are {count} X-rays and {len(listed)} {name}. Give one for each.")
+        raise ParameterError(f"Give as many {name} as X-rays: {count}, and not {len(listed)}.")
     return listed
 
 

@@ -70,6 +70,7 @@ def run(args: argparse.Namespace) -> None:
     from skiagraph.core.files import output_suffix
     from skiagraph.core.progress import report, share
     from skiagraph.drr import Projector
+    from skiagraph.drr.advice import tell_guessed_units
     from skiagraph.drr.gantry import Gantry
     from skiagraph.drr.registration.fit import load_transform
     from skiagraph.drr.registration.xrays import load_xray
@@ -90,6 +91,7 @@ def run(args: argparse.Namespace) -> None:
     names = _names(args.output, len(frames))
     _check(args.output, names, args.force)
     options = given(args, [*_OF_CT, "structures", "least_score"])
+    tell_guessed_units(volume, options.get("values", "auto"))
     with Projector(volume, labels=labels, backend=args.backend) as projector, collecting_notes() as notes:
         fits, following = [], projector.register_frames(frames, geometries, start, regions=regions, **options)
         for index in range(len(frames)):

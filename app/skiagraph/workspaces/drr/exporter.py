@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
 from skiagraph.core.render import MAIN, Frame, Request
-from skiagraph.drr.advice import advise
+from skiagraph.drr.advice import advise, tell_guessed_units
 from skiagraph.drr.attenuation import AIR_HU
 from skiagraph.drr.formats.radiographs import FORMATS, OF_FLOATS, save_radiograph, save_with_masks
 from skiagraph.drr.masks import Masks, host_zeros
@@ -43,11 +43,8 @@ class DrrExporter(Exporter[Volume, DrrParams]):
         return {RECORD_KEY: json.dumps(params.noise)} if params.noise else {}
 
     def _advise(self, params: DrrParams) -> None:
-        volume = self.data
         advise(self._plain, params)
-        if params.values == "auto" and volume.units in ("probably HU", "probably raw"):
-            kind = "Hounsfield units" if volume.hounsfield else "raw density"
-            note(f"{volume.name} does not give its units, and is taken for {kind}. --values says otherwise.")
+        tell_guessed_units(self.data, params.values)
 
     def _result(self, params: DrrParams, output: Path) -> Rendered:
         self._advise(params)
