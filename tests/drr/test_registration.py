@@ -13,7 +13,7 @@ from oracles.therapy import write_xray
 from skiagraph.cli import main
 from skiagraph.core.errors import collecting_notes
 from skiagraph.drr import Projector
-from skiagraph.drr.registration import search
+from skiagraph.drr.registration import aligning, search
 from skiagraph.drr.registration.comparing import with_histogram
 from skiagraph.volume.phantom import head_phantom
 
@@ -110,21 +110,38 @@ def test_frames_follow_a_patient_who_turns_farther_than_one_search_reaches(proje
     assert error(fits[2].transform, truths[1]) < 0.3 and error(fits[-1].transform, truths[-1]) < 0.3
 
 
-@pytest.mark.parametrize(
-    ("turn", "shift"), [((0, 0, 180), (0, 0, 0)), ((0, 0, 82), (20, 0, 0)), ((0, 0, -95), (0, 10, 10))]
-)
-def test_a_head_that_starts_out_of_reach_is_not_left_askew_or_back_to_front(backend, data, turn, shift):
+@pytest.fixture
+def real_head(backend, data):
+    """Its projector, an X-ray from the front with its geometry, and its centre. The sample is symmetric."""
     head = sg.load_volume(data / "volumes/ct/head_phantom.mha")
     centre = (head.affine @ [*np.subtract(head.shape[::-1], 1) / 2, 1])[:3]
     view = sg.drr.view(head, size=(512, 512), source_to_axis=1000, source_to_detector=1500)
     with Projector(head, backend=backend) as projector:
-        fit = projector.register(projector.project(geometry=view, **UNLIKE), view, moved(turn, shift, centre))
+        yield projector, projector.project(geometry=view, **UNLIKE), view, centre
+
+
+@pytest.mark.parametrize(
+    ("turn", "shift"), [((0, 0, 180), (0, 0, 0)), ((0, 0, 82), (20, 0, 0)), ((0, 0, -95), (0, 10, 10))]
+)
+def test_a_head_that_starts_out_of_reach_is_not_left_askew_or_back_to_front(real_head, turn, shift):
+    projector, xray, view, centre = real_head
+    fit = projector.register(xray, view, moved(turn, shift, centre))
     assert fit.good and error(fit.transform, np.eye(4), centre) < 1
+
+
+@pytest.mark.parametrize("angles", [[0], [0, 90], [45]])
+def test_a_mirrored_x_ray_is_not_aligned_to(real_head, angles):
+    projector = real_head[0]
+    machine = {"angle": angles, "size": (512, 512), "source_to_axis": 1000, "source_to_detector": 1500}
+    first, *others = projector.project_many(**machine, **UNLIKE)
+    with pytest.warns(sg.SkiagraphWarning, match="with X-ray 1 mirrored"):
+        fit = projector.register([first[:, ::-1], *others], projector.views(**machine))
+    assert not fit.good and (fit.transform == np.eye(4)).all()
 
 
 def test_a_search_that_does_not_come_to_rest_has_failed(projector, monkeypatch):
     monkeypatch.setattr(search, "ROUNDS", (search.Round(256, 4, 1, 3),))
-    monkeypatch.setattr(search, "_SEARCHES", 1)
+    monkeypatch.setattr(aligning, "_SEARCHES", 1)
     with pytest.warns(sg.SkiagraphWarning, match="come to rest"):
         fit = projector.register(xrays(), GEOMETRIES, TRUTH @ moved((0, 0, 8), (0, 0, 0)), least_score=0)
     assert not fit.good

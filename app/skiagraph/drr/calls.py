@@ -21,8 +21,9 @@ from skiagraph.drr.gradients import differentiate
 from skiagraph.drr.masks import Masks, host_zeros
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.poses import Run, one_pose, runs_of
-from skiagraph.drr.registration.aligning import LEAST_SCORE, follow
+from skiagraph.drr.registration.aligning import LEAST_SCORE
 from skiagraph.drr.registration.fit import Fit
+from skiagraph.drr.registration.frames import follow
 from skiagraph.drr.treatment.plan import Plan, load_plan
 from skiagraph.volume.model import Volume
 from skiagraph.xray.geometry import Geometry

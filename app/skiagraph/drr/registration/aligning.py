@@ -1,17 +1,13 @@
 """From X-rays and a start to a fit, with the verdict on it."""
 
 import itertools
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.progress import share
-from skiagraph.device.exchange import borrow, is_on_gpu
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.registration.fit import Fit
 from skiagraph.drr.registration.search import (
@@ -26,18 +22,18 @@ from skiagraph.drr.registration.search import (
     search,
 )
 from skiagraph.drr.registration.targets import Target
-from skiagraph.drr.registration.xrays import Xray, load_xray
+from skiagraph.drr.registration.xrays import Xray
 from skiagraph.drr.renderer import DrrRenderer
 from skiagraph.xray.geometry import Geometry
-from skiagraph.xray.rigid import checked
 
 LEAST_SCORE = 0.66
 
 _OF_THIS_BODY = 0.4  # the score of a CT whose parts have moved against one another
 _LOOSEST_MM = 2
-_JUDGED = Round(
-    128, 4, 1, 0
-)  # noise would lower the score of finer pictures, and chance raise that of coarser
+_SEARCHES = 3  # at most
+_UNMIRRORED, _BETTER = 0.9, 0.03  # scores: that a mirrored X-ray does not reach, and that chance does not add
+# Noise would lower the score of finer pictures, and chance raise that of coarser ones.
+_JUDGED = Round(128, 4, 1, 0)
 _CUBE = np.array([*itertools.product((-1, 1), repeat=3)])
 
 
@@ -89,7 +85,39 @@ def align(
     wide: bool = True,
     least_score: float = LEAST_SCORE,
 ) -> Fit:
-    """Unless `wide`, only near the start.
+    """Unless `wide`, only near the start."""
+    fitted = partial(_fit, renderer, params, xrays, regions, start, least_score)
+    fit, worst = fitted(geometries, wide, _SEARCHES)
+    # A mirrored X-ray is much like one from behind, and a frontal one much like itself.
+    turned_round = np.trace(fit.transform[:3, :3].T @ start[:3, :3]) < 1  # by over 90°
+    if fit.good and wide and (turned_round or fit.score < _UNMIRRORED):
+        views = range(len(xrays)) if turned_round else [worst]
+        mirrored = [
+            one.replace(u_increasing_column=[-x for x in one.u_increasing_column]) if view in views else one
+            for view, one in enumerate(geometries)
+        ]
+        if fitted(mirrored, True, 1)[0].score > fit.score + _BETTER:
+            names = " and ".join(xrays[view].name for view in views)
+            message = (
+                f"The CT was not aligned: it fits better with {names} mirrored from left to right. The "
+                "picture may be as seen from the detector and its geometry from the source, or the reverse."
+            )
+            return replace(fit, transform=start, good=False, message=message)
+    return fit
+
+
+def _fit(
+    renderer: DrrRenderer,
+    params: DrrParams,
+    xrays: Sequence[Xray],
+    regions: Sequence[np.ndarray | None],
+    start: np.ndarray,
+    least_score: float,
+    geometries: Sequence[Geometry],
+    wide: bool,
+    searches: int,
+) -> tuple[Fit, int]:
+    """With the view that matches worst.
 
     Structures are aligned after the whole CT, and then in front of the radiograph of the rest.
     """
@@ -98,7 +126,7 @@ def align(
         body = body_of(renderer, whole)
         targets = targets_of(body, xrays, geometries, regions, start)
         with share(0, 0.5):
-            found = search(renderer.stages, _in_view(body, targets, start), targets, start, wide)
+            found = search(renderer.stages, _in_view(body, targets, start), targets, start, wide, searches)
         rest = found.transform if scores(found.terms).min() > _OF_THIS_BODY else None
     body = body_of(renderer, params)
     targets = targets_of(body, xrays, geometries, regions, start if rest is None else rest)
@@ -112,12 +140,14 @@ def align(
     history = found.history if found and rest is not None else []
     with share(0.5 if found else 0, 1):
         body = _in_view(body, targets, start)
-        found = search(renderer.stages, body, targets, start if rest is None else rest, wide)
-    (score,) = _scores(renderer, body, targets, found.transform[None])
+        found = search(renderer.stages, body, targets, start if rest is None else rest, wide, searches)
+    (each,) = _scores(renderer, body, targets, found.transform[None])
+    score = float(each.min())
     message = _doubt(found, body, score, least_score)
     pairs = [(one.values, drawn, one.size_mm) for one, drawn in zip(targets, found.radiographs, strict=True)]
     transform = start if message else found.transform
-    return Fit(transform, score, not message, message, found.transform, history + found.history, pairs)
+    fit = Fit(transform, score, not message, message, found.transform, history + found.history, pairs)
+    return fit, int(each.argmin())
 
 
 def scores_at(
@@ -131,19 +161,21 @@ def scores_at(
 ) -> list[float]:
     body = body_of(renderer, params)
     targets = targets_of(body, xrays, geometries, regions, transform)
-    return _scores(renderer, body, targets, np.array([transform, *others]))
+    return _scores(renderer, body, targets, np.array([transform, *others])).min(axis=1).tolist()
 
 
-def _scores(renderer: DrrRenderer, body: Body, targets: list[Target], transforms: np.ndarray) -> list[float]:
-    return abs(scores(Matcher(renderer.stages, body, targets, _JUDGED)(transforms))).min(axis=1).tolist()
+def _scores(renderer: DrrRenderer, body: Body, targets: list[Target], transforms: np.ndarray) -> np.ndarray:
+    """(transforms, views)"""
+    return abs(scores(Matcher(renderer.stages, body, targets, _JUDGED)(transforms)))
 
 
 def _doubt(found: Found, body: Body, score: float, least_score: float) -> str:
     """Why the pose is not to be trusted, if it is not."""
     if not score >= least_score:
         return (
-            f"The CT was not aligned: its best score is {score:.2f}, under {least_score:g}. The X-rays may "
-            "be of another body, their geometry wrong, or the start too far off."
+            f"The CT was not aligned: its best score is {np.floor(100 * score) / 100:.2f}, under "
+            f"{least_score:g}. The X-rays may be of another body, their geometry wrong or mirrored, or the "
+            "start too far off."
         )
     # The curvature's inverse is the pose's covariance, up to a factor that is about 1.
     mm = np.repeat([np.radians(min(body.radius / 2, 50)), 1], 3)
@@ -156,71 +188,3 @@ def _doubt(found: Found, body: Body, score: float, least_score: float) -> str:
     if not found.settled:
         return "The CT was not aligned: the search did not come to rest. Start it from nearer."
     return ""
-
-
-def follow(
-    renderer: DrrRenderer,
-    params: DrrParams,
-    frames: Iterable[Any],
-    geometries: Any,
-    regions: Any,
-    start: ArrayLike | None,
-    least_score: float,
-) -> Iterator[Fit]:
-    """As scripts give them. After a good fit, the next is first looked for near it."""
-    transform = np.eye(4) if start is None else checked(start, "start")
-    if transform.ndim > 2:
-        raise ParameterError("start must be one 4 x 4 matrix.")
-    tracking = False
-    for frame in frames:
-        xrays = [_as_xray(one, number) for number, one in enumerate(_listed(frame), 1)]
-        placed, masks = (
-            _for_each(given, len(xrays), name)
-            for given, name in ((geometries, "geometries"), (regions, "regions"))
-        )
-        if not all(isinstance(one, Geometry | None) for one in placed):
-            raise ParameterError("geometries must be Geometry objects, one for each X-ray.")
-        placed = [
-            one or xray.geometry(renderer.gantry.centre) for one, xray in zip(placed, xrays, strict=True)
-        ]
-        job = (
-            renderer,
-            params,
-            xrays,
-            placed,
-            [one if one is None else np.asarray(one, bool) for one in masks],
-            transform,
-        )
-        fit = align(*job, not tracking, least_score)
-        if tracking and not fit.good:
-            fit = align(*job, True, least_score)
-        transform, tracking = fit.transform, fit.good
-        yield fit
-
-
-def _listed(given: Any) -> list[Any]:
-    several = getattr(given, "ndim", 0) == 3 or (
-        isinstance(given, list | tuple) and not (given and isinstance(given[0], list | tuple))
-    )
-    return [*given] if several else [given]
-
-
-def _for_each(given: Any, count: int, name: str) -> list[Any]:
-    listed = [None] * count if given is None else _listed(given)
-    if len(listed) != count or not count:
-        raise ParameterError(f"Give as many {name} as X-rays: {count}, and not {len(listed)}.")
-    return listed
-
-
-def _as_xray(given: Any, number: int) -> Xray:
-    if isinstance(given, Xray | str | os.PathLike):
-        xray = given if isinstance(given, Xray) else load_xray(given)
-        if len(xray.frames) > 1:
-            note(f"{xray.name} has {len(xray.frames)} frames, of which the first is aligned.")
-        return xray
-    pixels = borrow(given).download() if is_on_gpu(given) else np.asarray(given)
-    if pixels.ndim != 2 or pixels.dtype.kind not in "biuf":
-        raise ParameterError(
-            f"An X-ray is an array of rows and columns, not {pixels.dtype} of shape {pixels.shape}."
-        )
-    return Xray(pixels[None], f"X-ray {number}")

@@ -39,7 +39,6 @@ ROUNDS = (
 REACH = 0.45
 """Of the starts' shifts, as a share of the body's radius."""
 
-_SEARCHES = 3  # at most
 _SURE = 0.8  # as a score
 _AT_REST, _BACK = 1, 3  # pixels: moved in the last round's second half, and from the start
 _TURN = 50  # degrees, of the starts
@@ -123,8 +122,10 @@ class Found:
     """It has come to rest with a high score, or a search around it has led back to it."""
 
 
-def search(stages: Stages, body: Body, targets: list[Target], start: np.ndarray, wide: bool) -> Found:
-    """Unless `wide`, there is at first no other start.
+def search(
+    stages: Stages, body: Body, targets: list[Target], start: np.ndarray, wide: bool, most: int
+) -> Found:
+    """At `most` so many times. Unless `wide`, there is at first no other start.
 
     From the edge of the starts' reach, a body may end some degrees from the right pose, or back to front, and
     still score well. So the search is made again around a pose that has not settled, and from its twin.
@@ -134,7 +135,7 @@ def search(stages: Stages, body: Body, targets: list[Target], start: np.ndarray,
     )
     rounds = ROUNDS if wide else [replace(one, starts=1) for one in ROUNDS[1:]]
     found = _through(rounds, stages, body, targets, start @ around, not wide)
-    for _ in range(_SEARCHES - 1):
+    for _ in range(most - 1):
         if found.settled:
             break
         last, starts = found, found.transform @ around
