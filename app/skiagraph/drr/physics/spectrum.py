@@ -18,7 +18,7 @@ from skiagraph.files.text import read_text
 
 _MOST_BINS = 20_000
 _NUMBER = re.compile(r"[-+−]?([\d.,]+(e[-+]?\d+)?|nan|inf)", re.IGNORECASE)
-_BROKEN_BIN = re.compile(r"\d[\d.]*[,;\t].*|(?!# )[^:=]*[,;\t] *\d[\d.]*")
+_BROKEN_BIN = re.compile(r"\d[\d.]*[,;\t].*|(?!# )[^:=]*[,;\t] *\d[\d.]*|\d\S* +[\d.]+|[\d.]+ +\d\S*")
 _KEV_PER_UNIT = {"ev": 1e-3, "kev": 1.0, "mev": 1e3}
 
 
