@@ -87,6 +87,16 @@ def test_dicom_gives_the_spacing_of_rows_first(drr):
     assert centroid(image.pixel_array) == pytest.approx(rt_image_pixel(image, BEAD), abs=0.1)
 
 
+def test_a_long_caption_leaves_the_top_letter_whole(drr):
+    def lit(options):
+        assert drr(f"bead.nrrd -o v.png --view --view-size 400x400 --patient-position HFS {options}") == 0
+        with Image.open("v.png") as view:
+            red, _, blue = np.array(view, int)[:100, 180:220, :3].T
+        return (red - blue).clip(0).sum()
+
+    assert lit("--gantry-angle 0") == pytest.approx(lit(""), rel=0.05) and lit("") > 1000
+
+
 def test_orientation_letters_and_tiff_resolution(drr):
     view = sg.drr.view(sg.load_volume("bead.nrrd"), angle=90, size=(9, 7))
     view.replace(pixel_size_mm=(2, 5)).save("g.json")

@@ -10,7 +10,7 @@ from skiagraph.drr.gantry import edge_letters
 from skiagraph.drr.masks import Outlines
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.treatment.room import Setup
-from skiagraph.jobs.marks import ACCENT, Colour, Pen, Shown
+from skiagraph.jobs.marks import ACCENT, MARGIN, Colour, Pen, Shown
 from skiagraph.volume import Volume
 
 _INSET = 6
@@ -33,11 +33,17 @@ def paint(pen: Pen, shown: Shown[Volume, DrrParams]) -> None:
             pen.polygon([(left + x * width, top + y * height) for x, y in corners], _LEFT_OUT)
     if not (facts.quantity == PROCESSED and facts.aim.params.marker):
         left, top, width, height = shown.visible
+        caption = _pose(facts) if shown.leading else ""
+        crowded = shown.area.left + MARGIN + pen.width(caption + "WW") + 2 * _INSET > left + width / 2
+        highest = shown.area.top + MARGIN + pen.line_height + _INSET if caption and crowded else top
         for (x, y), letters in zip(_EDGES, edge_letters(facts.geometry_of(shown.pane)), strict=True):
-            at = left + _INSET + x * (width - 2 * _INSET), top + _INSET + y * (height - 2 * _INSET)
+            at = (
+                left + _INSET + x * (width - 2 * _INSET),
+                max(top + _INSET + y * (height - 2 * _INSET), highest),
+            )
             pen.label(at, letters, (x, y), ACCENT)
-        if shown.leading:
-            pen.caption(shown.area, _pose(facts))
+        if caption:
+            pen.caption(shown.area, caption)
     else:  # the marker has a top corner
         left, top, width, _ = shown.area
         pen.label((left + width / 2, top + _INSET), _pose(facts), (0.5, 0))
