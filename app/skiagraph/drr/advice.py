@@ -31,5 +31,8 @@ def advise(renderer: DrrRenderer, params: DrrParams) -> None:
 def tell_guessed_units(volume: Volume, values: str) -> None:
     """For a command, whose user may never see the picture."""
     if values == "auto" and volume.units in ("probably HU", "probably raw"):
-        kind = "Hounsfield units" if volume.hounsfield else "raw density"
-        note(f"{volume.name} does not give its units, and is taken for {kind}. --values says otherwise.")
+        kind, other = ("Hounsfield units", "raw") if volume.hounsfield else ("raw density", "hu")
+        note(
+            f"{volume.name} does not give its units, and is taken for {kind}. "
+            f"If that is wrong, set the option values to {other}."
+        )

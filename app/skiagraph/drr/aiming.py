@@ -53,7 +53,7 @@ class Aiming:
     def position(self, params: DrrParams, beam: PlannedBeam | None = None) -> PatientPosition:
         stated = params.patient_position or (beam and beam.position) or study_of(self._volume).position
         if not stated:
-            note("The volume gives no patient position, so HFS is taken. --patient-position says otherwise.")
+            note("The volume gives no patient position, so HFS is taken. --patient-position gives another.")
         elif stated not in get_args(PatientPosition):
             raise ParameterError(
                 f"The patient position {stated!r} is none on a treatment couch. Give --patient-position."

@@ -48,11 +48,11 @@ _XRAY = Only(lambda p: p.projection == "xray", "the projection xray")
 _HOUNSFIELD_XRAY = Only(lambda p: _XRAY.test(p) and p.values != "raw", "an X-ray of Hounsfield units")
 _ONE_ENERGY = Only(
     lambda p: _HOUNSFIELD_XRAY.test(p) and not p.has_spectrum,
-    "an X-ray of Hounsfield units, and kvp or a spectrum replaces it",
+    "an X-ray of Hounsfield units, or together with kvp or a spectrum",
 )
 _NO_FILE = Only(
     lambda p: _HOUNSFIELD_XRAY.test(p) and not p.spectrum,
-    "an X-ray of Hounsfield units, and a spectrum replaces it",
+    "an X-ray of Hounsfield units, or together with a spectrum",
 )
 _TUBE = Only(lambda p: _NO_FILE.test(p) and p.kvp is not None, "kvp")
 _SPECTRAL = Only(
@@ -64,11 +64,11 @@ _ANY_ENERGY = Only(
 )
 _BY_PHOTONS = Only(
     lambda p: _XRAY.test(p) and not (p.mas and _SPECTRAL.test(p)),
-    "an X-ray, and mas replaces it",
+    "an X-ray, or together with mas",
 )
 _SCATTERED = Only(lambda p: _HOUNSFIELD_XRAY.test(p) and p.scatter, "scatter")
 _PROCESSED = Only(lambda p: _XRAY.test(p) and p.processed, "processed")
-_UNPROCESSED = Only(lambda p: _XRAY.test(p) and not p.processed, "an X-ray, and processing replaces it")
+_UNPROCESSED = Only(lambda p: _XRAY.test(p) and not p.processed, "an X-ray, or together with processing")
 _IODINE = Only(lambda p: "iodine" in dict(p.materials).values(), "iodine among the materials")
 _RAW_XRAY = Only(lambda p: p.projection == "xray" and p.values != "hu", "an X-ray of raw values")
 _COMPARED = Only(lambda p: bool(p.xray_file), "an X-ray to compare with")
