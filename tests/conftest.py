@@ -14,6 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 # Tests never touch the user's own cache.
 os.environ.setdefault("SKIAGRAPH_CACHE", str(Path(tempfile.gettempdir(), "skiagraph-test-cache")))
+# Its idle threads spin, on the cores of the other workers.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -226,7 +226,7 @@ def test_morphology_and_the_median_keep_labels_past_float32(backend, dtype, firs
 def test_wide_labels_are_rounded_only_on_request(tmp_path):
     labels = MASK * np.uint32(20_000_001)
     sg.save_volume(Volume(labels), tmp_path / "a.nrrd")
-    for more in [], ["--memory", "0.05"]:
+    for more in [], ["--memory", "0.05", "--backend", "cpu"]:  # a GPU's slabs need more
         assert (
             main(["filter", str(tmp_path / "a.nrrd"), "dilate", "-o", str(tmp_path / "b.nrrd"), *more]) == 0
         )
