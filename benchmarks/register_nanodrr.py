@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from drr_nanodrr import wall_s
+from drr_nanodrr import difference, wall_s
 from nanodrr.data import Subject
 from nanodrr.drr import DRR
 from nanodrr.metrics import MultiscaleNormalizedCrossCorrelation2d
@@ -104,7 +104,7 @@ def gradients(volume, peer, geometry):
     ms = [1e3 * statistics.median(wall_s(partial(both_ways, each)) for _ in range(50)) for each in renders]
     print(
         f"  forward and backward at 512²: ours {ms[0]:.2f} ms, nanodrr {ms[1]:.2f} ms: {ms[1] / ms[0]:.1f} "
-        f"times; RMS difference {(one - other).square().mean().sqrt() / one.max():.2%} of the maximum"
+        f"times; {difference(one, other)}"
     )
 
 

@@ -16,7 +16,8 @@ import skiagraph as sg
 ct, output, count = sg.load_volume(sys.argv[1]), sys.argv[2], int(sys.argv[3])
 labels = sg.load_volume(sys.argv[4]) if len(sys.argv) > 4 else (ct.data > 300).astype(np.uint8)
 BATCH = 20  # masks take 4 bytes for each pixel of each structure
-ACROSS_MM = max(np.multiply(ct.shape, ct.spacing))
+# An automatic pitch would follow the distance, and hide its effect.
+PITCH = max(np.multiply(ct.shape, ct.spacing)) / 256 * 1300 / 800
 
 
 def batches():
@@ -34,10 +35,7 @@ def batches():
             "mas": random.uniform(0.5, 5, n),
             "source_to_detector": 1300,
             "size": (256, 256),
-            "pixel_pitch": ACROSS_MM
-            / 256
-            * 1300
-            / 800,  # or it would follow the distance, and hide its effect
+            "pixel_pitch": PITCH,
             "scatter": True,
             "grid_ratio": 12,
         }

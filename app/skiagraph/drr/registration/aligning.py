@@ -136,6 +136,7 @@ def _fit(
         drawn = Matcher(renderer.stages, entire, targets, ROUNDS[-1]).radiographs(rest)
         backgrounds = drawn - own * (entire.gain / body.gain)
         targets = [replace(one, background=behind) for one, behind in zip(targets, backgrounds, strict=True)]
+        # Made again, since the renderer holds only the densities of the last body.
         body = replace(body_of(renderer, params), gain=entire.gain)
     history = found.history if found and rest is not None else []
     with share(0.5 if found else 0, 1):

@@ -134,14 +134,14 @@ def search(
         _offsets(ROUNDS[0].starts) * np.repeat([_TURN, REACH * body.radius], 3), body.centre
     )
     rounds = ROUNDS if wide else [replace(one, starts=1) for one in ROUNDS[1:]]
-    found = _through(rounds, stages, body, targets, start @ around, not wide)
+    found = _through(rounds, stages, body, targets, start @ around, confirming=not wide)
     for _ in range(most - 1):
         if found.settled:
             break
-        last, starts = found, found.transform @ around
-        starts[-1] = _twin(last.transform, body, targets[0])
-        found = _through(ROUNDS, stages, body, targets, starts, True)
-        found = replace(found, history=last.history + found.history)
+        starts = found.transform @ around
+        starts[-1] = _twin(found.transform, body, targets[0])
+        again = _through(ROUNDS, stages, body, targets, starts, confirming=True)
+        found = replace(again, history=found.history + again.history)
     return found
 
 
@@ -177,10 +177,10 @@ def _through(
             )
             targets = [target.like(drawn, own, inverted) for target, drawn, own, inverted in each]
     late = [one for one, _ in history[before + round_.steps // 2 :]]
-    moved = np.linalg.norm(_places(np.array([transforms[0], start, *late]), body), axis=1) / matcher.pixel_mm
-    settled = (moved[2:].max(initial=0) < _AT_REST and scores(terms[0]).min() > _SURE) or (
-        confirming and moved[1] < _BACK
-    )
+    places = _places(np.array([transforms[0], start, *late]), body)
+    _, from_start, *crept = np.linalg.norm(places, axis=1) / matcher.pixel_mm
+    sure = max(crept, default=0) < _AT_REST and scores(terms[0]).min() > _SURE
+    settled = sure or (confirming and from_start < _BACK)
     return Found(transforms[0], terms[0], history, matcher.radiographs(transforms[0]), bool(settled))
 
 
