@@ -18,9 +18,6 @@ from skiagraph.terrain.view.camera import Camera
 Source = Literal["heights", "values", "light"]
 Light = Literal["picture", "hours", "energy"]
 
-BLOCK_BITS, LEVELS = 2, 8
-"""Level n of the pyramid of maxima has blocks of 2**(BLOCK_BITS + n) patches a side."""
-
 
 class Window(NamedTuple):
     """A part of the map, in cells from its north-west corner, and the pixels that show it."""
@@ -143,13 +140,6 @@ class Ground(ABC):
     @abstractmethod
     def _shine(self, light: Light, sky: Sky, values: Any, out: Any, lamp: Lamp, lit_below: float) -> None:
         """The values are shadow heights, or the lit share if `lit_below` is NaN."""
-
-    def _pyramid(self) -> tuple[list[tuple[int, int]], np.ndarray]:
-        """The shapes of its levels, and where each starts and the last one ends."""
-        rows, columns = self.shape
-        shifts = range(BLOCK_BITS, BLOCK_BITS + LEVELS)
-        shapes = [(((rows - 1) >> shift) + 1, ((columns - 1) >> shift) + 1) for shift in shifts]
-        return shapes, np.cumsum([0, *map(math.prod, shapes)], dtype=np.int32)
 
     @abstractmethod
     def read(self) -> np.ndarray:

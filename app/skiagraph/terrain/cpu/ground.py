@@ -10,10 +10,10 @@ from skiagraph.core.parallel import spread
 from skiagraph.core.render import Box
 from skiagraph.core.timing import Work, timed
 from skiagraph.terrain.cpu import light as cpu_light
-from skiagraph.terrain.cpu import march as cpu_march
 from skiagraph.terrain.cpu import pictures as cpu_pictures
 from skiagraph.terrain.cpu import shadows as cpu_shadows
-from skiagraph.terrain.ground import BLOCK_BITS, Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.cpu.marching import Marcher
+from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
 from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.sun import air_table
 from skiagraph.terrain.sunlight.surface import Surface
@@ -58,24 +58,11 @@ class CpuGround(Ground):
             spread(cpu_shadows.scan_bands, bands, self.heights.ravel(), *arguments)
 
     @cached_property
-    def _maxima(self) -> tuple[np.ndarray, np.ndarray]:
-        shapes, starts = self._pyramid()
-        maxima = np.empty(starts[-1], np.float32)
-        source, stride, count = self.heights, 2**BLOCK_BITS, 2**BLOCK_BITS + 1
-        with timed("block maxima"):
-            for shape, level in zip(shapes, np.split(maxima, starts[1:-1]), strict=True):
-                spread(cpu_march.block_maxima, shape[0], source, stride, count, level.reshape(shape))
-                source, stride, count = level.reshape(shape), 2, 2
-                source.flags.writeable = False
-        return maxima, starts
+    def _marcher(self) -> Marcher:
+        return Marcher(self)
 
     def _march(self, sky: Sky, out: np.ndarray, tally: LitSum | None) -> None:
-        surface = self.surface.rows, self.surface.columns, air_table(), self.surface.fall_per_m2
-        summed = (float(tally.weight), float(tally.above)) if tally else (0.0, math.nan)
-        arguments = surface, sky, self.heights, *self._maxima, self.height_range, summed, out
-        chunks = max(4, self.heights.size // 100_000)  # small ranges, so that a cancel is soon heard
-        with timed("march cells"):
-            spread(cpu_march.march_rows, self.shape[0], *arguments, chunks_per_thread=chunks)
+        self._marcher.cast(sky, out, tally)
 
     @cached_property
     def _tables(self) -> tuple[np.ndarray, ...]:

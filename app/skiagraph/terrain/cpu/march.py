@@ -7,9 +7,8 @@ from numba import uint64 as u64
 
 from skiagraph.core.jit import compile_formulas, higher, inline, kernel
 from skiagraph.terrain.cpu.shadows import peak
-from skiagraph.terrain.ground import BLOCK_BITS, LEVELS
 from skiagraph.terrain.sunlight import formulas, rays
-from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS, Sky
+from skiagraph.terrain.sunlight.rays import BLOCK_BITS, LANE, LANE_BITS, LEVELS, Sky
 
 compile_formulas(formulas)
 own_sun, course = inline(rays.own_sun), inline(rays.course)

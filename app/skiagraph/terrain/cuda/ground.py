@@ -5,34 +5,30 @@ import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property, partial
-from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.core.progress import report
 from skiagraph.core.timing import Work
 from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card, kernel, synchronize
-from skiagraph.terrain.cuda import structs
+from skiagraph.terrain.cuda import marching, structs
+from skiagraph.terrain.cuda.launches import KERNELS, over
 from skiagraph.terrain.grid.heights import PROGRAM, Heights
-from skiagraph.terrain.ground import BLOCK_BITS, LEVELS, Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
 from skiagraph.terrain.sunlight import formulas
-from skiagraph.terrain.sunlight.rays import LANE_BITS, Sky
+from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.sun import air_table
 from skiagraph.terrain.sunlight.sweep import LINES_PER_LANE, NEAR_STEPS, LitSum, Method, Sweep
 from skiagraph.terrain.view import formulas as view_formulas
 from skiagraph.terrain.view.camera import Camera
 
-_KERNELS = Path(__file__).parent / "kernels"
 _TILE_STEPS, _TILE_LANES, _TILE_RUNS = 32, 128, 2  # 19 KiB, so that even a small multiprocessor holds three
 _CARRIED, _CARRY_WARPS = 8, 8
 _MOST_ROWS = 65535 * 8  # a grid's limit, in blocks of cells
-_CELL_BLOCK = (32, 8)
 _STRIP = 4  # rows that a thread illuminates
-_MARCHED = 64_000  # cells in a launch, for each multiprocessor: well clear of a display's watchdog
-_PAINT = Program(_KERNELS / "paint.cu", structs=[structs.AXIS], formulas=view_formulas)
-_BLOCK = Program(_KERNELS / "block.cu", structs=[structs.CAMERA, structs.LAND], formulas=view_formulas)
+_PAINT = Program(KERNELS / "paint.cu", structs=[structs.AXIS], formulas=view_formulas)
+_BLOCK = Program(KERNELS / "block.cu", structs=[structs.CAMERA, structs.LAND], formulas=view_formulas)
 _SCRATCH = "scratch"  # the lines' tops while a sun is cast, and the light afterwards
 
 Painter = Callable[[Target], None]
@@ -43,28 +39,17 @@ def _lines(method: Method, lanes_are_columns: bool, tally: bool) -> Program:
     defines = {"NEAR": NEAR_STEPS, "LINES": LINES_PER_LANE, "LANES_ARE_COLUMNS": lanes_are_columns}
     tiles = {"STEPS": _TILE_STEPS, "WIDTH": _TILE_LANES, "RUNS": _TILE_RUNS, "CARRIED": _CARRIED}
     taken = structs.SWEEP, structs.ARRIVAL, structs.NEAR_RAY, structs.TILING, structs.RESULT
-    return Program(_KERNELS / f"{method}.cu", defines | tiles | {"TALLY": tally}, structs=taken)
-
-
-@cache
-def _exact(tally: bool) -> Program:
-    pyramid = {"BLOCK_BITS": BLOCK_BITS, "LEVELS": LEVELS}
-    return Program(
-        _KERNELS / "exact.cu",
-        {"REAL": "double", "TALLY": tally, "LANE_BITS": LANE_BITS, **pyramid},
-        structs=[structs.RESULT, *structs.of_sky("f8")],
-        formulas=formulas,
-    )
+    return Program(KERNELS / f"{method}.cu", defines | tiles | {"TALLY": tally}, structs=taken)
 
 
 @cache
 def _lighting(light: Light) -> Program:
     defines: dict[str, int | str] = {"REAL": "float", "LIGHT": get_args(Light).index(light), "STRIP": _STRIP}
-    return Program(_KERNELS / "light.cu", defines, structs=structs.of_sky("f4"), formulas=formulas)
+    return Program(KERNELS / "light.cu", defines, structs=structs.of_sky("f4"), formulas=formulas)
 
 
 def programs() -> Iterable[Program]:
-    yield from (PROGRAM, _PAINT, _BLOCK, _exact(False), _exact(True), *map(_lighting, get_args(Light)))
+    yield from (PROGRAM, _PAINT, _BLOCK, *marching.programs(), *map(_lighting, get_args(Light)))
     for method in ("scan", "ray"):
         yield _lines(method, True, False)
         yield _lines(method, False, True)
@@ -77,10 +62,6 @@ def compile_ahead() -> None:
     for tally, lanes_are_columns in itertools.product((False, True), (True, False)):
         compiler.submit(_lines("scan", lanes_are_columns, tally).cubin, card().capability)
     compiler.shutdown(wait=False)
-
-
-def _result(out: DeviceArray, tally: LitSum | None) -> np.ndarray:
-    return np.array((out.pointer, *(tally or LitSum(0))[:2]), structs.RESULT)
 
 
 def _near_ray(drift: float) -> np.ndarray:
@@ -97,7 +78,7 @@ class CudaGround(Ground):
             raise ParameterError(
                 f"The GPU takes maps of up to {_MOST_ROWS:,} rows. Use the CPU for this one."
             )
-        self._buffers = Buffers()
+        self.buffers = Buffers()
         self._sizes: dict[str, int] = {}
         self._table: np.ndarray | None = None
         taken = heights if isinstance(heights, DeviceArray) else DeviceArray.of(heights)
@@ -112,7 +93,7 @@ class CudaGround(Ground):
         return self.values
 
     def close(self) -> None:
-        self._buffers.free()
+        self.buffers.free()
         for array in self._own:
             array.free()
 
@@ -121,11 +102,11 @@ class CudaGround(Ground):
         size = math.prod(shape)
         if size > self._sizes.get(name, 0):
             self._sizes.pop(name, None)  # if memory runs out, the old buffer is gone too
-            room = self._buffers.get(
+            room = self.buffers.get(
                 name, size if name in (_SCRATCH, "shadows") else size * 5 // 4, np.float32
             )
             self._sizes[name] = room.size
-        return self._buffers.get(name, self._sizes[name], np.float32).view(shape)
+        return self.buffers.get(name, self._sizes[name], np.float32).view(shape)
 
     @property
     def light(self) -> DeviceArray:
@@ -136,7 +117,7 @@ class CudaGround(Ground):
 
     def fill(self, value: float) -> None:
         arguments = self.heights, self.values, *self.shape, float(value)
-        kernel(_PAINT, "fill")(*_over(*self.shape), *arguments, work=self._passes(2))
+        kernel(_PAINT, "fill")(*over(*self.shape), *arguments, work=self._passes(2))
 
     def read(self) -> np.ndarray:
         return self.values.download()
@@ -151,7 +132,7 @@ class CudaGround(Ground):
     def _tallies_in_passing(self, method: Method) -> bool:
         return True
 
-    def _under(self, sky: Sky, real: str) -> tuple[np.ndarray, np.ndarray]:
+    def under(self, sky: Sky, real: str) -> tuple[np.ndarray, np.ndarray]:
         """The structs `Surface` and `Sky` of `kernels/sky.cuh`."""
         if real not in self._surfaces:
             tables = [self.surface.rows, self.surface.columns, air_table()]
@@ -166,7 +147,12 @@ class CudaGround(Ground):
     def _follow_lines(self, sweep: Sweep, method: Method, out: DeviceArray, tally: LitSum | None) -> None:
         frame = np.array(tuple(getattr(sweep, name) for name in structs.SWEEP.names or ()), structs.SWEEP)
         launch = {"scan": self._scan, "ray": self._walk}[method]
-        launch(_lines(method, sweep.lanes_are_columns, tally is not None), sweep, frame, _result(out, tally))
+        launch(
+            _lines(method, sweep.lanes_are_columns, tally is not None),
+            sweep,
+            frame,
+            structs.result(out, tally),
+        )
 
     def _scan(self, program: Program, sweep: Sweep, frame: np.ndarray, result: np.ndarray) -> None:
         along = blocks(sweep.steps, _TILE_STEPS)
@@ -198,46 +184,28 @@ class CudaGround(Ground):
             (blocks(lines, 32), LINES_PER_LANE), 32, frame, self.heights, tops, work=work
         )
         arguments = frame, _near_ray(sweep.drift), self.heights, tops, result
-        kernel(program, "shade_cells")(*_over(*self.shape), *arguments, work=work)
+        kernel(program, "shade_cells")(*over(*self.shape), *arguments, work=work)
 
     @cached_property
-    def _maxima(self) -> tuple[DeviceArray, DeviceArray]:
-        shapes, starts = self._pyramid()
-        maxima = self._buffers.get("maxima", int(starts[-1]), np.float32)
-        source, stride, count = self.heights, 2**BLOCK_BITS, 2**BLOCK_BITS + 1
-        for shape, start in zip(shapes, starts.tolist(), strict=False):
-            level = maxima.view(shape, None, 4 * start)
-            arguments = source, *source.shape, stride, count, level, *shape
-            kernel(_exact(False), "block_maxima")(*_over(*shape), *arguments)
-            source, stride, count = level, 2, 2
-        self._own.append(DeviceArray.of(starts))
-        return maxima, self._own[-1]
+    def _marcher(self) -> marching.Marcher:
+        return marching.Marcher(self)
 
     def _march(self, sky: Sky, out: DeviceArray, tally: LitSum | None) -> None:
-        rows, columns = self.shape
-        arguments = *self._under(sky, "f8"), self.heights, *self._maxima, *self.height_range
-        band = _CELL_BLOCK[1] * blocks(card().multiprocessors * _MARCHED, columns * _CELL_BLOCK[1])
-        for first in range(0, rows, band):
-            if first:
-                synchronize()  # so that a cancel is heard, and the window's drawing gets its turn
-            report()
-            kernel(_exact(tally is not None), "march_cells")(
-                *_over(min(band, rows - first), columns), *arguments, first, _result(out, tally)
-            )
+        self._marcher.cast(sky, out, tally)
 
     def _shade_limb(self, sky: Sky, shadows: DeviceArray) -> None:
-        arguments = *self._under(sky, "f4"), self.heights, self.height_range[0], shadows
+        arguments = *self.under(sky, "f4"), self.heights, self.height_range[0], shadows
         kernel(_lighting("picture"), "shade_limb")(*self._over_strips(), *arguments)
 
     def _shine(
         self, light: Light, sky: Sky, values: DeviceArray, out: DeviceArray, lamp: Lamp, lit_below: float
     ) -> None:
-        arguments = *self._under(sky, "f4"), self.heights, values, out, *map(float, (*lamp, lit_below))
+        arguments = *self.under(sky, "f4"), self.heights, values, out, *map(float, (*lamp, lit_below))
         label = "illuminate" if light == "picture" else "tally"
         kernel(_lighting(light), "shine")(*self._over_strips(), *arguments, label=label, work=self._passes(3))
 
     def _over_strips(self) -> tuple[tuple[int, int], tuple[int, int]]:
-        return _over(blocks(self.shape[0], _STRIP), self.shape[1])
+        return over(blocks(self.shape[0], _STRIP), self.shape[1])
 
     def resample(self, source: Source, window: Window, name: str) -> DeviceArray:
         down, across = self.axes(window)
@@ -251,16 +219,16 @@ class CudaGround(Ground):
             ("resample_across", strip, across, image),
         ):
             arguments = cells, cells.shape[1], left, np.array(axis, structs.AXIS), out, *out.shape
-            kernel(_PAINT, title)(*_over(*out.shape), *arguments, label="resample")
+            kernel(_PAINT, title)(*over(*out.shape), *arguments, label="resample")
         return image
 
     def painter(self, values: DeviceArray, light: DeviceArray | None, tint: Tint) -> Painter:
-        table = self._buffers.get("table", tint.table.shape, np.uint8)
+        table = self.buffers.get("table", tint.table.shape, np.uint8)
         if tint.table is not self._table:
             table.upload(tint.table)
             self._table = tint.table
         arguments = values, light, table, float(tint.low), tint.gain
-        return partial(kernel(_PAINT, "paint"), *_over(*values.shape), *arguments)
+        return partial(kernel(_PAINT, "paint"), *over(*values.shape), *arguments)
 
     def drape(self, paint: Painter, heights: DeviceArray, camera: Camera) -> Painter:
         colours, fine = self._room("drape", *heights.shape), self._room("block", camera.rows, camera.columns)
@@ -268,14 +236,9 @@ class CudaGround(Ground):
         land = np.array((heights.pointer, colours.pointer, *heights.shape), structs.LAND)
         view = np.array(camera, structs.CAMERA)
         kernel(_BLOCK, "block_columns")(blocks(camera.columns, 4), (32, 4), land, view, fine.zero())
-        return partial(kernel(_BLOCK, "halve"), *_over(camera.rows // 2, camera.columns // 2), fine)
+        return partial(kernel(_BLOCK, "halve"), *over(camera.rows // 2, camera.columns // 2), fine)
 
 
 def _whole_sectors(lanes: int) -> int:
     """Rounded up to 32 bytes."""
     return blocks(lanes, 8) * 8
-
-
-def _over(rows: int, columns: int) -> tuple[tuple[int, int], tuple[int, int]]:
-    """The grid and the block of a launch with a thread for each element."""
-    return (blocks(columns, _CELL_BLOCK[0]), blocks(rows, _CELL_BLOCK[1])), _CELL_BLOCK

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from skiagraph.device import DeviceArray
 from skiagraph.device.structs import fields_of, pointer, struct
 from skiagraph.terrain.ground import Axis
 from skiagraph.terrain.sunlight.rays import Air, Column, Row, Sky
-from skiagraph.terrain.sunlight.sweep import NEAR_STEPS
+from skiagraph.terrain.sunlight.sweep import NEAR_STEPS, LitSum
 from skiagraph.terrain.view.camera import Camera
 
 RESULT = struct("Result", values=pointer("float"), weight="f4", above="f4")
@@ -40,3 +41,7 @@ def of_sky(real: str) -> list[np.dtype]:
     """What `kernels/sky.cuh` needs, in one precision."""
     tables = [struct(entry.__name__, **dict.fromkeys(entry._fields, real)) for entry in (Row, Column, Air)]
     return [SURFACE, SKY[real], *tables]
+
+
+def result(out: DeviceArray, tally: LitSum | None) -> np.ndarray:
+    return np.array((out.pointer, *(tally or LitSum(0))[:2]), RESULT)
