@@ -1,0 +1,121 @@
+"""From a file's rows to one whole year, checked against the sun."""
+
+import datetime
+
+import numpy as np
+
+from skiagraph.core.errors import FileError, note
+from skiagraph.terrain.weather.model import HOUR_S, LEAP_DAY, Floats, Weather, hour_of_year
+from skiagraph.terrain.weather.readers import Records
+
+_HOURS = 366 * 24
+_PLAUSIBLE = (-50, 1800)
+"""W/m². Sensors read a little below zero at night; the marks for a gap, such as 9999, are outside."""
+_MOST_FILLED = 0.02
+"""Of the hours of daylight: about a week."""
+_CLOCK_TOLERANCE_S = 300
+_TURN_PER_S = 2 * np.pi / 86400
+
+
+def whole_year(name: str, records: Records) -> Weather:
+    if not (abs(records.latitude) <= 90 and abs(records.longitude) <= 360 and abs(records.start_s) < 86400):
+        raise FileError(
+            f"{name} has an impossible place or time zone in its header: latitude {records.latitude:g}, "
+            f"longitude {records.longitude:g}, {-records.start_s / HOUR_S:+g} h."
+        )
+    slots = hour_of_year(records.hours)
+    light = _means(slots, records.irradiances)
+    records = records._replace(start_s=records.start_s + _clock_error_s(name, records, light))
+    level, swing, hour_angle = _sun(records)
+    cos_zenith = level + swing * np.cos(hour_angle)
+    light = _filled(name, light, cos_zenith)
+
+    whole_hours = slots[np.diff(slots, prepend=-1) != 0]
+    # EPW's unit is Wh/m² in the interval, but most programs write W/m² whatever the interval.
+    if len(slots) > 1.5 * len(whole_hours) and light[0].max() < 700 * cos_zenith.max():
+        raise FileError(f"{name} has several rows an hour, too dim to be in W/m². Save it by the hour.")
+    _check_components(name, light, cos_zenith)
+    if (years := round(len(whole_hours) / _HOURS)) > 1:
+        note(f"{name} holds {years} years. Each hour of the year is given its mean over them.")
+    light.setflags(write=False)
+    return Weather(name, float(records.latitude), float(records.longitude), light, float(records.start_s))
+
+
+def _means(slots: np.ndarray, irradiances: Floats) -> Floats:
+    """For each hour of a leap year. NaN where no row has all three components."""
+    good = ((_PLAUSIBLE[0] <= irradiances) & (irradiances <= _PLAUSIBLE[1])).all(axis=0)
+    sums = np.array([np.bincount(slots[good], np.maximum(one[good], 0), _HOURS) for one in irradiances])
+    counts = np.bincount(slots[good], minlength=_HOURS)
+    return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def _sun(records: Records) -> tuple[Floats, Floats, Floats]:
+    """The terms of cos z = level + swing cos(hour angle), in the middle of each hour."""
+    from pvlib.solarposition import declination_spencer71, equation_of_time_spencer71
+
+    seconds = (np.arange(_HOURS) + 0.5) * HOUR_S + records.start_s
+    day = seconds / 86400 + 0.5 - (np.arange(_HOURS) >= 24 * (LEAP_DAY + 1))
+    declination, latitude = declination_spencer71(day), np.radians(records.latitude)
+    solar_s = seconds + 240 * records.longitude + 60 * equation_of_time_spencer71(day)
+    hour_angle = solar_s * _TURN_PER_S - np.pi
+    return np.sin(latitude) * np.sin(declination), np.cos(latitude) * np.cos(declination), hour_angle
+
+
+def _clock_error_s(name: str, records: Records, light: Floats) -> float:
+    """The shift in time at which GHI = DNI cos z + DHI holds, if it holds far better than with none.
+
+    Older PVGIS files state no offset, and converters leave UTC under a local header. The equation is linear
+    in the shift's cosine and sine, so least squares finds it.
+    """
+    sunny = light[1] > 50
+    if np.count_nonzero(sunny) < 100:
+        return 0
+    (ghi, dni, dhi), (level, swing, hour_angle) = light[:, sunny], np.array(_sun(records))[:, sunny]
+    terms = (dni * swing * [np.cos(hour_angle), -np.sin(hour_angle)]).T
+    rest = ghi - dhi - dni * level
+    cosine, sine = np.linalg.lstsq(terms, rest, rcond=None)[0]
+    turn = np.arctan2(sine, cosine)
+    stated, shifted = (np.linalg.norm(terms @ [np.cos(by), np.sin(by)] - rest) for by in (0, turn))
+    error_s = 60 * round(turn / _TURN_PER_S / 60)
+    if abs(error_s) <= _CLOCK_TOLERANCE_S or shifted > stated / 2:
+        return 0
+    minutes = f"{abs(error_s) // 60} minutes {'later' if error_s > 0 else 'earlier'}"
+    note(f"The light in {name} fits the sun of {minutes} than the file says, so its hours are moved.")
+    return float(error_s)
+
+
+def _filled(name: str, light: Floats, cos_zenith: Floats) -> Floats:
+    """A gap is interpolated between the same hour of the days around it, unless it is at night."""
+    days, sun = light.reshape(3, 366, 24).copy(), cos_zenith.reshape(366, 24)
+    days[:, LEAP_DAY] = np.where(np.isnan(days[:, LEAP_DAY]), days[:, LEAP_DAY - 1], days[:, LEAP_DAY])
+    days[:, np.isnan(days[0]) & (sun < -0.1)] = 0
+    gaps = np.isnan(days[0])
+    if not gaps.any():
+        return days.reshape(3, -1)
+    count = np.count_nonzero(lost := gaps & (sun > 0))
+    if count > _MOST_FILLED * np.count_nonzero(sun > 0):
+        new_year = datetime.date(2000, 1, 1)
+        first, last = (new_year + datetime.timedelta(int(day)) for day in np.nonzero(lost)[0][[0, -1]])
+        raise FileError(
+            f"{name} has no irradiance for {count:,} hours of daylight between {first.day} {first:%B} and "
+            f"{last.day} {last:%B}. Use a file with a whole year."
+        )
+    for hour in np.flatnonzero(gaps.any(axis=0)):
+        known = np.flatnonzero(~gaps[:, hour])
+        for series in days[:, :, hour]:
+            series[:] = np.interp(np.arange(366), known, series[known], period=366) if len(known) else 0
+    if count:
+        note(f"{name} lacks {count} of its hours of daylight. They are filled in from the days around them.")
+    return days.reshape(3, -1)
+
+
+def _check_components(name: str, light: Floats, cos_zenith: Floats) -> None:
+    ghi, dni, dhi = light
+    parts = np.sum(dni * np.maximum(cos_zenith, 0) + dhi)
+    if not parts:
+        raise FileError(f"{name} has no direct or diffuse irradiance. Use a file with both.")
+    if abs(parts - ghi.sum()) > 0.05 * parts:
+        note(
+            f"In {name}, direct and diffuse light add up to {parts / 1000:,.0f} kWh/m² a year, but the "
+            f"global light is {ghi.sum() / 1000:,.0f}. Check its place, time zone and columns."
+        )
