@@ -14,7 +14,8 @@ from skiagraph.terrain.weather.year import whole_year
 def load_weather(path: PathLike | Sequence[PathLike]) -> Weather:
     """Read an EPW, TMY3 or PVGIS file, for the option `weather` of irradiation.
 
-    Its year repeats on every calendar year. Of several years, each hour of the year gets its mean.
+    Its year repeats on every calendar year. Of several years, each month is the most typical one,
+    scaled to that month's mean.
     """
     file = as_paths(path)[0]
     report_input(file)

@@ -15,7 +15,8 @@ Floats = NDArray[np.float64]
 HOUR_S = 3600
 LEAP_DAY = 59
 NEAR_KM = 100
-_MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+MONTH_STARTS = np.cumsum([0, 31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+"""In days of a leap year, with its end."""
 
 
 class Hours(NamedTuple):
@@ -35,7 +36,7 @@ def hour_of_year(hours: NDArray[np.int64]) -> NDArray[np.int64]:
     """For hours since 1970, the hour with the same date and time in a leap year, from 0."""
     days = (hours // 24).astype("datetime64[D]")
     months = days.astype("datetime64[M]")
-    day = _MONTH_STARTS[months.astype(np.int64) % 12] + (days - months).astype(np.int64)
+    day = MONTH_STARTS[months.astype(np.int64) % 12] + (days - months).astype(np.int64)
     return np.asarray(24 * day + hours % 24)
 
 

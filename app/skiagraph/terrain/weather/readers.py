@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skiagraph.core.errors import FileError
-from skiagraph.files.numbers import samples_with_points, with_point
+from skiagraph.files.numbers import with_point
 from skiagraph.terrain.weather.model import HOUR_S, Floats
 
 Rows = list[list[str]]
 
 _COMPONENTS = ["ghi", "dni", "dhi"]
 _EPW_FIELDS = 35
-_NUMBER = re.compile(r"[-+−]?[\d.,]+")
+_TMY3_STAMP = re.compile(r"(0?[1-9]|1[0-2])/\d\d?/(\d\d){1,2} \d\d?:\d\d(:00)?")
 _PVGIS_STAMP = re.compile(r"\d{8}:\d{4}")
 
 
@@ -43,7 +43,7 @@ def read_records(name: str, text: str) -> Records:
         if '"hourly"' in text:
             return _pvgis_series(name, io.StringIO(text), "json")
     else:
-        rows = _rows(name, text)
+        rows = _rows(text)
         for index, (first, *_) in enumerate(rows[:20]):
             if first.upper() == "LOCATION":
                 return _epw(rows[index:])
@@ -54,7 +54,7 @@ def read_records(name: str, text: str) -> Records:
     raise FileError(f"{name} is no EPW, TMY3 or PVGIS weather file, or it has lost its header.")
 
 
-def _rows(name: str, text: str) -> Rows:
+def _rows(text: str) -> Rows:
     """Without what spreadsheets add: padding, quotes, other separators and decimal commas."""
     lines = text.splitlines()
     sample = "".join(lines[len(lines) // 2 :][:5])
@@ -63,9 +63,6 @@ def _rows(name: str, text: str) -> Rows:
     for row in rows:
         while row and not row[-1]:
             row.pop()
-    body = [cell for row in rows[20:] for cell in row]
-    if "," in "".join(body):
-        samples_with_points(name, list(filter(_NUMBER.fullmatch, body)))
     return [with_point("\n".join(row)).split("\n") for row in rows if row]
 
 
@@ -81,7 +78,11 @@ def _numbers(table: Any, columns: list[str]) -> Floats:
     """Words, such as "n/a", are gaps."""
     import pandas as pd
 
-    return np.array([pd.to_numeric(table[column], errors="coerce") for column in columns], np.float64)
+    numbers = np.array([pd.to_numeric(table[column], errors="coerce") for column in columns], np.float64)
+    fractions = numbers[np.isfinite(numbers) & (numbers != numbers.round())]
+    if len(fractions) and ((fractions > 1) & (fractions < 2) | (fractions == 9.999)).all():
+        raise ValueError(f"the mark in {fractions[0]:.3f} seems to group thousands. Save it ungrouped")
+    return numbers
 
 
 def _epw(rows: Rows) -> Records:
@@ -112,6 +113,11 @@ def _tmy3(rows: Rows) -> Records:
         raise ValueError("its first line, with the station's time zone and place, is missing")
     names = [name.replace("))", ")") for name in rows[1]]  # a slip in SolarAnywhere's files
     data = [row[: len(names)] for row in rows[2:] if len(row) > 2 and row[0][:1].isdigit()]
+    if not data:
+        raise ValueError("it has no hours")
+    for date, time, *_ in data:
+        if not _TMY3_STAMP.fullmatch(stamp := f"{date} {time}"):
+            raise ValueError(f"{stamp[:40]!r} is not MM/DD/YYYY HH:MM. Use the file as it was downloaded")
     text = re.sub(r"(?m)^(\d+/\d+/)(\d\d),", r"\g<1>20\2,", _text([rows[0], names, *data]))
     table, site = read_tmy3(io.StringIO(text))
     # pvlib's own stamps move 29 February, and the midnight before it, into March.

@@ -1,11 +1,13 @@
 """From a file's rows to one whole year, checked against the sun."""
 
 import datetime
+from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from skiagraph.core.errors import FileError, note
-from skiagraph.terrain.weather.model import HOUR_S, LEAP_DAY, Floats, Weather, hour_of_year
+from skiagraph.terrain.weather.model import HOUR_S, LEAP_DAY, MONTH_STARTS, Floats, Weather, hour_of_year
 from skiagraph.terrain.weather.readers import Records
 
 _HOURS = 366 * 24
@@ -24,29 +26,50 @@ def whole_year(name: str, records: Records) -> Weather:
             f"longitude {records.longitude:g}, {-records.start_s / HOUR_S:+g} h."
         )
     slots = hour_of_year(records.hours)
+    hours = np.count_nonzero(np.diff(slots, prepend=-1))
     light = _means(slots, records.irradiances)
+    if (count := round(hours / _HOURS)) > 1:
+        new_years = np.flatnonzero(np.diff(slots) < 0) + 1
+        if len(new_years) > 2 * count:
+            raise FileError(f"The rows of {name} are not in order of time. Sort them.")
+        years = map(_means, np.split(slots, new_years), np.split(records.irradiances, new_years, axis=1))
+        light = _typical(np.array(list(years)), light)
+        note(f"{name} holds {count} years. Each month is the most typical one, scaled to that month's mean.")
     records = records._replace(start_s=records.start_s + _clock_error_s(name, records, light))
     level, swing, hour_angle = _sun(records)
     cos_zenith = level + swing * np.cos(hour_angle)
     light = _filled(name, light, cos_zenith)
 
-    whole_hours = slots[np.diff(slots, prepend=-1) != 0]
     # EPW's unit is Wh/m² in the interval, but most programs write W/m² whatever the interval.
-    if len(slots) > 1.5 * len(whole_hours) and light[0].max() < 700 * cos_zenith.max():
+    if len(slots) > 1.5 * hours and light[0].max() < 700 * cos_zenith.max():
         raise FileError(f"{name} has several rows an hour, too dim to be in W/m². Save it by the hour.")
     _check_components(name, light, cos_zenith)
-    if (years := round(len(whole_hours) / _HOURS)) > 1:
-        note(f"{name} holds {years} years. Each hour of the year is given its mean over them.")
     light.setflags(write=False)
     return Weather(name, float(records.latitude), float(records.longitude), light, float(records.start_s))
 
 
-def _means(slots: np.ndarray, irradiances: Floats) -> Floats:
+def _means(slots: NDArray[np.int64], irradiances: Floats) -> Floats:
     """For each hour of a leap year. NaN where no row has all three components."""
     good = ((_PLAUSIBLE[0] <= irradiances) & (irradiances <= _PLAUSIBLE[1])).all(axis=0)
     sums = np.array([np.bincount(slots[good], np.maximum(one[good], 0), _HOURS) for one in irradiances])
     counts = np.bincount(slots[good], minlength=_HOURS)
     return np.asarray(sums / np.where(counts, counts, np.nan))
+
+
+def _typical(years: Floats, mean: Floats) -> Floats:
+    """Real months, since the mean of clear and dull hours is a haze, which gives tilted planes too much."""
+    months = []
+    for start, stop in pairwise(24 * MONTH_STARTS):
+        choices, usual = years[..., start:stop], mean[:, start:stop]
+        known = np.isfinite(choices[:, 0]).sum(axis=1)
+        choices = np.where(np.isnan(choices), usual, choices)[known >= 0.9 * known.max()]
+        totals, wanted = np.nansum(choices, axis=2), np.nansum(usual, axis=1)
+        best = np.abs(totals - wanted).sum(axis=1).argmin()
+        ghi, dni, dhi = choices[best]
+        has, wants = (np.array([total[0] - total[2], total[2]]) for total in (totals[best], wanted))
+        direct, diffuse = np.divide(wants, has, out=np.ones(2), where=(has > 0) & (wants > 0))
+        months.append([direct * (ghi - dhi) + diffuse * dhi, direct * dni, diffuse * dhi])
+    return np.asarray(np.maximum(np.concatenate(months, axis=1), 0))
 
 
 def _sun(records: Records) -> tuple[Floats, Floats, Floats]:
@@ -114,8 +137,8 @@ def _check_components(name: str, light: Floats, cos_zenith: Floats) -> None:
     parts = np.sum(dni * np.maximum(cos_zenith, 0) + dhi)
     if not parts:
         raise FileError(f"{name} has no direct or diffuse irradiance. Use a file with both.")
-    if abs(parts - ghi.sum()) > 0.05 * parts:
+    if abs((share := ghi.sum() / parts) - 1) > 0.05:
         note(
-            f"In {name}, direct and diffuse light add up to {parts / 1000:,.0f} kWh/m² a year, but the "
-            f"global light is {ghi.sum() / 1000:,.0f}. Check its place, time zone and columns."
+            f"The global light in {name} is {share:.0%} of its direct and diffuse light together. "
+            "Check its place, time zone and columns."
         )
