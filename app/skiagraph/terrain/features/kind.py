@@ -1,0 +1,12 @@
+"""Polygons and points, as a kind of data."""
+
+from skiagraph.files.kinds import InputKind
+from skiagraph.terrain.features.load import load_features
+
+KIND = InputKind(
+    key="features",
+    name="a file of polygons or points",
+    title="Polygons and points",
+    patterns="*.geojson *.json *.gpkg *.shp *.zip *.csv",
+    load=load_features,
+)
