@@ -19,6 +19,7 @@ from skiagraph.core.progress import report
 from skiagraph.terrain.formats import colours, companions
 from skiagraph.terrain.formats.raster import Hints, Raster, as_values, check_shape
 from skiagraph.terrain.grid.geography import METRES_PER
+from skiagraph.terrain.grid.large import large_array, strips
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CELLS_PER_READ = 2**22
@@ -50,9 +51,9 @@ def _opened(path: Path, driver: str) -> Iterator[Any]:
 
 def read(path: Path, driver: str, hints: Hints) -> Raster:
     with _opened(path, driver) as dataset:
-        check_shape(path.name, *dataset.shape)
+        check_shape(path.name, *dataset.shape, held=_is_picture(dataset))
         raster = _header(path, dataset)
-        raster.values = np.empty(dataset.shape, np.float32)
+        raster.values = large_array(dataset.shape, np.float32)
         if _is_picture(dataset):
             colours.decode(raster, _colours(dataset), dataset.dataset_mask() == 0, hints.encoding)
         else:
@@ -62,7 +63,9 @@ def read(path: Path, driver: str, hints: Hints) -> Raster:
     if mask := companions.beside(raster, path.name + ".msk"):
         with _opened(mask, "GTiff") as dataset:
             if dataset.shape == raster.values.shape:
-                raster.values[dataset.read(1) == 0] = np.nan
+                for rows in strips(dataset.shape):
+                    window = (rows.start, rows.stop), (0, dataset.width)
+                    raster.values[rows][dataset.read(1, window=window) == 0] = np.nan
     return raster
 
 

@@ -14,6 +14,9 @@ Encoding = Literal["terrain-rgb", "terrarium"]
 HeightUnit = Literal["m", "ft", "us-ft"]
 
 MAX_CELLS = 2**31
+"""Of a file that is read whole."""
+MAX_REGION_CELLS = 2**38
+"""Of a mosaic, or of a file that is read by windows."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,9 @@ def check_shape(name: str, rows: int, columns: int, *, held: bool = True) -> Non
     """Refuse what a header claims, before anything is allocated for it. `held` is whether it all will be."""
     if rows < 1 or columns < 1:
         raise FileError(f"{name} has no cells: its grid is {columns} x {rows}.")
-    if rows * columns > MAX_CELLS:
+    if rows * columns > (limit := MAX_CELLS if held else MAX_REGION_CELLS):
         raise FileError(
-            f"{name} is {columns:,} x {rows:,} cells, over the limit of {MAX_CELLS:,}. Crop or resample it."
+            f"{name} is {columns:,} x {rows:,} cells, over the limit of {limit:,}. Crop or resample it."
         )
     if held and 4 * rows * columns > memory_bytes():
         raise FileError(f"{name} needs {size_text(4 * rows * columns)}, more memory than this computer has.")

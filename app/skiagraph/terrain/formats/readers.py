@@ -11,7 +11,7 @@ from skiagraph.core.provenance import is_result, without_results
 from skiagraph.files import archives, text
 from skiagraph.files.source import regular_file
 from skiagraph.terrain.formats import arrays, ascii_grids, gdal, srtm, xyz
-from skiagraph.terrain.formats.raster import MAX_CELLS, Hints, Raster
+from skiagraph.terrain.formats.raster import Hints, Raster
 
 # A folder's tiles are its files of the first of these groups that it has, since previews and notes lie about.
 _TILE_SUFFIXES = (
@@ -26,9 +26,8 @@ SUFFIXES = tuple(suffix for group in _TILE_SUFFIXES for suffix in group)
 _MAX_ARCHIVE_DEPTH = 2  # a download of several zipped tiles
 
 
-def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> list[Raster]:
+def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> Iterator[Raster]:
     """Every grid that the files, folders and archives hold. `depth` counts the archives around them."""
-    rasters: list[Raster] = []
     for path in without_results(paths) if len(paths) > 1 else paths:
         if depth == 0:
             report_input(path)
@@ -36,27 +35,25 @@ def read_all(paths: list[Path], hints: Hints, depth: int = 0) -> list[Raster]:
             if path.is_dir():
                 tiles = _tiles(path, path.name)
                 report_input(*(path / above for tile in tiles for above in tile.relative_to(path).parents))
-                rasters += read_all(tiles, hints, depth)
+                yield from read_all(tiles, hints, depth)
             else:
-                rasters += _read(path, hints, depth)
-        if sum(raster.values.size for raster in rasters) > MAX_CELLS:
-            raise FileError(f"With {path.name}, the tiles pass the limit of {MAX_CELLS:,} cells. Open fewer.")
-    return rasters
+                yield from _read(path, hints, depth)
 
 
-def _read(path: Path, hints: Hints, depth: int) -> list[Raster]:
+def _read(path: Path, hints: Hints, depth: int) -> Iterator[Raster]:
     with regular_file(path).open("rb") as file:
         head = file.read(4096)
     if (packing := archives.detect(path, head)) is None:
         raster = _read_plain(path, head, hints)
         if depth == 0:
             report_input(*raster.companions)
-        return [raster]
+        yield raster
+        return
     if depth == _MAX_ARCHIVE_DEPTH:
         raise FileError(f"{path.name} is an archive inside {depth} others. Unpack them first.")
     with archives.extracted(path, packing, paperwork=True) as folder:
         members = _tiles(folder, path.name) if packing == "zip" else list(folder.iterdir())
-        return read_all(members, hints, depth + 1)
+        yield from read_all(members, hints, depth + 1)
 
 
 def _read_plain(path: Path, head: bytes, hints: Hints) -> Raster:
