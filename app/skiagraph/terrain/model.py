@@ -16,6 +16,7 @@ from skiagraph.device.exchange import borrow, is_on_gpu
 from skiagraph.terrain.grid.geography import EARTH_RADIUS_KM, Georeference, Place, is_earth
 from skiagraph.terrain.grid.heights import Heights, height_range
 from skiagraph.terrain.grid.labelled import is_labelled, read_labelled
+from skiagraph.terrain.grid.large import large_array, strips
 
 
 class _Place(Params):
@@ -111,7 +112,10 @@ class Terrain:
 
     @cached_property
     def heights(self) -> np.ndarray:
-        """float32 metres, NaN where there is no data. Read-only, and downloaded on first use if need be."""
+        """float32 metres, NaN where there is no data. Read-only, and downloaded on first use if need be.
+
+        Those of a region too large for memory lie on the disk, and are read as they are sliced.
+        """
         return self._held if isinstance(self._held, np.ndarray) else _on_host(self._held.download())
 
     def to_device(self) -> "Terrain":
@@ -170,11 +174,17 @@ def _on_host(given: Any) -> np.ndarray:
             "Heights must be a 2D array of numbers, and these rows differ in length."
         ) from None
     _check(heights)
-    heights = np.ascontiguousarray(heights, np.float32).view()
-    if np.ma.is_masked(given) or np.isinf(heights).any():
-        heights = np.where(np.ma.getmaskarray(given) | np.isinf(heights), np.float32("nan"), heights)
-    heights.flags.writeable = False
-    return heights
+    masked = np.ma.is_masked(given)
+    plain = heights.dtype == np.float32 and heights.flags.c_contiguous and not masked
+    if plain and not any(np.isinf(heights[rows]).any() for rows in strips(heights.shape)):
+        grid = heights.view()
+    else:
+        grid = large_array(heights.shape, np.float32)
+        for rows in strips(grid.shape):
+            grid[rows] = heights[rows]
+            grid[rows][np.isinf(grid[rows]) | (masked and np.ma.getmaskarray(given)[rows])] = np.nan
+    grid.flags.writeable = False
+    return grid
 
 
 def _on_gpu(heights: DeviceArray) -> DeviceArray:

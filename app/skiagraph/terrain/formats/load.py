@@ -14,8 +14,10 @@ from skiagraph.core.questions import HeightmapQuestion, LayoutQuestion
 from skiagraph.terrain.formats import mosaic
 from skiagraph.terrain.formats.raster import Encoding, HeightUnit, Hints, Raster
 from skiagraph.terrain.formats.readers import read_all
+from skiagraph.terrain.formats.spool import spooled
 from skiagraph.terrain.grid import geography
 from skiagraph.terrain.grid.geography import METRES_PER, Georeference, Survey
+from skiagraph.terrain.grid.large import strips
 from skiagraph.terrain.grid.voids import Voids, extremes
 from skiagraph.terrain.model import Terrain
 
@@ -38,6 +40,8 @@ def load_terrain(
 ) -> Terrain:
     """Open an elevation model. Several paths, a folder or a zip of adjacent tiles open as one mosaic.
 
+    Heights that would take over a quarter of the memory, or 8 GiB, stay in a temporary file on the disk.
+
     cell_size: in metres, as one number or as (between rows, between columns). It overrides the file's.
     height_range: the heights in metres of black and of white, for a heightmap of grey levels.
     height_unit: the unit of the file's heights, where it is not recorded or is wrong.
@@ -57,7 +61,7 @@ def load_terrain(
     if height_range is not None and not (len(height_range) == 2 and np.isfinite(height_range).all()):
         raise ParameterError(f"The height range must be two numbers, not {height_range}.")
     try:
-        tiles = read_all(paths, Hints(encoding, shape, dtype, byte_order, header_bytes))
+        tiles = spooled(read_all(paths, Hints(encoding, shape, dtype, byte_order, header_bytes)))
     except LayoutQuestion as question:
         if not question.path.exists():  # it was unpacked from the archive, which is what to open again
             question.path = paths[0]
@@ -68,7 +72,9 @@ def load_terrain(
         for tile in tiles:
             clear_voids(tile.values, nodata, voids)
         raster = mosaic.join(tiles)
-        if voids and len(tiles) > 1:  # a void's wall may be a tile's edge
+        several = len(tiles) > 1
+        del tiles, tile  # they take as much room as the mosaic
+        if voids and several:  # a void's wall may be a tile's edge
             voids.clear(raster.values)
         if voids:
             voids.tell(name, KEEPING_VOIDS)
@@ -100,11 +106,13 @@ def voids_of(
 
 def clear_voids(values: np.ndarray, nodata: float | None, voids: Voids | None) -> None:
     """Turn into NaN the user's no-data value, those near float32's limit, and what `voids` finds."""
-    if nodata is not None:
-        with np.errstate(over="ignore"):
-            values[values == np.float32(nodata)] = np.nan
-    if max(map(abs, extremes(values))) > 1e30:
-        values[np.abs(values) > 1e30] = np.nan
+    for rows in strips(values.shape):
+        part = values[rows]
+        if nodata is not None:
+            with np.errstate(over="ignore"):
+                part[part == np.float32(nodata)] = np.nan
+        if max(map(abs, extremes(part))) > 1e30:
+            part[np.abs(part) > 1e30] = np.nan
     if voids:
         voids.clear(values)
 

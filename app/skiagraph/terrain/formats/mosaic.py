@@ -10,6 +10,7 @@ from skiagraph.core.errors import FileError, note
 from skiagraph.core.progress import report
 from skiagraph.terrain.formats.raster import Raster, check_shape
 from skiagraph.terrain.grid.geography import full_turn, parsed
+from skiagraph.terrain.grid.large import large_array, strips
 
 _SLACK_CELLS = 0.1  # for coordinates that a text format rounded
 _SLACK_HEIGHT = 0.011  # for heights that one rounded to centimetres
@@ -87,13 +88,15 @@ def _refined(wide: Raster, fine: Raster, east: float) -> Raster:
     count = round(values.shape[1] * step / dx)
     if 0 < start + count * dx - east < step:  # SRTM's last column lies on the tile's edge
         count = round((east - start) / dx)
-    check_shape("The mosaic", len(values), count)
+    check_shape("The mosaic", len(values), count, held=False)
     at = np.clip((start + (np.arange(count) + 0.5) * dx - west) / step - 0.5, 0, values.shape[1] - 1)
-    refined, between = values[:, np.rint(at).astype(int)], (at % 1).astype(np.float32)
+    refined, between = large_array((len(values), count), np.float32), (at % 1).astype(np.float32)
     for row, heights in zip(refined, values, strict=True):
+        report()
         left, right = heights[np.floor(at).astype(int)], heights[np.ceil(at).astype(int)]
         mixed = left + (right - left) * between
-        np.copyto(row, mixed, where=~np.isnan(mixed))  # beside a void, the nearest cell decides
+        # Beside a void, the nearest cell decides.
+        row[:] = np.where(np.isnan(mixed), heights[np.rint(at).astype(int)], mixed)
     return replace(wide, values=refined, transform=(dx, 0, start, 0, minus_dy, north))
 
 
@@ -109,24 +112,21 @@ def _pasted(exact: list[Raster], refined: list[Raster]) -> Raster:
         raise FileError(
             f"{first.path.name} and the other tiles are not adjacent: they span {columns:,} x {rows:,} cells."
         )
-    check_shape("The mosaic", rows, columns)
-    joined = np.full((rows, columns), np.nan, np.float32)
+    check_shape("The mosaic", rows, columns, held=False)
+    joined = large_array((rows, columns), np.float32)
+    for strip in strips(joined.shape):
+        joined[strip] = np.nan
     quarrels = []
     for index, (tile, (row, column, values)) in enumerate(zip(tiles, placed, strict=True)):
-        report()
         area = joined[row - top :, column - left :][: values.shape[0], : values.shape[1]]
-        gaps = np.abs(area - values)
-        if index >= len(exact):  # a shared edge differs by what was interpolated
-            gaps[[0, -1]] = 0
-        if (gap := np.fmax.reduce(gaps, None)) > _SLACK_HEIGHT:
-            down, along = np.argwhere(gaps == gap)[0]
+        gap, down, along = _fill(area, values, interpolated=index >= len(exact))
+        if gap > _SLACK_HEIGHT:
             winner = next(
                 one
                 for one, place in zip(tiles, placed, strict=True)
                 if _has_data(place, row + down, column + along)
             )
             quarrels.append(f"{winner.path.name} and {tile.path.name} by up to {gap:.4g}")
-        np.copyto(area, values, where=np.isnan(area))
     if quarrels:
         more = f"; and {len(quarrels) - _MOST_NAMED:,} more" * (len(quarrels) > _MOST_NAMED)
         note(
@@ -134,6 +134,20 @@ def _pasted(exact: list[Raster], refined: list[Raster]) -> Raster:
             "The first of each pair is used."
         )
     return replace(first, values=joined, transform=(dx, 0, x0 + left * dx, 0, minus_dy, y0 + top * minus_dy))
+
+
+def _fill(area: np.ndarray, values: np.ndarray, *, interpolated: bool) -> tuple[float, int, int]:
+    """Give `area` the values where it has none. Returns the widest gap elsewhere, its row and its column."""
+    widest = 0.0, 0, 0
+    for rows in strips(area.shape):
+        gaps = np.abs(area[rows] - values[rows])
+        if interpolated:  # a shared edge differs by what was interpolated
+            gaps[np.isin(range(len(area))[rows], (0, len(area) - 1))] = 0
+        if (gap := float(np.fmax.reduce(gaps, None))) > widest[0]:
+            down, along = np.argwhere(gaps == gap)[0]
+            widest = gap, rows.start + down, along
+        np.copyto(area[rows], values[rows], where=np.isnan(area[rows]))
+    return widest
 
 
 def _has_data(place: tuple[int, int, np.ndarray], row: int, column: int) -> bool:

@@ -12,6 +12,7 @@ from skiagraph.core.inputs import report_input
 from skiagraph.core.paths import as_paths
 from skiagraph.terrain.formats import gdal, load
 from skiagraph.terrain.formats.raster import Raster
+from skiagraph.terrain.grid.large import strips
 from skiagraph.terrain.grid.voids import Voids, extremes
 from skiagraph.terrain.model import Terrain
 
@@ -42,7 +43,8 @@ def summarise_terrain(path: PathLike | Iterable[PathLike], **options: Any) -> Su
     low, high = extremes(terrain.heights)
     if terrain.metres_per_unit != 1:  # scaling rounded the last digit
         low, high = (float(f"{end / terrain.metres_per_unit:.7g}") for end in (low, high))
-    return _summary(terrain, terrain.shape, low, high, int(np.count_nonzero(np.isnan(terrain.heights))))
+    voids = sum(int(np.count_nonzero(np.isnan(terrain.heights[rows]))) for rows in strips(terrain.shape))
+    return _summary(terrain, terrain.shape, low, high, voids)
 
 
 def _summary(terrain: Terrain, shape: tuple[int, ...], low: float, high: float, voids: int) -> Summary:

@@ -4,6 +4,7 @@ A void is told from a cliff, a pit, a tower or a sea floor by the wall between i
 The less its value looks like a height, the lower that wall may be. Cells are flat indices throughout.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import numpy as np
 
 from skiagraph.core.errors import note
 from skiagraph.core.progress import report
+from skiagraph.terrain.grid.large import windows
 
 _LOWEST_LAND_M, _HIGHEST_LAND_M = -450, 8900
 _LEAST_WALL_M, _WALL_M = 50, 500
@@ -25,6 +27,7 @@ _STRIDES = 1, 4  # cells between those samples; the longer sees past a wide frin
 _WIDEST_FRINGE = 32
 _SAMPLES = 1024
 _MOST_ROUNDS = 32
+_WINDOW_SIDE = 8192  # the same on every computer, so that the heights do not depend on its memory
 
 
 @dataclass
@@ -44,7 +47,20 @@ class Voids:
     """A step between neighbours that is steep for this ground: 45°, or more where all of it is rough."""
 
     def clear(self, values: np.ndarray) -> None:
-        """Set voids and their fringes to NaN."""
+        """Set voids and their fringes to NaN. A large grid is searched in even windows that overlap."""
+        if values.size <= _WINDOW_SIDE**2:
+            self._clear_window(values)
+            return
+        rows, columns = (math.ceil(size / math.ceil(size / _WINDOW_SIDE)) for size in values.shape)
+        for _ in range(2):  # a window that lies wholly in a void learns of it from the others
+            known = len(self.levels), self.spoiled_cells
+            for window in windows(values.shape, rows, columns, 2 * _WIDEST_FRINGE):
+                self._clear_window(part := values[window].copy())
+                values[window][np.isnan(part)] = np.nan
+            if known == (len(self.levels), self.spoiled_cells):
+                return
+
+    def _clear_window(self, values: np.ndarray) -> None:
         for level in self.levels:
             values[_at(values, level)] = np.nan
         self._steep_m = max(self.cell_m, 3 * self._metres(_usual_step(values)))
