@@ -64,8 +64,8 @@ def read(path: Path, driver: str, hints: Hints) -> Raster:
         with _opened(mask, "GTiff") as dataset:
             if dataset.shape == raster.values.shape:
                 for rows in strips(dataset.shape):
-                    window = (rows.start, rows.stop), (0, dataset.width)
-                    raster.values[rows][dataset.read(1, window=window) == 0] = np.nan
+                    valid = dataset.read(1, window=((rows.start, rows.stop), (0, dataset.width)))
+                    raster.values[rows][valid == 0] = np.nan
     return raster
 
 
