@@ -222,3 +222,8 @@ def test_a_full_disk_stops_the_writing(tmp_path, hills, monkeypatch):
     with pytest.raises(FileError, match="cannot be written: the disk is full"):
         write_geotiff(tmp_path / "out.tif", hills, Terrain(hills, 1))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_name_that_gdal_cannot_take_is_refused(tmp_path, hills):
+    with pytest.raises(FileError, match="UTF-8"):
+        write_geotiff(tmp_path / "caf\udce9.tif", hills, Terrain(hills, 1))

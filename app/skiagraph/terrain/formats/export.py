@@ -2,6 +2,8 @@
 
 import errno
 import math
+import os
+import re
 import shutil
 import warnings
 from collections.abc import Iterator, Mapping
@@ -11,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError, note
+from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, replacing
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report, share
@@ -43,6 +45,8 @@ def write_geotiff(
     """
     import rasterio
 
+    if re.search(r"[\udc80-\udcff]", os.path.realpath(path)):
+        raise FileError(f"{path} cannot be written: GDAL takes only paths in UTF-8. Choose another name.")
     rows, columns = terrain.shape
     dy, dx = terrain.cell_size_m
     reference = terrain.georeference or Georeference((dx, 0, 0, 0, -dy, rows * dy))
@@ -92,7 +96,7 @@ def caption(tags: Mapping[str, str]) -> str:
 
 
 def _bands(
-    layer: np.ndarray, shape: tuple[int, int], nodata: float | None
+    layer: np.ndarray, shape: tuple[int, ...], nodata: float | None
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """A view of the layer with bands first, and the options that describe it."""
     if layer.dtype == np.uint8 and layer.shape in ((*shape, 3), (*shape, 4)):
