@@ -1,0 +1,1 @@
+"""What an observer sees: the parts that both back ends share."""
