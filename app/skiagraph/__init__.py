@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from skiagraph.samples import load_sample
     from skiagraph.showing import show
     from skiagraph.terrain import Terrain, load_terrain
+    from skiagraph.terrain.features.load import load_features
+    from skiagraph.terrain.weather import load_weather
     from skiagraph.volume import Volume, load_volume, save_volume
 
 __version__ = "0.1.0"
@@ -27,11 +29,13 @@ __all__ = [
     "drr",
     "filters",
     "flame",
+    "load_features",
     "load_flames",
     "load_plan",
     "load_sample",
     "load_terrain",
     "load_volume",
+    "load_weather",
     "load_xray",
     "save_volume",
     "show",
@@ -43,6 +47,8 @@ _HOMES = {
     "SkiagraphWarning": "core.errors",
     "Terrain": "terrain",
     "Volume": "volume",
+    "load_features": "terrain.features.load",
+    "load_weather": "terrain.weather",
     "load_flames": "flame",
     "load_plan": "drr.treatment.plan",
     "load_sample": "samples",

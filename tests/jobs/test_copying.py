@@ -34,6 +34,7 @@ from skiagraph.jobs.stills import as_shown, finished
 from skiagraph.jobs.workspaces import engine
 from skiagraph.terrain.export import layer_values
 from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.scene import Scene
 from skiagraph.workspaces.filters.copying import step_text
 
 pytestmark = pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")
@@ -203,7 +204,7 @@ PLACE = {"latitude": 45.6, "longitude": -70, "date": dt.date(2024, 3, 1)}
 def test_a_terrain_layer(folder, changes):
     scenes.wall(folder / "wall.npy")
     source, params = source_of(folder / "wall.npy", cell_size=(10, 15)), TerrainParams(**changes)
-    expected = layer_values(load_source("terrain", source), params, "cpu")
+    expected = layer_values(Scene(load_source("terrain", source)), params, "cpu")
     assert expected.std() > 0
     np.testing.assert_array_equal(by_python("terrain", source, params, params.layer), expected)
     written = by_command("terrain", source, params)
@@ -235,7 +236,7 @@ def test_a_flame(folder, state):
 def test_the_samples_which_have_no_file(folder):
     check_radiograph(SAMPLE, DrrParams(angle=40, size=(16, 16)))
     params = TerrainParams(soft=False)
-    expected = layer_values(engine("terrain").sample(), params, "cpu")
+    expected = layer_values(Scene(engine("terrain").sample()), params, "cpu")
     np.testing.assert_array_equal(by_python("terrain", SAMPLE, params, "relief"), expected)
     np.testing.assert_array_equal(Image.open(by_command("terrain", SAMPLE, params)), expected)
     params = FlameParams(flame=engine("flame").sample()[1].resized(20, 20), index=1, quality=5)

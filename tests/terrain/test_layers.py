@@ -8,10 +8,10 @@ import skiagraph as sg
 from oracles.terrain import hours_above, rough_ground
 from skiagraph import terrain as api
 from skiagraph.terrain import Terrain, export
-from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.recipes import recipe_for
+from skiagraph.terrain.scene import Scene
 
 pytestmark = pytest.mark.emulated
 
@@ -42,7 +42,7 @@ def test_a_slope_on_the_equator_loses_the_morning(backend):
     assert hours[4, 4] == pytest.approx(12 - 30 / 15 + 0.574 / 15, abs=0.03)
 
 
-@pytest.mark.parametrize("method", ["scan", "ray", "exact"])
+@pytest.mark.parametrize("method", ["auto", "scan", "ray", "exact"])
 def test_irradiation_follows_the_angle_of_incidence(backend, method):
     """At the pole the sun circles at one elevation, so a gentle slope gains as much as it loses."""
     rows, columns = np.indices((9, 9))
@@ -54,7 +54,7 @@ def test_irradiation_follows_the_angle_of_incidence(backend, method):
 
     def energy(heights, latitude, date):
         terrain = placed(heights - heights.mean(), latitude, (10, 20))
-        return api.irradiation(terrain, date, step_minutes=30, method=method, backend=backend)
+        return api.irradiation(terrain, date, step_minutes=30, part="direct", method=method, backend=backend)
 
     np.testing.assert_allclose(energy(0.0 * rows, 90, "2025-06-21"), level(rows * 0), rtol=2e-3)
     tilted = energy(2.0 * rows + 4.0 * columns, 90, "2025-06-21")
@@ -70,7 +70,9 @@ def test_thinner_air_lets_more_light_through(backend):
     """At the pole the air mass is the same all day, and at 8435 ln 2 metres it is halved."""
     air_mass = 1 / (np.sin(np.radians(23.477)) + 0.50572 * (23.477 + 6.07995) ** -1.6364)
     low, high = (
-        api.irradiation(placed(np.full((3, 3), height), 90), "2025-06-21", step_minutes=60, backend=backend)
+        api.irradiation(
+            placed(np.full((3, 3), height), 90), "2025-06-21", step_minutes=60, part="direct", backend=backend
+        )
         for height in (0, 8435 * np.log(2))
     )
     np.testing.assert_allclose(high / low, 0.7 ** ((air_mass / 2) ** 0.678 - air_mass**0.678), rtol=1e-3)
@@ -84,7 +86,8 @@ def test_a_slope_that_faces_the_sun_gains_however_the_grid_is_turned(backend, tr
         Terrain(z, 10, latitude=45, longitude=0, true_north=true_north) for z in (northwards, 0 * rows)
     )
     energies = [
-        api.irradiation(land, "2025-03-20", step_minutes=30, backend=backend) for land in (south, level)
+        api.irradiation(land, "2025-03-20", step_minutes=30, part="direct", backend=backend)
+        for land in (south, level)
     ]
     assert energies[0][4, 4] == pytest.approx(energies[1][4, 4] * np.sqrt(2), rel=0.01)
     facing, grazed = (api.relief(south, true_north + turn, 60, backend=backend)[4, 4, 1] for turn in (180, 0))
@@ -130,8 +133,8 @@ def test_soft_edges_are_as_wide_as_the_suns_disc(backend):
 
 
 def test_a_year_in_small_steps_does_not_drift_in_float32():
-    terrain, params = placed(np.zeros((1, 1)), 0), TerrainParams(layer="sun_hours", days=365)
-    weights = recipe_for(terrain, params, ground_on("cpu", terrain.heights, params.surface(terrain))).weights
+    terrain, params = placed(np.zeros((1, 1)), 0), TerrainParams(layer="sun_hours", method="scan")
+    weights = recipe_for(Scene(terrain), params, (0, 0)).weights
     assert np.cumsum(weights, dtype=np.float32)[-1] == weights.sum()
     # The sun is up for half the time on the equator, and refraction adds 4.8 minutes a day.
     assert weights.sum() == pytest.approx(365 * (12 + 4.8 / 60), abs=1)

@@ -8,6 +8,7 @@ from skiagraph.jobs.methods import compare_methods
 from skiagraph.terrain import Terrain, relief, sun_hours
 from skiagraph.terrain.engine import ENGINE, renderer
 from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.view.renderer import BLOCK
 
 pytestmark = pytest.mark.emulated
@@ -22,7 +23,7 @@ def hills():
 
 
 def still(terrain, params, viewport, backend, pane=MAIN):
-    with renderer(terrain, backend) as drawer:
+    with renderer(Scene(terrain), backend) as drawer:
         return drawer.still(params, {pane: viewport}, pane).astype(int)
 
 
@@ -30,7 +31,7 @@ def test_picture_is_the_windows_size_and_covers_what_is_in_view(backend):
     terrain = hills()
     whole = relief(terrain, HARD.azimuth, HARD.elevation, soft=False, backend=backend)
     assert ((whole[..., 3] == 0) == np.isnan(terrain.heights)).all()
-    with renderer(terrain, backend) as drawer:
+    with renderer(Scene(terrain), backend) as drawer:
         fitted = drawer.update(Request(HARD, {MAIN: Viewport(45, 100)})).pictures[MAIN]
         assert (fitted.rows, fitted.columns, fitted.extent) == (30, 45, (900, 600))
         corner = drawer.update(Request(HARD, {MAIN: Viewport(50, 40, Box(600, -100, 500, 400))})).pictures[
@@ -90,7 +91,7 @@ def test_3d_view_stretches_heights_by_the_exaggeration(backend, exaggeration):
 def test_sums_build_up_over_frames_and_outlast_a_pan_and_a_cancel(backend):
     terrain, params = hills(), TerrainParams(layer="sun_hours", days=3, step_minutes=20)
     expected = sun_hours(terrain, params.date, days=3, step_minutes=20, backend=backend)
-    with renderer(terrain, backend) as drawer:
+    with renderer(Scene(terrain), backend) as drawer:
         drawer._budget = lambda *_: (40, 60)
         frames = [drawer.update(Request(params, {MAIN: Viewport(50, 30 + n)})) for n in range(3)]
         assert [frame.more for frame in frames] == [True, True, False]
@@ -106,7 +107,7 @@ def test_sums_build_up_over_frames_and_outlast_a_pan_and_a_cancel(backend):
 
 def test_cpu_drafts_of_a_large_map_are_coarse_but_alike():
     terrain = Terrain(rough_ground((150, 150)).repeat(8, 0).repeat(8, 1).cumsum(1) / 600, 10)
-    with renderer(terrain, "cpu") as drawer:
+    with renderer(Scene(terrain), "cpu") as drawer:
         frames = (drawer.update(Request(HARD, {MAIN: Viewport(60, 60)}, draft)) for draft in (True, False))
         draft, final = (drawer.read(MAIN, frame.pictures[MAIN]).astype(int) for frame in frames)
     assert 0 < np.abs(draft - final).mean() < 3

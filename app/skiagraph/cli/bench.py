@@ -34,6 +34,7 @@ def _jobs() -> dict[str, str]:
         name: f"skiagraph.workspaces.{key}.bench_{name}"
         for key, one in workspaces().items()
         for name, _ in one.tools
+        if one.has(f"bench_{name}")
     }
     return {
         **own,

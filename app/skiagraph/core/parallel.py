@@ -5,12 +5,34 @@ Numba's own `parallel=True` compiles slowly, cannot be cancelled, and may abort 
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from skiagraph.core.progress import report
+
+
+class Cluster(NamedTuple):
+    client: Any
+    """Dask's."""
+    backend: Any
+    """As the user chose it, since the workers may have cards although this computer has none."""
+
+
+cluster: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+"""Set while a job may spread its parts over workers."""
+
+
+@contextmanager
+def spreading(over: Cluster | None) -> Iterator[None]:
+    token = cluster.set(over)
+    try:
+        yield
+    finally:
+        cluster.reset(token)
 
 
 @cache

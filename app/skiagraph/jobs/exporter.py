@@ -62,6 +62,8 @@ class Exporter(ABC, Generic[D, P]):
     """The model that the command's options come from."""
     formats: ClassVar[Mapping[str, str]]
     """A description for each suffix of the workspace's own result. The first is the usual one."""
+    spreads: ClassVar[bool] = False
+    """Whether it can spread a single job over the workers of `core.parallel.cluster`."""
 
     def __init__(self, loaded: Loaded, backend: Backend) -> None:
         self.data: D = loaded.data

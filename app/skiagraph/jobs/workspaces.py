@@ -28,7 +28,7 @@ class Workspace:
     dragged: str = ""
     """The control that the window's benchmarks drag."""
     tools: tuple[tuple[str, str], ...] = ()
-    """Further commands, with what they do. Each has the parts `command_NAME` and `bench_NAME`."""
+    """Further commands, with what they do. Each has a part `command_NAME`, and may have `bench_NAME`."""
     window_benchmarks: tuple[str, ...] = ()
     """Further benchmarks, which need a display. Each is a part named `bench_NAME`."""
 

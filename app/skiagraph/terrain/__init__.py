@@ -5,30 +5,42 @@ from typing import Any
 
 from skiagraph.terrain.calls import (
     any_layer,
+    horizon,
     irradiation,
     lit,
     relief,
+    roofs,
+    save_layer,
     shadow_height,
     sky_view,
     sun_hours,
     sun_position,
     time_zone_at,
+    viewshed,
 )
 from skiagraph.terrain.formats import load_terrain
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
 
+energy_lost, hours_lost = partial(any_layer, "energy_lost"), partial(any_layer, "hours_lost")
+
 __all__ = [
     "Terrain",
+    "energy_lost",
+    "horizon",
+    "hours_lost",
     "irradiation",
     "lit",
     "load_terrain",
     "relief",
+    "roofs",
+    "save_layer",
     "shadow_height",
     "sky_view",
     "sun_hours",
     "sun_position",
     "time_zone_at",
+    "viewshed",
 ]
 
 

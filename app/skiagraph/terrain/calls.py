@@ -1,37 +1,89 @@
-"""The public calls. Each takes a `Terrain`, and gives an array on its grid with NaN where it has no data."""
+"""The public calls. Each takes a `Terrain`, and gives an array on its grid with NaN where it has no data.
+
+Given an xarray `DataArray` of heights in its place, it gives a `DataArray` with the same coordinates.
+"""
 
 import datetime as dt
-from typing import Any
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.files import PathLike, output_suffix
+from skiagraph.core.parallel import Cluster, spreading
 from skiagraph.core.params import specs
-from skiagraph.device import choose_backend
-from skiagraph.terrain.export import layer_values
+from skiagraph.core.render import Backend
+from skiagraph.device import DeviceArray, choose_backend
+from skiagraph.terrain.export import layer_and_table, layer_tags, layer_values
+from skiagraph.terrain.features.zones import ZoneTable
+from skiagraph.terrain.formats import write_geotiff
+from skiagraph.terrain.grid.labelled import is_labelled
 from skiagraph.terrain.layers import LAYERS
-from skiagraph.terrain.model import Terrain
-from skiagraph.terrain.params import TerrainParams, sun_given
+from skiagraph.terrain.model import Terrain, cell_at
+from skiagraph.terrain.params import TerrainParams, days_given, sun_given
+from skiagraph.terrain.profile import Horizon, horizon_of
+from skiagraph.terrain.scene import Scene, given_input
 from skiagraph.terrain.sunlight.sun import civil_zone
 from skiagraph.terrain.sunlight.sweep import Sun
 
-_FIELDS = [one.name for one in specs(TerrainParams).values() if not (one.view_only or one.kind == "custom")]
-OPTIONS = [*(name for name in _FIELDS if name not in ("layer", "sun_from")), "backend", "on_device"]
+_SPECS = specs(TerrainParams).values()
+_FIELDS = [one.name for one in _SPECS if not (one.view_only or one.kind == "custom")]
+_INPUTS = {one.input.name: one.name for one in _SPECS if one.input}
+OPTIONS = [
+    *(name for name in _FIELDS if name not in ("layer", "sun_from", "whole_year")),
+    *(*_INPUTS, "drawn", "backend", "on_device", "cluster"),
+]
 """What a call may take besides its own arguments."""
 
 
-def _layer(terrain: Terrain, options: dict[str, Any], **values: Any) -> Any:
-    if not isinstance(terrain, Terrain):
+class _Job(NamedTuple):
+    scene: Scene
+    params: TerrainParams
+    backend: Backend
+
+
+def _terrain(given: Any) -> Terrain:
+    if not isinstance(given, Terrain) and not is_labelled(given):
         raise ParameterError(
-            f"A Terrain is needed, not {type(terrain).__name__}: "
+            f"A Terrain is needed, not {type(given).__name__}: "
             "use load_terrain(path) or Terrain(heights, cell_size_m)."
         )
-    choice, on_device = options.pop("backend", "auto"), options.pop("on_device", False)
+    return given if isinstance(given, Terrain) else Terrain(given)
+
+
+@contextmanager
+def _job(given: Any, options: dict[str, Any], **values: Any) -> Iterator[_Job]:
+    terrain, options = _terrain(given), dict(options)
     for name in options:
         if name not in OPTIONS or name in values:
             raise ParameterError(f"There is no parameter {name!r}.")
-    params = TerrainParams.create(**values, **options)
-    params.check_effect(options)
+    choice, on_device, client = (
+        options.pop(*one) for one in (("backend", "auto"), ("on_device", False), ("cluster", None))
+    )
+    inputs = {name: thing for name in _INPUTS if (thing := options.pop(name, None)) is not None}
+    params = TerrainParams.create(**values, **options, **{_INPUTS[name]: name for name in inputs})
+    params.check_effect(
+        [*options, *values.keys() & {"part"}, *map(_INPUTS.__getitem__, inputs)],
+        lambda name: name.removesuffix("_file"),
+    )
     params.check_effect_on(terrain)
-    return layer_values(terrain, params, choose_backend(choice, on_device=on_device), on_device=on_device)
+    scene = Scene(terrain, **{name: given_input(name, thing) for name, thing in inputs.items()})
+    with spreading(client and Cluster(client, choice)):
+        yield _Job(scene, params, "cpu" if client else choose_backend(choice, on_device=on_device))
+
+
+def _layer(given: Any, options: dict[str, Any], **values: Any) -> Any:
+    with _job(given, options, **values) as job:
+        layer = layer_values(*job, on_device=options.get("on_device", False))
+    if isinstance(given, Terrain) or isinstance(layer, DeviceArray):
+        return layer
+    tags = {"units" if key == "UNIT" else key.lower(): tag for key, tag in layer_tags(*job[:2]).items()}
+    from skiagraph.terrain.formats.data_array import as_data_array
+
+    return as_data_array(layer, job.scene.terrain, job.params.layer, tags, like=given)
 
 
 def shadow_height(
@@ -54,7 +106,11 @@ def shadow_height(
     refraction: the share of that curve which light follows: 0.13 on Earth, and 0 elsewhere.
     radius_km: the planet's radius, if not the terrain's own.
     method: "exact", "scan" (faster, but single cells can be metres off) or "ray" (its slower baseline).
-        The default, "auto", is exact for one sun and scans for sums of many.
+        The default, "auto", is exact for one sun, scans for a few days, and sweeps horizons for the rest.
+    surroundings: a coarser `Terrain` of the land around, or its file, which casts its shadows into the map.
+    buildings: footprints with a field named height, as a file, `load_features` of one, or a GeoDataFrame.
+    tile_size: cells along the side of a tile. By default there are tiles only if the map is too large.
+    cluster: a Dask client, over whose workers the tiles are spread.
     backend: "auto", "cuda" or "cpu".
     on_device: leave the result on the GPU, as an array that CuPy and PyTorch take without a copy.
     """
@@ -95,32 +151,118 @@ def relief(
 
 def sun_hours(
     terrain: Terrain,
-    date: dt.date | str,
+    date: dt.date | str | None = None,
     *,
     days: int = 1,
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
+    monthly: bool = False,
     **options: Any,
 ) -> Any:
-    """Hours for which the sun's centre is in sight `above` metres up, over `days` from `date` on."""
-    period = {"date": date, "days": days, "step_minutes": step_minutes, "time_zone": time_zone}
+    """Hours for which the sun's centre is in sight `above` metres up: in a year, or `days` from `date` on.
+
+    `monthly` gives twelve maps, January first.
+    """
+    period = {"step_minutes": step_minutes, "time_zone": time_zone, "monthly": monthly} | days_given(
+        date, days
+    )
     return _layer(terrain, options, layer="sun_hours", **period, above=above)
 
 
 def irradiation(
     terrain: Terrain,
-    date: dt.date | str,
+    date: dt.date | str | None = None,
     *,
     days: int = 1,
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
+    monthly: bool = False,
+    weather: Any = None,
+    part: str = "global",
     **options: Any,
 ) -> Any:
-    """Direct sunlight under a clear sky, in kWh a square metre of the sloping ground."""
-    period = {"date": date, "days": days, "step_minutes": step_minutes, "time_zone": time_zone}
-    return _layer(terrain, options, layer="irradiation", **period, above=above)
+    """kWh a square metre of the sloping ground: in a year, or in `days` from `date` on.
+
+    weather: an EPW, TMY3 or PVGIS file, or `load_weather` of one. Without it the result is a clear-sky bound.
+    part: "global", or "direct", "diffuse" (the Perez sky) or "reflected" (by ground of `albedo` 0.2) alone.
+    monthly: twelve maps, January first.
+    panel_tilt, panel_azimuth: take the light on such panels, `above` metres up. They face the equator unless
+        the azimuth, in degrees from true north, says otherwise.
+    """
+    period = {"step_minutes": step_minutes, "time_zone": time_zone, "monthly": monthly} | days_given(
+        date, days
+    )
+    return _layer(
+        terrain, options | {"weather": weather}, layer="irradiation", **period, above=above, part=part
+    )
+
+
+def viewshed(terrain: Terrain, at: Any = (), **options: Any) -> Any:
+    """How many observers see each cell. They stand `at` an (x, y) of the map's coordinates, or at several.
+
+    observers: further ones, as a file of points, `load_features` of one, or a GeoDataFrame.
+    observer_height, target_height: in metres over the ground: 1.7 and 0 by default.
+    sight_radius: in metres. By default they see to the map's edge.
+    """
+    if not np.size(at) and options.get("observers") is None:
+        raise ParameterError("A viewshed needs observers: give at=(x, y).")
+    return _layer(terrain, options, layer="viewshed", at=_places(at))
+
+
+def _places(at: Any) -> list[list[float]]:
+    with suppress(TypeError, ValueError):
+        if (places := np.array(at, float, ndmin=2)).shape[1:] == (2,) or not places.size:
+            return places.reshape(-1, 2).tolist()
+    raise ParameterError(f"A place is an x and a y in the map's coordinates, not {at!r:.60}.")
+
+
+def roofs(terrain: Terrain, zones: Any, *, layer: str = "irradiation", **options: Any) -> ZoneTable:
+    """A dict of columns with a row for each polygon: its area, tilt, aspect, kWh/m², kWh and months.
+
+    `zones` is a file, `load_features` of one, or a GeoDataFrame. The options are those of the layer's call.
+    The table's `save` writes .csv, .geojson, .gpkg or .shp.
+    """
+    if layer not in LAYERS:
+        raise ParameterError(f"There is no layer {layer!r}.")
+    with _job(terrain, **_arguments(layer, options | {"zones": zones})) as job:
+        return layer_and_table(*job)[1]
+
+
+def horizon(terrain: Terrain, at: tuple[float, float], *, above: float = 0, **options: Any) -> Horizon:
+    """The `azimuth` from true north and the `elevation` of the horizon, `above` metres over the map's (x, y).
+
+    Its `save` writes CSV, and the files that PVGIS and PVsyst import.
+    """
+    if len(places := _places(at)) != 1:
+        raise ParameterError("A horizon needs one place: give at=(x, y).")
+    with _job(terrain, options | {"backend": "cpu"}, layer="sky_view", above=above) as (scene, params, _):
+        return horizon_of(scene, params, *cell_at(scene.terrain, *places[0]), above)
+
+
+def save_layer(
+    path: PathLike, values: Any, terrain: Terrain | None = None, *, name: str = "", unit: str = ""
+) -> None:
+    """Write values on a terrain's grid as a GeoTIFF in its coordinate system: a map, twelve months, or RGBA.
+
+    A `DataArray` that a call gave needs no terrain, and brings its name, unit and tags along.
+    """
+    output_suffix(Path(path), [".tif", ".tiff"])
+    tags: Mapping[str, Any] = {}
+    if is_labelled(values):
+        tags = {
+            "UNIT" if key == "units" else key.upper(): tag
+            for key, tag in values.attrs.items()
+            if isinstance(tag, str)
+        }
+        from skiagraph.terrain.formats.data_array import from_data_array
+
+        values, terrain = from_data_array(values)
+    elif isinstance(values, DeviceArray):
+        values = values.download()
+    tags = {"LAYER": "values", **tags} | {key: tag for key, tag in (("LAYER", name), ("UNIT", unit)) if tag}
+    write_geotiff(path, values, _terrain(terrain), tags)
 
 
 def sky_view(terrain: Terrain, *, above: float = 0, **options: Any) -> Any:
@@ -130,11 +272,18 @@ def sky_view(terrain: Terrain, *, above: float = 0, **options: Any) -> Any:
 
 def any_layer(name: str, terrain: Terrain, **options: Any) -> Any:
     """`sg.terrain.NAME` for a layer that has no call of its own, with the arguments of others of its kind."""
-    if LAYERS[name].suns == "one":
+    return _layer(terrain, **_arguments(name, options))
+
+
+def _arguments(layer: str, options: dict[str, Any]) -> dict[str, Any]:
+    if LAYERS[layer].suns == "one":
         when = sun_given(*(options.pop(one, None) for one in ("azimuth", "elevation", "time", "time_zone")))
+    elif LAYERS[layer].suns == "days":
+        when = days_given(options.pop("date", None), options.pop("days", None))
+        when |= {one: options.pop(one) for one in ("monthly", "time_zone") if one in options}
     else:
-        when = {one: options.pop(one) for one in ("date", "time_zone") if one in options}
-    return _layer(terrain, options, layer=name, **when)
+        when = {"at": _places(options.pop("at"))} if "at" in options and layer == "viewshed" else {}
+    return {"options": options, "layer": layer, **when}
 
 
 def sun_position(time: dt.datetime | str, latitude: float, longitude: float, *, time_zone: str = "") -> Sun:

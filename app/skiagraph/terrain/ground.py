@@ -9,10 +9,14 @@ import numpy as np
 
 from skiagraph.core.render import Backend, Box
 from skiagraph.terrain.grid.heights import Heights, height_range
+from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.rays import Sky
+from skiagraph.terrain.sunlight.sectors import Sectors
+from skiagraph.terrain.sunlight.skylines import SLOPES, outlook
 from skiagraph.terrain.sunlight.sun import apparent
 from skiagraph.terrain.sunlight.surface import Seen, Surface
-from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M, LitSum, Method, Sun, Sweep
+from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M, STEEPEST, LitSum, Method, Sun, Sweep
+from skiagraph.terrain.surroundings import NOTHING, Beyond, Surroundings
 from skiagraph.terrain.view.camera import Camera
 
 Source = Literal["heights", "values", "light"]
@@ -32,6 +36,10 @@ class Lamp(NamedTuple):
 
     sun: float
     sky: float
+    """In a sum of energy, the sunlight that has passed the air already."""
+    rise_east: float = math.nan
+    rise_south: float = math.nan
+    """Of a panel, which then counts in place of the ground's slope."""
 
 
 class Tint(NamedTuple):
@@ -68,11 +76,24 @@ class Ground(ABC):
 
     backend: ClassVar[Backend]
 
-    values: Any
-
-    def __init__(self, heights: Heights, surface: Surface) -> None:
-        self.shape, self.surface = surface.shape, surface
+    def __init__(self, heights: Heights, surface: Surface, bands: int = 1) -> None:
+        self.shape, self.surface, self.bands = surface.shape, surface, bands
         self.heights = self._take(heights)
+        self.surroundings: Surroundings | None = None
+        self.band = 0
+
+    @cached_property
+    def sums(self) -> Any:
+        """The values of all bands. Two grounds may share them."""
+        return self._empty(self.shape if self.bands == 1 else (self.bands, *self.shape))
+
+    @abstractmethod
+    def _empty(self, shape: tuple[int, ...]) -> Any: ...
+
+    @property
+    @abstractmethod
+    def values(self) -> Any:
+        """Those of the `band`."""
 
     @abstractmethod
     def _take(self, heights: Any) -> Any:
@@ -83,8 +104,8 @@ class Ground(ABC):
         return height_range(self.heights)
 
     @abstractmethod
-    def fill(self, value: float) -> None:
-        """Set the values of all cells that have a height, and the others to NaN."""
+    def fill(self, value: float, like: "Ground | None" = None) -> None:
+        """Set the values of all cells that have a height, the same as in `like`, and the others to NaN."""
 
     def cast(self, sun: Sun, method: Method, tally: LitSum | None = None, seen: Seen = "at_centre") -> None:
         """Store a sun's shadow heights as the values, or add its light to them."""
@@ -99,17 +120,44 @@ class Ground(ABC):
         tally = tally and tally._replace(above=above + LIT_BELOW_M)
         twilight = method != "exact" and sun.elevation < self.surface.span
         # A plain tally can be made while casting. Otherwise the shadows are kept for a second look.
-        apart = tally is not None and (tally.energy or twilight or not self._tallies_in_passing(method))
+        plain = self._tallies_in_passing(method) and not (twilight or self.surroundings)
+        apart = tally is not None and (tally.energy or not plain)
         out, in_passing = (self._shadows, None) if apart else (self.values, tally)
         if method == "exact":
             self._march(sky, out, in_passing)
         else:
             self._follow_lines(self.surface.sweep(sun, sky), method, out, in_passing)
-        if twilight:
-            self._shade_limb(sky, out)
+        if twilight or self.surroundings:
+            slope = math.tan(math.radians(min(sun.elevation, STEEPEST)))
+            self._shade_from_afar(sky, self._beyond(sun.azimuth, np.array([slope])), out)
         if tally and apart:
             light: Light = "energy" if tally.energy else "hours"
-            self._shine(light, sky, out, self.values, Lamp(tally.weight, 0), tally.above)
+            self._shine(
+                light, sky, out, self.values, Lamp(tally.weight, tally.arrived, *tally.rise), tally.above
+            )
+
+    @cached_property
+    def skylines(self) -> Any:
+        """It has `add`, and says how many sectors that should take `at_once`."""
+        return self._skylines()
+
+    @abstractmethod
+    def _skylines(self) -> Any: ...
+
+    def gather(self, sectors: Sectors, some: slice, tally: LitSum) -> None:
+        """Add the light of some sectors to the sums, or subtract it if the tally's weight is negative."""
+        azimuths = sectors.azimuths[some]
+        beyond = [self._beyond(azimuth, SLOPES) for azimuth in azimuths]
+        common = outlook(self.surface, sectors, tally, self.height_range[0])
+        self.skylines.add(common, azimuths, sectors.tables[some], beyond)
+
+    def _beyond(self, azimuth: float, slopes: np.ndarray) -> Beyond:
+        around = self.surroundings
+        return around.beyond(azimuth, slopes, self.surface.fall_per_m2) if around else NOTHING
+
+    @abstractmethod
+    def look(self, observer: Observer) -> None:
+        """Add 1 to the cells that are in sight."""
 
     def illuminate(self, sun: Sun, seen: Seen, lamp: Lamp, *, tallied: bool) -> None:
         """Work out each cell's light. The values are shadow heights, or else a tally of the lit share."""
@@ -135,7 +183,8 @@ class Ground(ABC):
     def _follow_lines(self, sweep: Sweep, method: Method, out: Any, tally: LitSum | None) -> None: ...
 
     @abstractmethod
-    def _shade_limb(self, sky: Sky, shadows: Any) -> None: ...
+    def _shade_from_afar(self, sky: Sky, beyond: Beyond, shadows: Any) -> None:
+        """Raise the shadows to the planet's own, and to those of the surroundings."""
 
     @abstractmethod
     def _shine(self, light: Light, sky: Sky, values: Any, out: Any, lamp: Lamp, lit_below: float) -> None:
@@ -143,11 +192,11 @@ class Ground(ABC):
 
     @abstractmethod
     def read(self) -> np.ndarray:
-        """The values, on the host. The array may change with the next call of `fill` or `cast`."""
+        """The sums, on the host. The array may change with the next call of `fill` or `cast`."""
 
     @abstractmethod
     def hand_over(self) -> Any:
-        """The finished values in the back end's own array, which then outlives the ground."""
+        """The finished sums in the back end's own array, which then outlives the ground."""
 
     @abstractmethod
     def value_at(self, row: int, column: int) -> float: ...

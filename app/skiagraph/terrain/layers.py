@@ -17,7 +17,7 @@ class Layer:
     title: str
     unit: str
     """As GIS programs write it. A share has the unit 1."""
-    suns: Literal["one", "days", "sky"]
+    suns: Literal["one", "days", "sky", "observers"]
     sums: Literal["light", "energy"] | None
     """What a sun adds to each cell that it lights. None gives the shadow heights of one sun."""
     colours: Callable[[], np.ndarray]
@@ -30,6 +30,8 @@ class Layer:
     """Words in place of the legend's numbers."""
     tags: Mapping[str, str] = field(default_factory=dict)
     """What a file records besides its sun or its days."""
+    lost: bool = False
+    """It is the sum without the planned buildings, less the sum with them."""
 
 
 def _gradient(stops: str) -> np.ndarray:
@@ -58,6 +60,10 @@ def _up_to_most(most: float, heights_m: Range) -> Range:
     return 0, most or 1.0
 
 
+def _half_of_most(most: float, heights_m: Range) -> Range:
+    return 0, most / 2 or 1.0
+
+
 # Meadow, forest edge, dry grass, rock and snow.
 _HYPSOMETRIC = partial(_gradient, "7ba377 94b47e b5c38e d0cba2 cdbda0 c6bcb2 e6e4e2 ffffff")
 _SHADE_AND_SUN = partial(_gradient, "26304d ffd977")
@@ -68,15 +74,11 @@ LAYERS = {
     "shadow_height": Layer("Shadow height", "m", "one", None, _depths, _half_the_relief, adjustable=True),
     "lit": Layer("Sunlight", "1", "one", "light", _SHADE_AND_SUN, (0, 1), ends=("Shadow", "Lit")),
     "sun_hours": Layer("Sun", "h", "days", "light", _EMBER, _up_to_most, adjustable=True),
-    "irradiation": Layer(
-        "Direct irradiation",
-        "kWh/m2",
-        "days",
-        "energy",
-        _EMBER,
-        _up_to_most,
-        adjustable=True,
-        tags={"LIGHT": "direct, under a clear sky"},
+    "irradiation": Layer("Irradiation", "kWh/m2", "days", "energy", _EMBER, _up_to_most, adjustable=True),
+    "hours_lost": Layer("Sun lost", "h", "days", "light", _depths, _half_of_most, adjustable=True, lost=True),
+    "energy_lost": Layer(
+        "Irradiation lost", "kWh/m2", "days", "energy", _depths, _half_of_most, adjustable=True, lost=True
     ),
     "sky_view": Layer("Sky-view factor", "1", "sky", "light", _BONE, (0.4, 1)),
+    "viewshed": Layer("Observers in sight", "1", "observers", None, _SHADE_AND_SUN, _up_to_most),
 }

@@ -152,6 +152,20 @@ def map_matrix(terrain: Terrain) -> np.ndarray:
     return np.reshape([*reference.transform, 0, 0, 1], (3, 3)) @ [across, down, (0, 0, 1)]
 
 
+def cell_at(terrain: Terrain, x: float, y: float) -> tuple[float, float]:
+    """The row and the column of a place in the map's coordinates, which must lie on it."""
+    matrix, (rows, columns) = map_matrix(terrain), terrain.shape
+    column, row = np.linalg.solve(matrix[:2, :2], (x, y) - matrix[:2, 2]).tolist()
+    if not (-0.5 <= row <= rows - 0.5 and -0.5 <= column <= columns - 0.5):
+        corners = matrix @ [[-0.5, columns - 0.5] * 2, [-0.5, -0.5, rows - 0.5, rows - 0.5], [1] * 4]
+        spans = (
+            f"{axis} from {min(ends):.9g} to {max(ends):.9g}"
+            for axis, ends in zip("xy", corners, strict=False)
+        )
+        raise ParameterError(f"{x:.9g}, {y:.9g} is not on the map, which has {' and '.join(spans)}.")
+    return row, column
+
+
 def _lengths(given: Any, *shapes: tuple[int, ...]) -> np.ndarray | None:
     """None unless they are positive numbers in one of these shapes."""
     try:

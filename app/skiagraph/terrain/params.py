@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from pydantic import Field, field_validator
 
 from skiagraph.core.errors import ParameterError, note
-from skiagraph.core.params import Custom, Group, OfData, Only, Params, Slider, Unit, ViewOnly
+from skiagraph.core.params import Custom, Group, Input, OfData, Only, Params, Slider, Unit, ViewOnly
 from skiagraph.terrain.grid.geography import is_earth
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
@@ -32,13 +32,42 @@ _DATED = Only(
     lambda p: p.uses_clock, "a sun that is set by the time, or a layer that sums days", refused=True
 )
 _OVER_DAYS = Only(lambda p: p.sums_days, "a layer that sums days", refused=True)
+_FROM_A_DATE = Only(
+    lambda p: p.sums_days and not p.whole_year, "a layer that sums days from a date", refused=True
+)
+_OF_ENERGY = Only(lambda p: p.sums_energy, "a layer of irradiation", refused=True)
+_REFLECTING = Only(lambda p: p.sums_energy and p.part in ("global", "reflected"), "reflected light")
+_ON_PANELS = Only(lambda p: p.sums_energy and p.panel_tilt is not None, "panels with a tilt", refused=True)
+_IN_SIGHT = Only(lambda p: p.layer == "viewshed", "the layer viewshed", refused=True)
+_SUNLIT = Only(lambda p: p.layer != "viewshed", "a layer of the sun or the sky")
+_DRAPED = Only(
+    lambda p: p.drape_file is not None and p.layer != "relief",
+    "a draped picture, under a layer other than relief",
+)
 _AT_A_HEIGHT = Only(lambda p: p.has_height, "a layer that is taken at a height", refused=True)
 _IN_RELIEF = Only(lambda p: p.layer == "relief", "the layer relief")
 _ADJUSTABLE = Only(lambda p: LAYERS[p.layer].adjustable, "a layer whose scale is open at the top")
 _IN_3D = Only(lambda p: p.view_3d, "the 3D view")
 _CURVED = Only(lambda p: p.curvature is not False, "curvature")
 _surfaces = WeakKeyDictionary[Terrain, tuple[tuple[float, ...], Surface]]()
-_PLANET, _VIEW = Group("Place and planet"), Group("3D view")
+_PLANET, _VIEW, _ENERGY = Group("Place and planet"), Group("3D view"), Group("Panels and ground")
+_ROOFS, _BUILDINGS, _LAND = Group("Roofs"), Group("Planned buildings"), Group("Surroundings and photo")
+
+Part = Literal["global", "direct", "diffuse", "reflected"]
+Point = tuple[float, float]
+
+
+class Building(Params):
+    """A planned building with a flat roof."""
+
+    corners: Annotated[tuple[Point, ...], Field(min_length=3)]
+    """In the map's coordinates."""
+    height: Annotated[float, Field(gt=0, le=10_000)]
+    """In metres over the ground."""
+
+
+class FeatureOptions(Params):
+    layer: str | None = None
 
 
 class TerrainParams(Params):
@@ -56,7 +85,9 @@ class TerrainParams(Params):
     """The clock's time, in hours."""
     time_zone: Annotated[str, Custom(), _DATED, OfData()] = ""
     """A name such as Europe/Zurich, an offset such as +01:00, or solar. If empty, the place's civil time."""
-    days: Annotated[int, Field(ge=1, le=1461), Slider(1, 366), _OVER_DAYS] = 1
+    whole_year: Annotated[bool, _OVER_DAYS] = True
+    """Sum the date's whole year."""
+    days: Annotated[int, Field(ge=1, le=1461), Slider(1, 366), _FROM_A_DATE] = 1
     """How many days are summed."""
     step_minutes: Annotated[
         float, Field(ge=1, le=120, title="Time step"), Slider(1, 60), Unit("min"), _OVER_DAYS
@@ -70,6 +101,56 @@ class TerrainParams(Params):
         _AT_A_HEIGHT,
     ] = 0
     """The height above the ground at which the light is taken: a roof or a panel."""
+    weather_file: Annotated[str | None, Input("weather", "terrain.weather"), _OF_ENERGY, OfData()] = None
+    """An EPW, TMY3 or PVGIS file. Without one the sky is always clear, which gives a bound."""
+    part: Annotated[Part, _OF_ENERGY] = "global"
+    """All light, or only that from the sun, from the sky or from the ground."""
+    monthly: Annotated[bool, Custom(), _OVER_DAYS] = False
+    """Give a band for each month."""
+    panel_tilt: Annotated[float | None, Field(ge=0, le=90), Unit("°"), _ENERGY, _OF_ENERGY] = None
+    """Take the light on panels of this tilt. Automatic: on the ground's own slope."""
+    panel_azimuth: Annotated[float | None, Field(ge=0, le=360), Unit("°"), _ENERGY, _ON_PANELS] = None
+    """Where the panels face, clockwise from true north. Automatic: the equator."""
+    albedo: Annotated[float, Field(ge=0, le=1), _ENERGY, _REFLECTING] = 0.2
+    """The share of the light that the ground reflects."""
+
+    at: Annotated[tuple[Point, ...], Custom(), _IN_SIGHT, OfData()] = ()
+    """Where observers stand, in the map's coordinates."""
+    observers_file: Annotated[
+        str | None, Input("observers", "terrain.features", "observers_options"), _IN_SIGHT, OfData()
+    ] = None
+    """Points at which further observers stand, as a vector file or a CSV table."""
+    observers_options: Annotated[FeatureOptions, Custom(), _IN_SIGHT, OfData()] = FeatureOptions()
+    observer_height: Annotated[float, Field(ge=0, le=1e5), Slider(0, 100), Unit("m"), _IN_SIGHT] = 1.7
+    """Of the eye, over the ground."""
+    target_height: Annotated[float, Field(ge=0, le=1e5), Slider(0, 100), Unit("m"), _IN_SIGHT] = 0
+    """Of what is to be seen, over the ground."""
+    sight_radius: Annotated[
+        float | None, Field(gt=0), Slider(100, 50_000, log=True), Unit("m"), _IN_SIGHT
+    ] = None
+    """How far an observer sees. Automatic: to the map's edge."""
+
+    zones_file: Annotated[
+        str | None, Input("zones", "terrain.features", "zones_options"), _ROOFS, OfData()
+    ] = None
+    """Polygons, such as roofs, for each of which a table sums up the layer."""
+    zones_options: Annotated[FeatureOptions, Custom(), OfData()] = FeatureOptions()
+    buildings_file: Annotated[
+        str | None, Input("buildings", "terrain.features", "buildings_options"), _BUILDINGS, OfData()
+    ] = None
+    """Footprints of planned buildings, with their heights in a field named height."""
+    buildings_options: Annotated[FeatureOptions, Custom(), OfData()] = FeatureOptions()
+    drawn: Annotated[tuple[Building, ...], Custom(), OfData()] = ()
+    """Further planned buildings."""
+    surroundings_file: Annotated[str | None, Input("surroundings", "terrain"), _LAND, _SUNLIT, OfData()] = (
+        None
+    )
+    """A coarser model of the land around the map, which casts its shadows into it."""
+    drape_file: Annotated[str | None, Input("drape", "terrain.drape"), _LAND, OfData()] = None
+    """An orthophoto, which takes the place of the relief's tints and shows through other layers."""
+    opacity: Annotated[float, Field(ge=0, le=1), _LAND, _DRAPED, ViewOnly()] = 0.65
+    """Of the layer, over the photo."""
+
     soft: Annotated[bool, Field(title="Soft edges"), _IN_RELIEF] = True
     """Blur shadows' edges as the sun's disc does."""
     scale_top: Annotated[
@@ -107,9 +188,12 @@ class TerrainParams(Params):
     ] = None
     """Of the planet, if the file does not tell: 1737 for the Moon, 3390 for Mars."""
 
-    method: Literal["auto", Method] = "auto"
+    method: Annotated[Literal["auto", Method], _SUNLIT] = "auto"
     """exact marches from every cell, scan is faster but can be metres off in single cells, and ray is its
-    baseline. auto is exact for one sun, and scans for sums of many where the map is narrow enough."""
+    baseline. auto is exact for one sun, scans for a few days, and sweeps horizons for more and for energy."""
+
+    tile_size: Annotated[int | None, Field(ge=64), Slider(1024, 16384), Group("Large regions")] = None
+    """Cells along the side of a tile, for a file. Automatic: tiles only if the map does not fit in memory."""
 
     @field_validator("date")
     @classmethod
@@ -139,11 +223,22 @@ class TerrainParams(Params):
         return LAYERS[self.layer].suns == "days"
 
     @property
+    def sums_energy(self) -> bool:
+        return self.sums_days and LAYERS[self.layer].sums == "energy"
+
+    @property
+    def period(self) -> tuple[dt.date, dt.date]:
+        """The first day and the last of a sum."""
+        if self.whole_year:
+            return dt.date(self.date.year, 1, 1), dt.date(self.date.year, 12, 31)
+        return self.date, self.date + dt.timedelta(self.days - 1)
+
+    @property
     def uses_clock(self) -> bool:
         return self.sums_days or (self.has_one_sun and self.sun_from == "time")
 
     def is_placed(self, terrain: Terrain) -> bool:
-        return None not in self._place(terrain)
+        return None not in self.place(terrain)
 
     def is_curved(self, terrain: Terrain) -> bool:
         if self.curvature is None:
@@ -191,22 +286,29 @@ class TerrainParams(Params):
             raise ParameterError(
                 f"{name} does not say where on Earth it is: give its latitude and longitude."
             )
-        return Site(*self._place(terrain), terrain.true_north)
+        return Site(*self.place(terrain), terrain.true_north)
 
-    def _place(self, terrain: Terrain) -> tuple[Any, Any]:
+    def place(self, terrain: Terrain) -> tuple[Any, Any]:
         return (
             terrain.latitude if self.latitude is None else self.latitude,
             terrain.longitude if self.longitude is None else self.longitude,
         )
 
-    def clock(self, terrain: Terrain, hours: float) -> dt.datetime:
+    def panel(self, terrain: Terrain) -> tuple[float, float] | None:
+        """Its tilt, and its azimuth from true north."""
+        if self.panel_tilt is None or not self.sums_energy:
+            return None
+        equator = 180.0 * (self.site(terrain).latitude >= 0)
+        return self.panel_tilt, equator if self.panel_azimuth is None else self.panel_azimuth
+
+    def clock(self, terrain: Terrain, hours: float, date: dt.date | None = None) -> dt.datetime:
         """The moment at which the clock shows `hours` past the date's midnight."""
         site, (rows, columns), (dy, dx) = self.site(terrain), terrain.shape, terrain.cell_size_m
         name = self.time_zone.strip() or civil_zone(
             site.latitude, site.longitude, (rows * dy / 2, columns * dx / 2)
         )
         zone = zone_named(name, site.longitude)
-        return dt.datetime.combine(self.date, dt.time(), zone) + dt.timedelta(hours=hours)
+        return dt.datetime.combine(date or self.date, dt.time(), zone) + dt.timedelta(hours=hours)
 
     def sun(self, terrain: Terrain) -> Sun:
         """As it is seen at the map's centre."""
@@ -221,6 +323,15 @@ def _surface(terrain: Terrain, *curvature: float) -> Surface:
     if kept is None or kept[0] != curvature:
         kept = _surfaces[terrain] = curvature, Surface(terrain.shape, terrain.row_cell_size_m, *curvature)
     return kept[1]
+
+
+def days_given(date: dt.date | str | None, days: int | None) -> dict[str, Any]:
+    """The parameters for a sum from a date on, or else over the whole year."""
+    if date is None and days not in (None, 1):
+        raise ParameterError("A number of days needs the date of the first.")
+    return (
+        {} if date is None else {"whole_year": False, "date": date} | ({} if days is None else {"days": days})
+    )
 
 
 def sun_given(

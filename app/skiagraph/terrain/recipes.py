@@ -1,61 +1,80 @@
-"""Every layer is one sun's shadow heights, or a weighted sum of what many suns light."""
+"""Every layer is one sun's shadow heights, or a sum: of what many suns light, or of what observers see."""
 
+import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from skiagraph.core.progress import report
-from skiagraph.terrain.ground import Ground
+from skiagraph.terrain.energy import Daylight, daylight
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
-from skiagraph.terrain.sunlight.sun import DISC_RADIUS, air_passes, beam_above_air
+from skiagraph.terrain.scene import Scene
+from skiagraph.terrain.sight.observer import Observer
+from skiagraph.terrain.sunlight.sectors import Glow, Sectors, Suns, sectors_of
+from skiagraph.terrain.sunlight.sun import DISC_RADIUS, air_passes, apparent
 from skiagraph.terrain.sunlight.surface import Seen
 from skiagraph.terrain.sunlight.sweep import LitSum, Method, Sun
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _DISC_SUNS = 13
 _SKY_SUNS = 610  # Fibonacci numbers, whose lattices are the most even
+_SCANNED_SUNS = 2000  # more take longer than all the horizons do
+_LEVEL_M = 1500  # over so much height, the light through the air is linear within 0.05%
+_UPRIGHT = 89.999  # degrees; a steeper panel would have no finite slope
 
 
 @dataclass(frozen=True, eq=False)
 class Recipe:
     """With no `weights`, the shadow heights of the one sun."""
 
-    suns: np.ndarray
+    suns: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
     """Rows of azimuth and elevation."""
-    seen: Seen
-    method: Method
+    seen: Seen = "unrefracted"
+    method: Method = "exact"
     weights: np.ndarray | None = None
-    above: float = 0.0
-    energy: bool = False
+    tally: LitSum = LitSum(1)  # noqa: RUF009 (a tuple)
+    """How each is added."""
     most: float = 1.0
     """About the largest sum that a cell can reach."""
+    arrived: np.ndarray | None = None
+    """For each sun, see `LitSum`."""
+    band: np.ndarray | None = None
+    """The month of each, from 0."""
+    sectors: Sectors | None = None
+    """Light that is added by horizons, and not sun by sun."""
+    observers: tuple[Observer, ...] = ()
 
 
-def recipe_for(terrain: Terrain, params: TerrainParams, ground: Ground) -> Recipe:
-    layer, method = LAYERS[params.layer], params.method_on(ground.surface)
-    match layer.suns:
+def recipe_for(scene: Scene, params: TerrainParams, heights_m: tuple[float, float]) -> Recipe:
+    """`heights_m` are the map's lowest and highest."""
+    method = params.method_on(params.surface(scene.terrain))
+    match LAYERS[params.layer].suns:
         case "one":
-            return _at_one_moment(terrain, params, method)
+            return _at_one_moment(scene.terrain, params, method)
         case "days":
-            return _days(terrain, params, ground, method)
+            return _days(scene, params, heights_m, method)
         case "sky":
             return _sky(params, method)
+        case "observers":
+            observers = scene.standing(params)
+            return Recipe(weights=np.zeros(0), most=len(observers), observers=observers)
 
 
 def _sky(params: TerrainParams, method: Method) -> Recipe:
     """Even over the disc that the sky projects onto level ground, so that each sun counts the same."""
     radius, turn = _sunflower(_SKY_SUNS)
     suns = np.column_stack([np.degrees(turn), np.degrees(np.arccos(radius))])
-    return Recipe(_shuffled(suns, math.sqrt(2)), "everywhere", method, _even(_SKY_SUNS), params.above)
+    return Recipe(
+        _shuffled(suns, math.sqrt(2)), "everywhere", method, _even(_SKY_SUNS), LitSum(1, params.above)
+    )
 
 
 def _at_one_moment(terrain: Terrain, params: TerrainParams, method: Method) -> Recipe:
     sun, seen = one_sun(terrain, params)
     if sums := LAYERS[params.layer].sums:
-        return Recipe(np.array([sun]), seen, method, _even(1), params.above, energy=sums == "energy")
+        return Recipe(np.array([sun]), seen, method, _even(1), LitSum(1, params.above, sums == "energy"))
     if params.layer == "relief" and params.soft:
         radius, turn = _sunflower(_DISC_SUNS)
         aside = DISC_RADIUS * radius * np.cos(turn) / max(math.cos(math.radians(sun.elevation)), 0.01)
@@ -72,19 +91,76 @@ def one_sun(terrain: Terrain, params: TerrainParams) -> tuple[Sun, Seen]:
     return Sun(*map(float, params.site(terrain).unrefracted(seconds))), "unrefracted"
 
 
-def _days(terrain: Terrain, params: TerrainParams, ground: Ground, method: Method) -> Recipe:
-    site, surface = params.site(terrain), ground.surface
-    start, stop = (params.clock(terrain, hours).timestamp() for hours in (0, 24 * params.days))
-    twilight = surface.first_light(ground.height_range, params.above), surface.span
-    steps = site.daylight(start, stop, 60 * params.step_minutes, *twilight)
-    times, hours = _shuffled(steps[0], _GOLDEN), _shuffled(steps[1], _GOLDEN) / 3600
-    suns = np.column_stack(site.unrefracted(times))
-    if LAYERS[params.layer].sums == "light":
-        return Recipe(suns, "unrefracted", method, _summable(hours), params.above, most=float(hours.sum()))
-    weights, (azimuth, elevation) = hours * beam_above_air(times), np.radians(suns.T)
-    beams = np.cos(elevation) * np.sin(azimuth), np.cos(elevation) * np.cos(azimuth), np.sin(elevation)
-    most = np.linalg.norm(np.array(beams) @ (weights * air_passes(beams[2], ground.height_range[1])))
-    return Recipe(suns, "unrefracted", method, weights, params.above, energy=True, most=float(most))
+def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], method: Method) -> Recipe:
+    terrain, (first, last) = scene.terrain, params.period
+    site, surface = params.site(terrain), params.surface(terrain)
+    days = [first + dt.timedelta(n) for n in range((last - first).days + 2)]
+    months = [first, *(day for day in days[1:-1] if day.day == 1)]
+    *starts, stop = (params.clock(terrain, 0, day).timestamp() for day in (*months, days[-1]))
+    weather = scene.weather if params.sums_energy else None
+    # A station has measured nothing of the sun that summits see before it rises.
+    twilight = (0.0, 0.0) if weather else (surface.first_light(heights_m, params.above), surface.span)
+    times, seconds = site.daylight(starts[0], stop, 60 * params.step_minutes, *twilight)
+    band = (np.searchsorted(starts, times) + first.month - 2) % 12 * params.monthly
+    suns, bands = np.column_stack(site.unrefracted(times)), 12 if params.monthly else 1
+    seen = Suns(suns[:, 0], apparent(suns[:, 1]), band, seconds[None] / 3600)
+    by_horizons = params.method == "auto" and surface.has_parallel_rays
+    recipe = Recipe(
+        weights=np.zeros(0), method=method, tally=_tally(terrain, params), most=seconds.sum() / 3600
+    )
+    if not params.sums_energy:
+        if by_horizons and len(suns) > _SCANNED_SUNS:
+            return replace(recipe, sectors=sectors_of(seen, seconds, bands, heights_m, None))
+        order = _shuffled(np.arange(len(suns)), _GOLDEN)
+        return replace(recipe, suns=suns[order], weights=_summable(seconds[order] / 3600), band=band[order])
+
+    if weather:
+        weather.question(site.latitude, site.longitude)
+    whole = daylight(times, seconds, seen.elevation, weather, site.longitude)
+    light = _part(whole, params)
+    through_air, arrived = (0 * light.beam, light.beam + light.circumsolar) if weather else light[:2]
+    levels_m = np.linspace(*heights_m, 1 if weather else math.ceil(np.ptp(heights_m) / _LEVEL_M) + 1)
+    sine = np.sin(np.radians(suns[:, 1]))
+    weights = np.array(
+        [through_air * air_passes(sine, height + params.above) + arrived for height in levels_m]
+    )
+    glow = Glow(*(np.bincount(band, part, bands) for part in light[2:]))
+    turn, rise = np.radians(suns.T)
+    towards = np.array([np.cos(rise) * np.sin(turn), np.cos(rise) * np.cos(turn), sine]) @ weights[-1]
+    most = max(np.linalg.norm(towards) + glow.isotropic.sum(), glow.reflected.sum() / 2)
+    # All parts have the same sectors, so that they add up.
+    importance = whole.beam * (1 if weather else air_passes(sine, 0)) + whole.circumsolar
+    sectors = sectors_of(
+        seen._replace(weights=weights * by_horizons), importance * by_horizons, bands, heights_m, glow
+    )
+    cast = _shuffled(np.flatnonzero(weights[-1] * (not by_horizons)), _GOLDEN)
+    suns_alone = {
+        "suns": suns[cast],
+        "weights": through_air[cast],
+        "arrived": arrived[cast],
+        "band": band[cast],
+    }
+    return replace(recipe, most=float(most), sectors=sectors, **suns_alone)
+
+
+def _part(light: Daylight, params: TerrainParams) -> Daylight:
+    """With what the ground reflects in place of what it takes."""
+    direct, diffuse, reflected = (
+        params.part in ("global", part) for part in ("direct", "diffuse", "reflected")
+    )
+    shares = direct, diffuse, diffuse, diffuse, reflected * params.albedo
+    return Daylight(*(part * share for part, share in zip(light, shares, strict=True)))
+
+
+def _tally(terrain: Terrain, params: TerrainParams) -> LitSum:
+    tally = LitSum(1, params.above, params.sums_energy)
+    if not (panel := params.panel(terrain)):
+        return tally
+    steepness, facing = (
+        math.tan(math.radians(min(panel[0], _UPRIGHT))),
+        math.radians(panel[1] + terrain.true_north),
+    )
+    return tally._replace(rise=(-steepness * math.sin(facing), steepness * math.cos(facing)))
 
 
 def _sunflower(count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -106,43 +182,3 @@ def _summable(weights: np.ndarray) -> np.ndarray:
 def _shuffled(items: np.ndarray, stride: float) -> np.ndarray:
     """An order in which every beginning is a fair sample, so that an unfinished sum already looks right."""
     return items[np.argsort(np.arange(len(items)) * stride % 1)]
-
-
-class LayerComputation:
-    """A recipe on its way into a ground's values."""
-
-    def __init__(self, ground: Ground, recipe: Recipe) -> None:
-        self.ground, self.recipe = ground, recipe
-        self.done = 0
-        self._weight = 0.0
-        if recipe.weights is not None:
-            ground.fill(0)
-
-    @property
-    def finished(self) -> bool:
-        return self.done == len(self.recipe.suns)
-
-    @property
-    def share(self) -> float:
-        """How much of the sum's weight is in the values."""
-        if self.finished or self.recipe.weights is None:
-            return 1.0
-        return self._weight / float(self.recipe.weights.sum())
-
-    def advance(self) -> None:
-        """Cast the next sun."""
-        recipe = self.recipe
-        sun = Sun(*recipe.suns[self.done].tolist())
-        tally = None
-        if recipe.weights is not None:
-            tally = LitSum(float(recipe.weights[self.done]), recipe.above, recipe.energy)
-            self._weight += tally.weight
-        self.ground.cast(sun, recipe.method, tally, recipe.seen)
-        self.done += 1
-
-    def finish(self) -> None:
-        while not self.finished:
-            report(self.done / len(self.recipe.suns))
-            self.advance()
-            if self.done % 64 == 0:
-                self.ground.value_at(0, 0)  # waits, so that progress and cancelling keep up with the GPU

@@ -21,12 +21,12 @@ from typing import Any
 from skiagraph import __version__
 from skiagraph.core.errors import SkiagraphError, note
 from skiagraph.core.files import replacing
-from skiagraph.core.parallel import thread_count
+from skiagraph.core.parallel import Cluster, spreading, thread_count
 from skiagraph.core.progress import report
 from skiagraph.core.render import BackendChoice
 from skiagraph.device import choose_backend
 from skiagraph.device.context import usable_cards
-from skiagraph.jobs.batches.pipeline import Done, Load, Outcome, Reader, Writers, attempt, by_data
+from skiagraph.jobs.batches.pipeline import Done, Load, Outcome, Reader, Writers, attempt, by_data, run_here
 from skiagraph.jobs.exporter import Exporter, Loaded, Rendered, exporter_for
 from skiagraph.jobs.job import Job
 from skiagraph.jobs.projects import Source
@@ -281,5 +281,12 @@ def run_on_cluster(
     jobs: Sequence[Job], load: Load, done: Done, backend: BackendChoice, scheduler: str
 ) -> None:
     """`scheduler` is an address, or `LOCAL` for a worker on each of this machine's GPUs."""
-    with _connected(scheduler, backend) as client, Writers(done) as writers, ExitStack() as stack:
-        _Dispatcher(client, jobs, load, backend, writers, stack).run()
+    with _connected(scheduler, backend) as client:
+        if len(jobs) == 1 and jobs[0].view is None and exporter_for(jobs[0].workspace).spreads:
+            with spreading(Cluster(client, backend)):
+                for address in client.nthreads():
+                    _check_version(client, address)
+                run_here(jobs, load, done, "cpu")
+            return
+        with Writers(done) as writers, ExitStack() as stack:
+            _Dispatcher(client, jobs, load, backend, writers, stack).run()

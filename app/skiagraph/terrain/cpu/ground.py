@@ -13,11 +13,16 @@ from skiagraph.terrain.cpu import light as cpu_light
 from skiagraph.terrain.cpu import pictures as cpu_pictures
 from skiagraph.terrain.cpu import shadows as cpu_shadows
 from skiagraph.terrain.cpu.marching import Marcher
+from skiagraph.terrain.cpu.sight import add_viewshed
+from skiagraph.terrain.cpu.skylines import Skylines
 from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.rays import Sky
+from skiagraph.terrain.sunlight.sectors import Suns, sectors_of
 from skiagraph.terrain.sunlight.sun import air_table
 from skiagraph.terrain.sunlight.surface import Surface
 from skiagraph.terrain.sunlight.sweep import LitSum, Method, Sun, Sweep
+from skiagraph.terrain.surroundings import Beyond
 from skiagraph.terrain.view.camera import Camera, frame_block
 
 Painter = Callable[[np.ndarray], None]
@@ -27,10 +32,22 @@ class CpuGround(Ground):
     backend = "cpu"
 
     def _take(self, heights: np.ndarray) -> np.ndarray:
-        self.values = np.empty(self.shape, np.float32)
         taken = heights.view()
         taken.flags.writeable = False  # Numba would compile again for a writable one
         return taken
+
+    def _empty(self, shape: tuple[int, ...]) -> np.ndarray:
+        return np.empty(shape, np.float32)
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.sums.reshape(self.bands, *self.shape)[self.band]
+
+    def _skylines(self) -> Skylines:
+        return Skylines(self)
+
+    def look(self, observer: Observer) -> None:
+        add_viewshed(self, observer)
 
     @cached_property
     def light(self) -> np.ndarray:
@@ -43,9 +60,9 @@ class CpuGround(Ground):
     def _passes(self, count: int) -> Work:
         return Work(count * self.heights.nbytes, "bytes")
 
-    def fill(self, value: float) -> None:
-        np.multiply(self.heights, 0, out=self.values)
-        self.values += value
+    def fill(self, value: float, like: Ground | None = None) -> None:
+        self.values[:] = value
+        self.values[self.heights != (like or self).heights] = np.nan
 
     def _tallies_in_passing(self, method: Method) -> bool:
         return method == "exact"
@@ -53,7 +70,7 @@ class CpuGround(Ground):
     def _follow_lines(self, sweep: Sweep, method: Method, out: np.ndarray, tally: LitSum | None) -> None:
         """With a few cores, walking the rays side by side is the scan."""
         bands = math.ceil((sweep.lanes + sweep.steps * sweep.drift + 1) / cpu_shadows.BAND_LINES)
-        arguments = out.ravel(), sweep[:5], sweep.drift, sweep.sink, sweep.bow, sweep.tilt
+        arguments = out.ravel(), sweep[:5], sweep.drift, sweep.sink, sweep.bow, sweep.tilt, sweep.phase
         with timed("scan bands", self._passes(2)):
             spread(cpu_shadows.scan_bands, bands, self.heights.ravel(), *arguments)
 
@@ -69,22 +86,23 @@ class CpuGround(Ground):
         tables = self.surface.rows, self.surface.columns.T, air_table()
         return tuple(np.ascontiguousarray(table, np.float32) for table in tables)
 
-    def _shade_limb(self, sky: Sky, shadows: np.ndarray) -> None:
-        arguments = self.heights, self.surface.fall_per_m2, self.height_range[0], shadows
-        with timed("shade limb"):
+    def _shade_from_afar(self, sky: Sky, beyond: Beyond, shadows: np.ndarray) -> None:
+        frame = tuple(np.array([*self.surface.centre, *self.surface.cell_size_m], np.float32))
+        arguments = self.heights, self.surface.fall_per_m2, self.height_range[0], *beyond, frame, shadows
+        with timed("shade from afar"):
             spread(
-                cpu_light.limb_rows, self.shape[0], self._tables, Sky(*np.array(sky, np.float32)), *arguments
+                cpu_light.afar_rows, self.shape[0], self._tables, Sky(*np.array(sky, np.float32)), *arguments
             )
 
     def _shine(
         self, light: Light, sky: Sky, values: np.ndarray, out: np.ndarray, lamp: Lamp, lit_below: float
     ) -> None:
-        sun, glow, limit = np.array([*lamp, lit_below], np.float32)
+        lamp, limit = Lamp(*np.array(lamp, np.float32)), np.float32(lit_below)
         with timed("illuminate" if light == "picture" else "tally", self._passes(3)):
             if light == "hours":
-                spread(cpu_light.tally_rows, self.shape[0], values, out, sun, limit)
+                spread(cpu_light.tally_rows, self.shape[0], values, out, lamp.sun, limit)
                 return
-            arguments = self.heights, values, out, sun, glow, limit, light == "energy"
+            arguments = self.heights, values, out, lamp, limit, light == "energy"
             spread(
                 cpu_light.shine_rows,
                 self.shape[0],
@@ -95,7 +113,7 @@ class CpuGround(Ground):
             )
 
     def read(self) -> np.ndarray:
-        return self.values
+        return self.sums
 
     hand_over = read
 
@@ -151,6 +169,9 @@ def warm_up() -> None:
     ground = CpuGround(np.eye(4, dtype=np.float32), Surface((4, 4), np.ones((4, 2)), 1000.0))
     ground.fill(0)
     ground.cast(Sun(10, 0), "scan", LitSum(1))
+    ground.look(Observer(1, 1, 2, 0, math.inf))
+    noon = Suns(np.array([180.0]), np.array([30.0]), np.zeros(1, int), np.ones((1, 1)))
+    ground.gather(sectors_of(noon, np.ones(1), 1, (0, 1), None), slice(1), LitSum(1))
     heights = ground.resample("heights", Window(Box(0, 0, 4, 4), 4, 4), "")
     camera = frame_block((8, 8), (4, 4), (0, 1), heading=0, pitch=30, exaggeration=1, emboss=0.0)
     paint = ground.painter(heights, None, Tint(np.zeros((256, 4), np.uint8), 0, 1))

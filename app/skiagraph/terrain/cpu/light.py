@@ -5,8 +5,11 @@ from numba import float32 as f32
 
 from skiagraph.core.jit import compile_formulas, higher, inline, kernel
 from skiagraph.terrain.cpu.march import own_sun
+from skiagraph.terrain.cpu.surroundings import rim_point
+from skiagraph.terrain.ground import Lamp
 from skiagraph.terrain.sunlight import formulas
 from skiagraph.terrain.sunlight.rays import Sky
+from skiagraph.terrain.surroundings import Rim
 
 compile_formulas(formulas)
 
@@ -22,7 +25,7 @@ def _own_suns(tables: tuple, sky: Sky, row: int, beams: np.ndarray) -> None:
 
 
 @kernel
-def limb_rows(
+def afar_rows(
     start: int,
     stop: int,
     tables: tuple,
@@ -30,6 +33,9 @@ def limb_rows(
     heights: np.ndarray,
     fall: float,
     lowest: float,
+    rim: Rim,
+    points: np.ndarray,
+    frame: tuple,
     shadows: np.ndarray,
 ) -> None:
     beams = np.empty((4, heights.shape[1]), f32)
@@ -39,6 +45,12 @@ def limb_rows(
             shadows[row, x] = higher(
                 shadows[row, x], formulas.limb_shadow(beams[2, x], fall, heights[row, x] - lowest)
             )
+        centre_row, centre_column, dy, dx = frame
+        for x in range(heights.shape[1] if len(points) else 0):
+            east_m, south_m = (f32(x) - centre_column) * dx, (f32(row) - centre_row) * dy
+            along, top = rim_point(rim, points, 0, east_m, south_m)
+            over = formulas.far_shadow(beams[2, x], fall, east_m * rim.east + south_m * rim.south, along, top)
+            shadows[row, x] = higher(shadows[row, x], over - heights[row, x])
 
 
 @kernel
@@ -50,8 +62,7 @@ def shine_rows(
     heights: np.ndarray,
     values: np.ndarray,
     out: np.ndarray,
-    sun: float,
-    glow: float,
+    lamp: Lamp,
     lit_below: float,
     energy: bool,
 ) -> None:
@@ -69,13 +80,17 @@ def shine_rows(
             own, value = near[1, x + 1], values[row, x]
             p = formulas.slope(near[1, x], own, near[1, x + 2], per_column)
             q = formulas.slope(near[0, x + 1], own, near[2, x + 1], per_row)
+            if lamp.rise_east == lamp.rise_east:
+                p, q = lamp.rise_east, lamp.rise_south
             taken, away, level = formulas.incidence(p, q, beams[0, x], beams[1, x], beams[2, x])
             lit = value if lit_below != lit_below else f32(1) if value <= lit_below else f32(0)
-            direct = sun * lit * taken
             if energy:
-                out[row, x] += direct * level * formulas.through_air(beams[3, x], own + lit_below)
+                beam = lamp.sun * formulas.through_air(beams[3, x], own + lit_below) + lamp.sky
+                out[row, x] += beam * lit * taken * level
             else:
-                out[row, x] = (direct + glow * formulas.sky_glow(away)) * level + (own - own)
+                out[row, x] = (lamp.sun * lit * taken + lamp.sky * formulas.sky_glow(away)) * level + (
+                    own - own
+                )
 
 
 @kernel

@@ -142,6 +142,7 @@ def scan_bands(
     sink: float,
     bow: float,
     tilt: float,
+    phase: float,
 ) -> None:
     """Bands count back from the last lane. Each has the cells between its lines, and waits for no other."""
     steps, lanes = frame[3:]
@@ -159,7 +160,7 @@ def scan_bands(
                 _warp(tile, step - NEAR_STEPS - (steps - 1) / 2, lane - (lanes - 1) / 2, bow, tilt)
             for n in range(_STEPS):
                 # Lines run NEAR_STEPS behind the cells. Tops are kept as at the tile's first step.
-                offset = (step + n) * drift
+                offset = phase + (step + n) * drift
                 lead = line + math.ceil(offset)
                 low, high = min(max(-lead, 0), BAND_LINES), min(max(lanes - lead, 0), BAND_LINES)
                 spans[n, 0] = min(max(lead, 0), lanes) - lane
@@ -167,7 +168,7 @@ def scan_bands(
                 at, between = n * _PITCH + lead - lane, math.ceil(offset) - offset
                 _shade(shadows, tile, tops, at, low, high, between, n, drift, f32(sink))
                 for family in range(2):
-                    arrival = _arrival((step + n + 1 - NEAR_STEPS) * drift + family / 2, drift)
+                    arrival = _arrival(phase + (step + n + 1 - NEAR_STEPS) * drift + family / 2, drift)
                     first = line + arrival[0]
                     low, high = max(-first, 0), min(lanes - first, BAND_LINES + 1)
                     at = (n + 1) * _PITCH + first - lane

@@ -12,14 +12,16 @@ import numpy as np
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.timing import Work
 from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card, kernel, synchronize
-from skiagraph.terrain.cuda import marching, structs
+from skiagraph.terrain.cuda import marching, sight, skylines, structs
 from skiagraph.terrain.cuda.launches import KERNELS, over
 from skiagraph.terrain.grid.heights import PROGRAM, Heights
 from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight import formulas
 from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.sun import air_table
 from skiagraph.terrain.sunlight.sweep import LINES_PER_LANE, NEAR_STEPS, LitSum, Method, Sweep
+from skiagraph.terrain.surroundings import Beyond
 from skiagraph.terrain.view import formulas as view_formulas
 from skiagraph.terrain.view.camera import Camera
 
@@ -45,11 +47,24 @@ def _lines(method: Method, lanes_are_columns: bool, tally: bool) -> Program:
 @cache
 def _lighting(light: Light) -> Program:
     defines: dict[str, int | str] = {"REAL": "float", "LIGHT": get_args(Light).index(light), "STRIP": _STRIP}
-    return Program(KERNELS / "light.cu", defines, structs=structs.of_sky("f4"), formulas=formulas)
+    return Program(
+        KERNELS / "light.cu",
+        defines,
+        structs=[structs.RIM, structs.LAMP, *structs.of_sky("f4")],
+        formulas=formulas,
+    )
 
 
 def programs() -> Iterable[Program]:
-    yield from (PROGRAM, _PAINT, _BLOCK, *marching.programs(), *map(_lighting, get_args(Light)))
+    yield from (
+        PROGRAM,
+        _PAINT,
+        _BLOCK,
+        *marching.programs(),
+        *sight.programs(),
+        skylines.PROGRAM,
+        *map(_lighting, get_args(Light)),
+    )
     for method in ("scan", "ray"):
         yield _lines(method, True, False)
         yield _lines(method, False, True)
@@ -83,14 +98,35 @@ class CudaGround(Ground):
         self._table: np.ndarray | None = None
         taken = heights if isinstance(heights, DeviceArray) else DeviceArray.of(heights)
         self._surfaces: dict[str, np.ndarray] = {}
-        self.values = DeviceArray(self.shape, np.float32)
-        self._own = [self.values] if taken is heights else [self.values, taken]
+        self._own = [] if taken is heights else [taken]
         return taken
+
+    def _empty(self, shape: tuple[int, ...]) -> DeviceArray:
+        self._own.append(DeviceArray(shape, np.float32))
+        return self._own[-1]
+
+    @property
+    def values(self) -> DeviceArray:
+        return (
+            self.sums
+            if self.bands == 1
+            else self.sums.view(self.shape, None, self.band * self.heights.nbytes)
+        )
+
+    def sent(self, name: str, table: np.ndarray) -> DeviceArray:
+        """A copy on the card, which lasts until the name is used again."""
+        return self.buffers.at_least(name, table.shape, table.dtype).upload(table)
+
+    def _skylines(self) -> skylines.Skylines:
+        return skylines.Skylines(self)
+
+    def look(self, observer: Observer) -> None:
+        sight.add_viewshed(self, observer)
 
     def hand_over(self) -> DeviceArray:
         synchronize()
-        self._own.remove(self.values)
-        return self.values
+        self._own.remove(self.sums)
+        return self.sums
 
     def close(self) -> None:
         self.buffers.free()
@@ -115,12 +151,12 @@ class CudaGround(Ground):
     def _passes(self, count: int) -> Work:
         return Work(count * self.heights.nbytes, "bytes")
 
-    def fill(self, value: float) -> None:
-        arguments = self.heights, self.values, *self.shape, float(value)
+    def fill(self, value: float, like: Ground | None = None) -> None:
+        arguments = self.heights, (like or self).heights, self.values, *self.shape, float(value)
         kernel(_PAINT, "fill")(*over(*self.shape), *arguments, work=self._passes(2))
 
     def read(self) -> np.ndarray:
-        return self.values.download()
+        return self.sums.download()
 
     def value_at(self, row: int, column: int) -> float:
         return float(self.values.view(1, None, 4 * (row * self.shape[1] + column)).download()[0])
@@ -193,14 +229,26 @@ class CudaGround(Ground):
     def _march(self, sky: Sky, out: DeviceArray, tally: LitSum | None) -> None:
         self._marcher.cast(sky, out, tally)
 
-    def _shade_limb(self, sky: Sky, shadows: DeviceArray) -> None:
-        arguments = *self.under(sky, "f4"), self.heights, self.height_range[0], shadows
-        kernel(_lighting("picture"), "shade_limb")(*self._over_strips(), *arguments)
+    def _shade_from_afar(self, sky: Sky, beyond: Beyond, shadows: DeviceArray) -> None:
+        rim = (
+            np.array(beyond.rim, structs.RIM),
+            self.sent("rim points", beyond.points) if self.surroundings else None,
+        )
+        frame = *self.surface.centre, *self.surface.cell_size_m
+        arguments = *self.under(sky, "f4"), self.heights, self.height_range[0], *rim, *frame, shadows
+        kernel(_lighting("picture"), "shade_from_afar")(*self._over_strips(), *arguments)
 
     def _shine(
         self, light: Light, sky: Sky, values: DeviceArray, out: DeviceArray, lamp: Lamp, lit_below: float
     ) -> None:
-        arguments = *self.under(sky, "f4"), self.heights, values, out, *map(float, (*lamp, lit_below))
+        arguments = (
+            *self.under(sky, "f4"),
+            self.heights,
+            values,
+            out,
+            np.array(lamp, structs.LAMP),
+            float(lit_below),
+        )
         label = "illuminate" if light == "picture" else "tally"
         kernel(_lighting(light), "shine")(*self._over_strips(), *arguments, label=label, work=self._passes(3))
 

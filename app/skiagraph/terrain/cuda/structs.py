@@ -4,9 +4,10 @@ import numpy as np
 
 from skiagraph.device import DeviceArray
 from skiagraph.device.structs import fields_of, pointer, struct
-from skiagraph.terrain.ground import Axis
+from skiagraph.terrain.ground import Axis, Lamp
 from skiagraph.terrain.sunlight.rays import Air, Column, Row, Sky
 from skiagraph.terrain.sunlight.sweep import NEAR_STEPS, LitSum
+from skiagraph.terrain.surroundings import Rim
 from skiagraph.terrain.view.camera import Camera
 
 RESULT = struct("Result", values=pointer("float"), weight="f4", above="f4")
@@ -14,6 +15,7 @@ SWEEP = struct(
     "Sweep",
     origin="i8",
     drift="f8",
+    phase="f8",
     **dict.fromkeys(("step_stride", "lane_stride", "steps", "lanes"), "i4"),
     **dict.fromkeys(("sink", "bow", "tilt"), "f4"),
 )
@@ -34,6 +36,7 @@ AXIS = struct("Axis", **fields_of(Axis, real="f8") | {"radius": "f4"})
 LAND = struct(
     "Land", heights=pointer("const float"), colours=pointer("const uchar4"), rows="i4", columns="i4"
 )
+RIM, LAMP = struct("Rim", **fields_of(Rim)), struct("Lamp", **fields_of(Lamp))
 CAMERA = struct("Camera", **fields_of(Camera))
 
 

@@ -3,6 +3,8 @@
 from math import inf
 from typing import Any
 
+import numpy as np
+
 from skiagraph.core.intrinsics import decay, rsqrt, saturate
 
 NIGHT_M = 1e5
@@ -13,6 +15,8 @@ AIR_HEIGHTS_M = -500, 9000
 THINNING_PER_M = 0.678 / 8435
 """The air's depth falls with the exponential of this times the height, within `AIR_HEIGHTS_M`."""
 _LOWEST_M, _HIGHEST_M = AIR_HEIGHTS_M
+STEPS_OF_ELEVATION, FIRST_STEP, STEPS_A_UNIT = 256, 32, 224
+"""A sector's table goes by t / (1 + |t|) of the elevation's tangent. It is level at `FIRST_STEP`."""
 
 
 def in_own_frame(
@@ -75,3 +79,69 @@ def through_air(depth: float, height_m: float) -> float:
 def sky_glow(away: float) -> float:
     """The sky is brightest near the sun, which keeps the land's form inside shadows."""
     return max(0.3, 1 - 0.7 * away)
+
+
+def steepest(
+    patch: Any, drift: float, bow: float, corner: float, ahead: float, aside: float, across: float
+) -> float:
+    """The greatest rise for each step from an eye to a patch, whose corners stand so far above the eye."""
+    along, twist = ahead - corner, across - ahead - (aside - corner)
+    sideways = aside - corner - twist * patch.step
+    start, bend = corner - along * patch.step - sideways * patch.lane, twist * drift - bow
+    at = min(patch.far, max(patch.near, np.sqrt(start / bend)))
+    rise = max(start / patch.far + bend * patch.far, start / at + bend * at)
+    return along - twist * patch.lane + drift * sideways + rise
+
+
+def line_crest(
+    here: float, beside: float, share: float, crossed: float, behind: float, back: float
+) -> tuple[float, float]:
+    """The higher of a line's ground at a step and where it last crossed a lane, and how far back that is."""
+    ground, before = (
+        here + share * (beside - here) if share > 0 else here,
+        crossed + back * (behind - crossed),
+    )
+    if before > ground or ground != ground:
+        return before, back
+    return ground, 0
+
+
+def reception(
+    outlook: Any,
+    sector: Any,
+    tangent: float,
+    own: float,
+    rise_east: float,
+    rise_south: float,
+    east_m: float,
+    south_m: float,
+) -> tuple[float, float, float, float, float]:
+    """A cell's places in a sector's table, by elevation and level, and its normal as the centre sees it."""
+    if outlook.rise_east == outlook.rise_east:
+        rise_east, rise_south = outlook.rise_east, outlook.rise_south
+    tangent = max(-2 * np.sqrt(outlook.fall_per_m2 * max(0, own + outlook.above - outlook.lowest)), tangent)
+    if outlook.faces > 0:
+        tangent = max(tangent, rise_east * sector.east + rise_south * sector.south)
+    lean_east, lean_south = east_m * outlook.per_radius, south_m * outlook.per_radius
+    lean = lean_east * sector.east + lean_south * sector.south
+    squashed = (tangent - lean) / (max(0, 1 + tangent * lean) + abs(tangent - lean))
+    place = min(STEPS_OF_ELEVATION - 0.001, max(0, FIRST_STEP + STEPS_A_UNIT * squashed))
+    level = max(0, (own - outlook.first_level_m) * outlook.levels_per_m)
+    up = rsqrt(1 + rise_east * rise_east + rise_south * rise_south)
+    upright = 1 + rise_east * lean_east + rise_south * lean_south
+    return place, level, (lean_east - rise_east) * up, (lean_south - rise_south) * up, upright * up
+
+
+def place_on_rim(rim: Any, east_m: float, south_m: float) -> float:
+    """Of the lines that leave a map's sunward edges, the one through a point. See `surroundings.py`."""
+    aside = south_m * rim.east - east_m * rim.south - rim.corner
+    return min(2 * rim.half - 0.001, max(0, rim.half + aside * (rim.left if aside < 0 else rim.right)))
+
+
+def far_shadow(tangent: float, fall_per_m2: float, along_m: float, top_along_m: float, top: float) -> float:
+    """The top of the shadow of a point of the surroundings. See `Beyond.points`."""
+    return (
+        top
+        + fall_per_m2 * along_m * along_m
+        - (top_along_m - along_m) * (tangent - 2 * fall_per_m2 * along_m)
+    )

@@ -14,6 +14,7 @@ from skiagraph.terrain.sunlight.rays import LANE, course
 from skiagraph.terrain.sunlight.sun import apparent
 from skiagraph.terrain.sunlight.surface import Seen, Surface
 from skiagraph.terrain.sunlight.sweep import Sun
+from skiagraph.terrain.surroundings import Surroundings
 
 AZIMUTHS = np.linspace(0, 360, 721)
 
@@ -26,6 +27,7 @@ class Spot:
     surface: Surface
     heights_m: tuple[float, float]
     """The map's lowest and highest."""
+    surroundings: Surroundings | None = None
 
     @property
     def height(self) -> float:
@@ -40,6 +42,8 @@ class Spot:
             return math.inf
         south, east, tangent = surface.own_sun(surface.sky(sun, seen), self.row, self.column)
         limb = limb_shadow(tangent, surface.fall_per_m2, self.height - self.heights_m[0])
+        distances, rises = self._afar(sun.azimuth)
+        limb = np.max(rises - distances * tangent, initial=limb)
         distances, rises = self._profile(south, east)
         tops = rises - distances * tangent
         start, middle, end = tops[:-2:2], tops[1::2], tops[2::2]
@@ -48,19 +52,28 @@ class Spot:
         share = np.clip(-0.5 * slope / np.minimum(bend, -1e-12), 0, 1)
         return float(np.fmax.reduce(np.append(tops, start + share * (slope + share * bend)), initial=limb))
 
-    def horizon(self, above: float = 0.0) -> np.ndarray:
-        """Its elevation at each of `AZIMUTHS`, and the planet's own where the land lies lower."""
-        tangents = np.zeros(len(AZIMUTHS))
-        for index, azimuth in enumerate(np.radians(AZIMUTHS)):
-            report(index / len(AZIMUTHS))
+    def horizon(self, above: float = 0.0, azimuths: np.ndarray = AZIMUTHS) -> np.ndarray:
+        """Its elevation at each azimuth of the grid, and the planet's own where the land lies lower."""
+        tangents = np.zeros(len(azimuths))
+        for index, azimuth in enumerate(np.radians(azimuths)):
+            report(index / len(azimuths))
             distances, rises = self._profile(-math.cos(azimuth), math.sin(azimuth))
             slopes = (rises[1:] - above) / distances[1:]
             if not above and len(slopes):  # the ground's own slope, from the first patch's parabola
                 slopes = np.append(slopes, 2 * slopes[0] - slopes[1])
-            tangents[index] = np.fmax.reduce(slopes, initial=-np.inf)
+            distances, rises = self._afar(azimuths[index])
+            tangents[index] = np.fmax.reduce(np.append(slopes, (rises - above) / distances), initial=-np.inf)
         return np.maximum(
             np.degrees(np.arctan(tangents)), -self.surface.dip(self.height + above - self.heights_m[0])
         )
+
+    def _afar(self, azimuth: float) -> tuple[np.ndarray, np.ndarray]:
+        """As `_profile`, for those points of the surroundings that can matter."""
+        if not self.surroundings:
+            return np.zeros(0), np.zeros(0)
+        south_east = np.subtract((self.row, self.column), self.surface.centre) * self.surface.cell_size_m
+        distances, heights = self.surroundings.seen_from(azimuth, south_east[::-1], self.surface.fall_per_m2)
+        return distances, heights - self.height - self.surface.fall_per_m2 * distances**2
 
     def _profile(self, south: float, east: float) -> tuple[np.ndarray, np.ndarray]:
         """Distances and the ground's rise there: at each grid line that the ray meets, and midway between."""

@@ -5,9 +5,9 @@ from row to row, so a grid of equal cells lies on that globe's equator, wherever
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -44,15 +44,14 @@ class Surface:
         dy, dx = _middle(self.row_cell_size_m).tolist()
         return dy, dx
 
+    @property
+    def centre(self) -> tuple[float, float]:
+        """The row and the column for which a sun's angles hold."""
+        return (self.shape[0] - 1) / 2, (self.shape[1] - 1) / 2
+
     @cached_property
     def flattened(self) -> "Surface":
         return Surface(self.shape, self.row_cell_size_m)
-
-    def resized(self, rows: int, columns: int) -> Self:
-        """The same land in other cells."""
-        scale = np.divide(self.shape, (rows, columns))
-        sizes = self.row_cell_size_m[((np.arange(rows) + 0.5) * scale[0]).astype(int)] * scale
-        return replace(self, shape=(rows, columns), row_cell_size_m=sizes)
 
     @cached_property
     def _growth(self) -> np.ndarray:

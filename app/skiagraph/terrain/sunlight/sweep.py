@@ -40,6 +40,10 @@ class LitSum(NamedTuple):
     above: float = 0.0
     energy: bool = False
     """Also multiply by the share that the air lets through, and by the cosine of the angle of incidence."""
+    arrived: float = 0.0
+    """More energy, which has passed the air already."""
+    rise: tuple[float, float] = math.nan, math.nan
+    """A panel's, to the east and to the south. NaN is the ground's own."""
 
 
 class Sweep(NamedTuple):
@@ -58,6 +62,8 @@ class Sweep(NamedTuple):
     bow: float = 0.0
     """With j steps and i lanes from the middle, heights gain `j (bow j + tilt i)`: rays fall unequally."""
     tilt: float = 0.0
+    phase: float = 0.0
+    """The lane of a line at step 0, from 0 up to the lines' spacing. A multiple of 2**-30 too."""
 
 
 def sweep_of(shape: tuple[int, ...], cell_size_m: tuple[float, float], sun: Sun) -> Sweep:

@@ -10,6 +10,7 @@ from skiagraph.terrain.ground import Lamp, Tint
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.recipes import Recipe
+from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.sweep import Sun
 
 _SKY_LIGHT = 0.22
@@ -29,12 +30,17 @@ def _colours(layer: str) -> np.ndarray:
     return LAYERS[layer].colours()
 
 
-def legend_for(params: TerrainParams, recipe: Recipe, heights_m: tuple[float, float]) -> Legend:
+def legend_for(scene: Scene, params: TerrainParams, recipe: Recipe, heights_m: tuple[float, float]) -> Legend:
     layer = LAYERS[params.layer]
     low, high = layer.scale(recipe.most, heights_m) if callable(layer.scale) else layer.scale
     high = (layer.adjustable and params.scale_top) or high
     unit = "" if layer.unit == "1" else layer.unit.replace("m2", "m²")
-    return Legend(layer.title, unit, Tint(_colours(params.layer), low, high), layer.ends)
+    title, ends = layer.title, layer.ends
+    if params.sums_energy:
+        title = f"{params.part.capitalize()} {title.lower()}" + f", {scene.sky}" * (scene.weather is None)
+    if len(recipe.observers) == 1:
+        title, ends = "Viewshed", ("Hidden", "Seen")
+    return Legend(title, unit, Tint(_colours(params.layer), low, high), ends)
 
 
 def lamp_for(sun: Sun) -> Lamp:

@@ -8,16 +8,22 @@ from typing import Any
 
 import numpy as np
 
+from skiagraph.core.errors import note
 from skiagraph.core.progress import report
-from skiagraph.core.render import MAIN, Box, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.core.render import MAIN, Backend, Box, Frame, Picture, Renderer, Request, Viewport
 from skiagraph.device import DeviceRenderer, card
 from skiagraph.terrain.backends import ground_on
+from skiagraph.terrain.computation import LayerComputation
 from skiagraph.terrain.grid.heights import height_range
+from skiagraph.terrain.grid.reduced import reduced
 from skiagraph.terrain.ground import Ground, Source, Window
+from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain, held
 from skiagraph.terrain.params import TerrainParams
-from skiagraph.terrain.recipes import LayerComputation, one_sun, recipe_for
+from skiagraph.terrain.recipes import one_sun, recipe_for
+from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.sweep import Method, Sun
+from skiagraph.terrain.tiles import most_cells
 from skiagraph.terrain.view.camera import frame_block
 from skiagraph.terrain.view.legend import Legend, lamp_for, legend_for
 
@@ -25,6 +31,7 @@ BLOCK = "3D"
 """The pane of the 3D view."""
 
 _DRAFT_CELLS = 1_200_000
+_HEAVIEST = TerrainParams(layer="energy_lost")
 _DRAFT_PIXELS = 600_000
 _RESAMPLED_CELLS = 20_000_000  # as many as the CPU can bring to the screen in a draft's time
 
@@ -34,17 +41,34 @@ class Facts:
     legend: Legend
     sun: Sun | None
     heights_m: tuple[float, float]
+    sky: str
 
 
 class ShownLayer:
     """A ground with the layer that it holds, and the images made of that."""
 
-    def __init__(self, terrain: Terrain, ground: Ground) -> None:
-        self.terrain, self.ground = terrain, ground
+    def __init__(self, scene: Scene, params: TerrainParams, backend: Backend) -> None:
+        self.scene, self.terrain, self.drawn = scene, scene.terrain, params.drawn
+        self._backend, self._surface = backend, params.surface(scene.terrain)
+        self.ground = self._ground_of(scene.built(params))
+        self._bare: Ground | None = None
         self.computation: LayerComputation
         self._key: object = None
         self._images: dict[str, tuple[object, Any]] = {}
         self._lit = False
+
+    def _ground_of(self, terrain: Terrain) -> Ground:
+        ground = ground_on(self._backend, held(terrain, self._backend), self._surface)
+        ground.surroundings = self.scene.around
+        return ground
+
+    def stands_for(self, params: TerrainParams) -> bool:
+        """Whether its ground is the one that these parameters ask for."""
+        return (self._surface.curvature, self.drawn) == (params.surface(self.terrain).curvature, params.drawn)
+
+    def close(self) -> None:
+        for ground in filter(None, (self.ground, self._bare)):
+            ground.close()
 
     def holds(self, params: TerrainParams) -> bool:
         return self._key == self._key_of(params)
@@ -55,7 +79,14 @@ class ShownLayer:
     def begin(self, params: TerrainParams) -> None:
         if not self.holds(params):
             self._key = None
-            self.computation = LayerComputation(self.ground, recipe_for(self.terrain, params, self.ground))
+            self.scene.check(params)
+            recipe = recipe_for(self.scene, params.replace(monthly=False), self.ground.height_range)
+            if LAYERS[params.layer].lost and not self._bare:
+                self._bare = self._ground_of(self.terrain)
+                self._bare.height_range = self.ground.height_range
+            self.computation = LayerComputation(
+                self.ground, recipe, self._bare if LAYERS[params.layer].lost else None
+            )
             self._key, self._lit = self._key_of(params), False
             self._images = {name: kept for name, kept in self._images.items() if name.endswith("heights")}
 
@@ -99,7 +130,8 @@ class ShownLayer:
         return self._images[name][1]
 
     def _key_of(self, params: TerrainParams) -> object:
-        return params.changed() | {"method": params.method_on(self.ground.surface)}
+        method = params.method if params.sums_days else params.method_on(self.ground.surface)
+        return params.changed() | {"method": method}
 
 
 class TerrainRenderer(Renderer[TerrainParams]):
@@ -107,9 +139,16 @@ class TerrainRenderer(Renderer[TerrainParams]):
 
     follows_view = True
 
-    def __init__(self, terrain: Terrain) -> None:
-        self.terrain = terrain
-        (rows, columns), (dy, dx) = terrain.shape, terrain.cell_size_m
+    def __init__(self, scene: Scene) -> None:
+        self._whole_shape, most = scene.terrain.shape, most_cells(_HEAVIEST, self.backend)
+        if math.prod(self._whole_shape) > most_cells(TerrainParams(), self.backend):
+            scene = scene.on(reduced(scene.terrain, most))
+            note(
+                f"This large map is shown in cells of {scene.terrain.cell_size_m[1]:.3g} m. "
+                "Exported layers have every cell."
+            )
+        self.scene, self.terrain = scene, scene.terrain
+        (rows, columns), (dy, dx) = self.terrain.shape, self.terrain.cell_size_m
         self.extent = columns * dx, rows * dy
         self._fine: ShownLayer | None = None
         self._coarse: ShownLayer | None = None
@@ -125,7 +164,9 @@ class TerrainRenderer(Renderer[TerrainParams]):
         computation = stage.computation
         sun = params.sun(self.terrain) if params.has_one_sun else None
         heights_m = self._fine_stage(params).ground.height_range
-        facts = Facts(legend_for(params, computation.recipe, heights_m), sun, heights_m)
+        facts = Facts(
+            legend_for(self.scene, params, computation.recipe, heights_m), sun, heights_m, self.scene.sky
+        )
         pictures, self._painters = {}, {}
         if MAIN in request.viewports:
             window = self._window(stage, region, self._size(*pixels, request.draft))
@@ -134,11 +175,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
         if BLOCK in request.viewports:
             report()
             pictures[BLOCK] = self._block(stage, request, region, facts)
-        status = (
-            ""
-            if computation.finished
-            else f"Summing suns: {computation.done:,} of {len(computation.recipe.suns):,}"
-        )
+        status = "" if computation.finished else f"Summing: {computation.share:.0%}"
         return Frame(pictures, not computation.finished, status, facts)
 
     def draw(self, pane: str, target: Any) -> None:
@@ -167,11 +204,14 @@ class TerrainRenderer(Renderer[TerrainParams]):
     def value_at(self, row: int, column: int, params: TerrainParams) -> float | None:
         """A cell's value in the layer of these parameters, if that is complete."""
         ready = self._fine and self._fine.holds(params) and self._fine.computation.finished
+        row, column = (
+            ((np.add((row, column), 0.5) * self.terrain.shape) // self._whole_shape).astype(int).tolist()
+        )
         return self._fine.ground.value_at(row, column) if self._fine and ready else None
 
     def close(self) -> None:
         if self._fine:
-            self._fine.ground.close()
+            self._fine.close()
         self._fine = self._coarse = None
         super().close()
 
@@ -232,13 +272,11 @@ class TerrainRenderer(Renderer[TerrainParams]):
         return self._block_range[1]
 
     def _fine_stage(self, params: TerrainParams) -> ShownLayer:
-        surface = params.surface(self.terrain)
-        if self._fine is None or self._fine.ground.surface.curvature != surface.curvature:
+        if self._fine is None or not self._fine.stands_for(params):
             if self._fine:
-                self._fine.ground.close()
+                self._fine.close()
             self._fine = self._coarse = None
-            ground = ground_on(self.backend, held(self.terrain, self.backend), surface)
-            self._fine = ShownLayer(self.terrain, ground)
+            self._fine = ShownLayer(self.scene, params, self.backend)
         return self._fine
 
     # How much a frame may do, which differs between the back ends.
@@ -249,16 +287,13 @@ class TerrainRenderer(Renderer[TerrainParams]):
         in_view = cells * region.width * region.height / math.prod(self.extent)
         if not draft or (fine.holds(params) and fine.computation.finished and in_view < _RESAMPLED_CELLS):
             return fine, params
-        rough = params.model_copy(update={"soft": False, "method": "scan"})
+        rough = params.model_copy(
+            update={"soft": False, "method": params.method if params.sums_days else "scan"}
+        )
         if cells <= _DRAFT_CELLS:
             return fine, rough
         if self._coarse is None:
-            rows, columns = fine.ground.shape
-            shrink = math.sqrt(_DRAFT_CELLS / cells)
-            window = Window(Box(0, 0, columns, rows), math.ceil(rows * shrink), math.ceil(columns * shrink))
-            surface = fine.ground.surface.resized(window.rows, window.columns)
-            heights = fine.ground.resample("heights", window, "coarse")
-            self._coarse = ShownLayer(self.terrain, ground_on("cpu", heights, surface))
+            self._coarse = ShownLayer(self.scene.on(reduced(self.terrain, _DRAFT_CELLS)), params, "cpu")
         return self._coarse, rough
 
     def _budget(self, method: Method, draft: bool) -> tuple[int, float]:
@@ -277,7 +312,7 @@ class CudaTerrainRenderer(TerrainRenderer, DeviceRenderer[TerrainParams]):
         fine = self._fine_stage(params)
         if not draft or fine.holds(params):
             return fine, params
-        method = "scan" if params.method == "auto" else params.method
+        method = "scan" if params.method == "auto" and not params.sums_days else params.method
         return fine, params.model_copy(update={"soft": False, "method": method})
 
     def _budget(self, method: Method, draft: bool) -> tuple[int, float]:

@@ -8,4 +8,5 @@ WORKSPACE = Workspace(
     command="shadow",
     summary="cast the sun's shadows on an elevation model",
     dragged="azimuth",
+    tools=(("horizon", "write the horizon of a place on an elevation model"),),
 )

@@ -1,10 +1,13 @@
-"""Terrain: shadow height against a copy and against one thread per ray, a day of sun, and whole frames."""
+"""Terrain: shadow height against a copy and its baseline, days and years, viewsheds, and whole frames."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterator
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +19,14 @@ from skiagraph.jobs.bench.outside import beyond_kernels
 from skiagraph.terrain import shadow_height
 from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.engine import renderer
+from skiagraph.terrain.export import layer_values
 from skiagraph.terrain.ground import Ground
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
-from skiagraph.terrain.recipes import LayerComputation, recipe_for
+from skiagraph.terrain.scene import Scene
+from skiagraph.terrain.sight.observer import observer_at
 from skiagraph.terrain.sunlight.sweep import Method, Sun
+from skiagraph.terrain.weather import Weather, load_weather
 
 _ELEVATION = 15
 
@@ -35,7 +41,9 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
         with ground_on(backend, terrain.heights, TerrainParams().surface(terrain)) as ground:
             yield from _methods(ground, azimuths)
             if size <= 4096:
-                yield _day(ground, terrain, 120 if quick else 5)
+                yield _viewshed(ground, terrain)
+        if size <= (4096 if backend == "cuda" else 1024):
+            yield from _sums(terrain, backend, quick)
         if size == sizes[-1] or size == 4096:
             yield _frames(terrain, backend, Viewport(160, 100) if quick else Viewport(1600, 1000))
 
@@ -70,8 +78,8 @@ def _methods(ground: Ground, azimuths: range) -> Iterator[Row]:
         walk = measure(partial(ground.cast, Sun(45, _ELEVATION), "ray"), "cuda").spans["walk rays"].ms
         against = {"least times scan": float((ray / scan).min()), "walk alone at 45° ms": walk}
         yield Row(f"{size} ray", float(ray.max()), {"best ms": float(ray.min()), **against})
-    if ground.backend == "cuda" or ground.shape[0] <= 1024:
-        yield Row(f"{size} exact", float(times("exact", range(30, 360, 90)).max()))
+    exact = float(times("exact", range(30, 360, 90)).max())
+    yield Row(f"{size} exact", exact, {"times the scan": exact / float(scan.max())})
 
 
 def _copy_ms(ground: Ground) -> float:
@@ -90,28 +98,48 @@ def _copy_ms(ground: Ground) -> float:
     return measure(copy, "cpu").ms
 
 
-def _day(ground: Ground, terrain: Terrain, step_minutes: float) -> Row:
-    """By the wall clock, from the date to the last kernel's end."""
-    params = TerrainParams.create(
-        layer="sun_hours", date="2025-06-21", time_zone="UTC", step_minutes=step_minutes
-    )
-    walls = []
-    for _ in range(4 if ground.backend == "cuda" else 2):
-        start = time.perf_counter()
-        computation = LayerComputation(ground, recipe_for(terrain, params, ground))
-        computation.finish()
-        ground.value_at(0, 0)
-        walls.append((time.perf_counter() - start) * 1e3)
+def _viewshed(ground: Ground, terrain: Terrain) -> Row:
+    """The slowest of three observers, who see to the map's edge."""
+    ground.fill(0)
+    places = (share * ground.shape[0] for share in (0.1, 0.3, 0.5))
+    observers = filter(None, (observer_at(terrain.heights, at, at, 10, 0, math.inf) for at in places))
     return Row(
-        f"{ground.shape[0]}^2 twelve hours of sun", float(np.median(walls[1:])), {"suns": computation.done}
+        f"{ground.shape[0]}^2 viewshed",
+        max(measure(partial(ground.look, one), ground.backend, 3).ms for one in observers),
     )
+
+
+def greensboro() -> Weather:
+    """A typical year that comes with pvlib."""
+    return load_weather(str(files("pvlib") / "data" / "723170TYA.CSV"))
+
+
+def _sums(terrain: Terrain, backend: Backend, quick: bool) -> Iterator[Row]:
+    """By the wall clock, from the parameters to the finished layer, which stays on the card."""
+    weather, on_card = greensboro(), backend == "cuda"
+    scene = Scene(terrain.to_device() if on_card else terrain, weather)
+    jobs: dict[str, dict[str, Any]] = {
+        "a day of sun hours": {"layer": "sun_hours", "whole_year": False, "date": "2025-03-20"},
+        "a year of sun hours": {"layer": "sun_hours"},
+        "a year of irradiation, with weather": {"layer": "irradiation"},
+        "the same by month": {"layer": "irradiation", "monthly": True},
+    }
+    for name, job in jobs.items():
+        place = {"latitude": weather.latitude, "longitude": weather.longitude, "time_zone": "-05:00"}
+        params = TerrainParams.create(**job, **place, step_minutes=120 if quick else 5)
+        walls = []
+        for _ in range(1 if quick else 4 if on_card else 2):
+            start = time.perf_counter()
+            layer_values(scene, params, backend, on_device=on_card)
+            walls.append((time.perf_counter() - start) * 1e3)
+        yield Row(f"{terrain.shape[0]}^2 {name}", float(np.median(walls[1:] or walls)))
 
 
 def _frames(terrain: Terrain, backend: Backend, viewport: Viewport) -> Row:
     """The whole map in view while the sun moves and the view pans, as during a drag."""
     free = free_memory() if backend == "cuda" else 0
     turns, params = itertools.count(), TerrainParams()
-    with renderer(terrain, backend) as drawer:
+    with renderer(Scene(terrain), backend) as drawer:
         pixels = DeviceArray((viewport.height, viewport.width, 4), np.uint8) if backend == "cuda" else None
         side = drawer.extent[1]
 

@@ -1,6 +1,7 @@
 """`skiagraph shadow`: one terrain layer, to a file."""
 
 import argparse
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skiagraph.cli.catalogue import catalogue
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
 _EXAMPLES = """
     skiagraph shadow alps.tif -o metres.tif --azimuth 135 --elevation 20
     skiagraph shadow alps.tif -o hours.tif --layer sun_hours --date 2025-12-21
+    skiagraph shadow town.tif -o kwh.tif --layer irradiation --weather site.epw
+    skiagraph shadow town.tif -o roofs.gpkg --layer irradiation --weather site.epw --zones roofs.geojson
+    skiagraph shadow town.tif -o lost.tif --layer hours_lost --buildings plan.geojson
+    skiagraph shadow alps.tif -o seen.tif --layer viewshed --at 405000 5096000
     skiagraph shadow alps.tif -o day.mp4 --view 3D --date 2025-12-21 --sweep hour=8..16:0.05
 """
 
@@ -24,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--layer",
         choices=catalogue("terrain")["options"]["layer"]["choices"],
-        help="what to write. Default: shadow_height, or relief in a picture or a movie.",
+        help="what to write. Default: shadow_height; relief in a picture; irradiation with weather or zones.",
     )
     add = section(parser, "one sun, for shadow_height, lit and relief").add_argument
     add("--azimuth", type=number, metavar="DEG", help="clockwise from the grid's north")
@@ -32,11 +37,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--time", metavar="ISO8601", help="instead of the angles: 2025-12-21T14:30, or with +01:00")
     add("--hour", type=number, metavar="H", help="or the clock's time on the --date: 14.5")
     add = section(parser, "days").add_argument
-    add("--date", metavar="YYYY-MM-DD", help="the day of --hour, or the first of sun_hours or irradiation")
+    add(
+        "--date",
+        metavar="YYYY-MM-DD",
+        help="the day of --hour, or the first of a sum. Default: a whole year.",
+    )
+    add("--monthly", action="store_true", default=None, help="write a band for each month")
     add(
         "--time-zone", metavar="ZONE", help="Europe/Zurich, +01:00 or solar. Default: the place's civil time."
     )
-    add_options(parser, "terrain", views={"map": "main", "3D": "3D"}, but=["sun_from", "view_3d"])
+    help_text = "where an observer of the viewshed stands, in the map's coordinates; give it again for more"
+    parser.add_argument("--at", type=number, nargs=2, action="append", metavar=("X", "Y"), help=help_text)
+    help_text = "also write the table of --zones: .csv, .geojson, .gpkg or .shp; give it again for another"
+    section(parser, "roofs").add_argument(
+        "--zone-table", type=Path, action="append", metavar="OUT", help=help_text
+    )
+    add_options(
+        parser, "terrain", views={"map": "main", "3D": "3D"}, but=["sun_from", "whole_year", "view_3d"]
+    )
+    parser.set_defaults(unswept=["zone_table"])
     section(parser, VIEW).add_argument(
         "--region",
         type=number,
@@ -48,25 +67,47 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from skiagraph.cli.running import run_jobs
+    from skiagraph.core.files import output_suffix
+    from skiagraph.terrain.features.save import FORMATS
 
-    run_jobs(args, "terrain", _settings)
+    for path in args.zone_table or ():
+        output_suffix(path, FORMATS)
+        if args.sweep or args.table or args.each or args.view:
+            raise ParameterError("A batch or a view takes no --zone-table. Name the table as OUT instead.")
+    run_jobs(args, "terrain", _settings, args.zone_table or ())
 
 
 def _settings(call: "Invocation") -> "TerrainParams":
+    from skiagraph.terrain.features.save import FORMATS
     from skiagraph.terrain.params import TerrainParams
+    from skiagraph.workspaces.terrain.exporter import WithTables
 
     args = call.args
-    options = call.options(always=["scale_top"]) | given(args, ["date", "time_zone", "hour"])
-    usual = {"layer": "relief" if call.viewing or call.suffix == ".png" else "shadow_height"}
-    params = TerrainParams.create(**usual | dict(call.saved) | options | {"view_3d": args.view == "3D"})
+    options = call.options(always=["scale_top", "opacity"]) | given(
+        args, ["date", "time_zone", "hour", "monthly", "at"]
+    )
+    layer = "relief" if call.viewing or call.suffix == ".png" else "shadow_height"
+    usual = {
+        "layer": "irradiation" if args.weather_file or args.zones_file else "viewshed" if args.at else layer
+    }
+    dated = {"whole_year": False} if args.date else {}
+    params = TerrainParams.create(
+        **usual | dict(call.saved) | options | dated | {"view_3d": args.view == "3D"}
+    )
     if params.has_one_sun:
         params = params.replace(**_sun(args, saved="sun_from" in call.saved))
     elif args.time:
         raise ParameterError("--time has no effect without a layer of one sun.")
-    params.check_effect(options, flag)
-    if params.sums_days and not (args.date or "date" in call.saved):
-        raise ParameterError(f"--layer {params.layer} needs a --date, such as 2025-12-21.")
-    return params
+    if params.sums_days and params.whole_year and "days" in options:
+        raise ParameterError("--days needs the --date of the first.")
+    params.check_effect(options, lambda name: flag(name.removesuffix("_file")))
+    if params.layer == "viewshed" and not (params.at or params.observers_file or call.saved):
+        raise ParameterError("--layer viewshed needs an observer: give --at X Y, or --observers FILE.")
+    if args.zones_file and not (args.zone_table or call.suffix in FORMATS or call.viewing):
+        raise ParameterError("--zones needs a table to write: give --zone-table OUT.csv.")
+    return (
+        WithTables.create(**dict(params), zone_table=map(str, args.zone_table)) if args.zone_table else params
+    )
 
 
 def _sun(args: argparse.Namespace, *, saved: bool) -> dict[str, Any]:

@@ -1,27 +1,44 @@
 """Terrain layers, and the map and the 3D view as the window shows them."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
+from skiagraph.core.params import Custom
 from skiagraph.core.render import MAIN, Box, Frame, Viewport
 from skiagraph.jobs.exporter import Exporter, Rendered, View
-from skiagraph.terrain.export import FORMATS, layer_picture, layer_values, write_layer
+from skiagraph.terrain.export import FORMATS, layer_and_table, layer_picture, layer_values, write_layer
+from skiagraph.terrain.features.save import FORMATS as TABLES
 from skiagraph.terrain.grid.heights import height_range
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.sun import SOLAR, zone_title
+from skiagraph.terrain.tiles import tile_size
 from skiagraph.terrain.view.renderer import TerrainRenderer
 
 
+class WithTables(TerrainParams):
+    """A job that writes the zones' table as well as its layer."""
+
+    zone_table: Annotated[tuple[str, ...], Custom()] = ()
+
+
 class TerrainExporter(Exporter[Terrain, TerrainParams]):
-    key, settings, formats = "terrain", TerrainParams, FORMATS
-    _uploaded: Terrain | None = None
+    key, settings, formats, spreads = "terrain", TerrainParams, {**FORMATS, **TABLES}, True
+    _uploaded: Scene | None = None
+
+    @cached_property
+    def _scene(self) -> Scene:
+        return Scene(self.data, **self.inputs)
 
     def _advise(self, params: TerrainParams) -> None:
         params.check_effect_on(self.data)
+        if params.sums_energy and not self._scene.weather:
+            note("Without a weather file this is a clear-sky bound, and a real year has less sun.")
         if params.has_one_sun and params.sun_from == "time" and params.time_zone in ("", SOLAR):
             kind = "the whole hours nearest to solar time" if params.time_zone else "the place's civil time"
             note(f"The clock shows {kind}: {zone_title(params.clock(self.data, params.hour))}.")
@@ -37,12 +54,28 @@ class TerrainExporter(Exporter[Terrain, TerrainParams]):
 
     def _result(self, params: TerrainParams, output: Path) -> Rendered:
         self._advise(params)
-        if self.backend == "cuda" and self._uploaded is None:
-            self._uploaded = self.data.to_device()
-        terrain, suffix = self._uploaded or self.data, output_suffix(output, FORMATS)
-        values = (layer_picture if suffix == ".png" else layer_values)(terrain, params, self.backend)
-        write = partial(write_layer, output, values, self.data, params)
-        return Rendered(write, values.nbytes, self._facts(params))
+        if (
+            self.backend == "cuda"
+            and self._uploaded is None
+            and not tile_size(self.data.shape, params, "cuda")
+        ):
+            self._uploaded = self._scene.on(self.data.to_device())
+        job, suffix = (
+            (self._uploaded or self._scene, params, self.backend),
+            output_suffix(output, self.formats),
+        )
+        tables = [*map(Path, getattr(params, "zone_table", ())), *[output] * (suffix in TABLES)]
+        writes: list[Callable[[], object]] = []
+        if tables:
+            values, table = layer_and_table(*job)
+            writes += [partial(table.save, path) for path in tables]
+        if suffix == ".png" and params.monthly:
+            raise ParameterError("Twelve months do not fit in a picture: write a .tif or a .npy.")
+        if suffix == ".png" or not tables:
+            values = (layer_picture if suffix == ".png" else layer_values)(*job)
+        if suffix not in TABLES:
+            writes.append(partial(write_layer, output, values, self._scene, params))
+        return Rendered(lambda: [write() for write in writes], values.nbytes, self._facts(params))
 
     def _facts(self, params: TerrainParams) -> dict[str, Any]:
         facts: dict[str, Any] = {}
@@ -53,6 +86,8 @@ class TerrainExporter(Exporter[Terrain, TerrainParams]):
                 self._tell_dusk(params, sun.elevation)
         if params.uses_clock:
             facts["time_zone"] = str(params.clock(self.data, 0).tzinfo)
+        if params.sums_energy:
+            facts["sky"] = self._scene.sky
         return facts
 
     def _tell_dusk(self, params: TerrainParams, elevation: float) -> None:

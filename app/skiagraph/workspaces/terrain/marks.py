@@ -1,6 +1,5 @@
 """What makes a picture a map: the legend, the scale bar, the north arrow and the time."""
 
-import datetime as dt
 import math
 
 from skiagraph.core.render import MAIN, Box
@@ -31,8 +30,10 @@ def paint(pen: Pen, shown: Shown[Terrain, TerrainParams]) -> None:
 def caption(terrain: Terrain, params: TerrainParams, facts: Facts) -> str:
     sun = facts.sun
     if params.sums_days:
-        last = params.date + dt.timedelta(params.days - 1)
-        return f"{params.date}" if params.days == 1 else f"{params.date} to {last}"
+        first, last = params.period
+        return " · ".join(
+            [f"{first}" if first == last else f"{first} to {last}", *[facts.sky] * params.sums_energy]
+        )
     if sun is None or params.sun_from == "angles" or not params.has_clock(terrain):
         return ""
     moment = params.clock(terrain, round(params.hour * 60) / 60)

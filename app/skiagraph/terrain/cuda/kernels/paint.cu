@@ -8,11 +8,11 @@
 #include "slope.cuh"
 #include "target.cuh"
 
-extern "C" __global__ void fill(const float* __restrict__ heights, float* __restrict__ values, int rows, int columns,
-                                float value) {
+extern "C" __global__ void fill(const float* __restrict__ heights, const float* __restrict__ like,
+                                float* __restrict__ values, int rows, int columns, float value) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     const size_t cell = (size_t)y * columns + x;
-    if (x < columns && y < rows) values[cell] = isnan(heights[cell]) ? NO_DATA : value;
+    if (x < columns && y < rows) values[cell] = heights[cell] == like[cell] ? value : NO_DATA;
 }
 
 struct Axis {

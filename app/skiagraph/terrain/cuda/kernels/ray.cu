@@ -14,7 +14,7 @@ extern "C" __global__ void walk_rays(Sweep sweep, const float* __restrict__ heig
     const int family = blockIdx.y, line = sweep.lanes - 1 - (blockIdx.x * blockDim.x + threadIdx.x);
     const float drift = (float)sweep.drift, per_drift = 1 / drift;
     const long long pace = (long long)(sweep.drift * ONE);
-    long long place = (long long)line * ONE + family * (ONE / LINES);
+    long long place = (long long)line * ONE + family * (ONE / LINES) + (int)(sweep.phase * ONE);
     float peak = EMPTY, behind = NO_DATA;
     int since = 0;  // steps from the peak: counting them rounds less than sinking the top all the way
     // A few steps' loads are issued together and ahead, always from inside the map, so that none needs a branch.

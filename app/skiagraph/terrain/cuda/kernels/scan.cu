@@ -100,7 +100,7 @@ struct Run {
         pace = (int)(sweep.drift * ONE), per_pace = __fdividef(1, pace);
         bow = sweep.bow, tilt = sweep.tilt, tilted = tilt * (lane - 0.5f * (sweep.lanes - 1));
         from_middle = number * RUN_STEPS - NEAR - 0.5f * (sweep.steps - 1);
-        lag = (unsigned)(NEAR - number * RUN_STEPS) * pace % HALF;
+        lag = ((unsigned)(NEAR - number * RUN_STEPS) * pace - (int)(sweep.phase * ONE)) % HALF;
 #pragma unroll
         for (int i = 0; i < SPAN; i++) ground[i] = NO_DATA, near_line[i] = far_line[i] = EMPTY;
     }
@@ -207,12 +207,12 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
 extern "C" __global__ void __launch_bounds__(1024) carry_tops(Sweep sweep, Tiling tiling, float* tops, int runs) {
     __shared__ float gathered[2][32][32];
     const int count = LINES * tiling.pitch, line = count - 1 - (blockIdx.x * 32 + threadIdx.x);
-    const long long pace = (long long)(sweep.drift * ONE);
+    const long long pace = (long long)(sweep.drift * ONE), phase = (long long)(sweep.phase * ONE);
     const float fall = RUN_STEPS * sweep.sink;
     float carry = EMPTY;
     for (int turn = 0; turn * blockDim.y * CARRIED < runs; turn++) {
         const int first = (turn * blockDim.y + threadIdx.y) * CARRIED;
-        const long long start = ((first + 1) * RUN_STEPS - NEAR) * pace + HALF - 1;
+        const long long start = ((first + 1) * RUN_STEPS - NEAR) * pace + phase + HALF - 1;
         float* const corner = tops + (size_t)first * count;
         float own[CARRIED], top = EMPTY;
         int slots[CARRIED];

@@ -24,7 +24,7 @@ struct Sweep {
         return holds(step, lane) ? heights[index(step, lane)] + warp(step, lane) : NO_DATA;
     }
     // Line k of family f passes through lane k + offset(step, f).
-    __device__ double offset(int step, int family) const { return step * drift + family * (1.0 / LINES); }
+    __device__ double offset(int step, int family) const { return phase + step * drift + family * (1.0 / LINES); }
     __device__ int shift(int step, int family) const { return (int)floor(offset(step, family)); }
 };
 

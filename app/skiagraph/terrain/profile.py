@@ -1,0 +1,81 @@
+"""The horizon of one place, from true north, as solar planning programs want it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.files import PathLike, output_suffix
+from skiagraph.terrain.features.model import reprojected
+from skiagraph.terrain.formats.horizons import FORM_OF_SUFFIX, write_horizon
+from skiagraph.terrain.grid.geography import epsg, full_turn
+from skiagraph.terrain.grid.heights import height_range
+from skiagraph.terrain.model import Terrain, locate, map_matrix
+from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.scene import Scene
+from skiagraph.terrain.sunlight.horizon import AZIMUTHS, Spot
+
+
+@dataclass(frozen=True, eq=False)
+class Horizon:
+    azimuth: np.ndarray
+    """Every half degree, clockwise from true north."""
+    elevation: np.ndarray
+    """In degrees."""
+    latitude: float | None
+    longitude: float | None
+
+    def save(self, path: PathLike, form: str | None = None) -> None:
+        """The form is "csv", "pvgis" or "pvsyst". By default the suffix picks it: .csv, .txt or .hor."""
+        form = form or FORM_OF_SUFFIX[output_suffix(Path(path), FORM_OF_SUFFIX)]
+        if form == "pvsyst" and None in (self.latitude, self.longitude):
+            raise ParameterError(
+                "PVsyst's azimuths depend on the hemisphere: give a latitude and a longitude."
+            )
+        place = {"latitude": self.latitude or 0.0, "longitude": self.longitude or 0.0}
+        write_horizon(Path(path), self.azimuth, self.elevation, form, **place)
+
+
+def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, above: float) -> Horizon:
+    """From the centre of the cell that holds a place."""
+    terrain = scene.built(params)
+    row, column = np.rint([row, column]).astype(int).clip(0, np.subtract(terrain.shape, 1)).tolist()
+    spot = Spot(
+        terrain,
+        int(row),
+        int(column),
+        params.surface(scene.terrain),
+        height_range(terrain.heights),
+        scene.around,
+    )
+    if math.isnan(spot.height):
+        raise ParameterError("The map has no data at this place, so it has no horizon.")
+    place = locate(terrain, row, column)
+    degrees = params.place(terrain) if place.latitude is None else (place.latitude, place.longitude)
+    return Horizon(
+        AZIMUTHS[:-1].copy(), spot.horizon(above, AZIMUTHS[:-1] + _true_north(terrain, row, column)), *degrees
+    )
+
+
+def coordinates_of(terrain: Terrain, latitude: float, longitude: float) -> tuple[float, float]:
+    """The map's x and y of a place on the Earth."""
+    if not (terrain.on_earth and terrain.georeference and (crs := terrain.georeference.crs)):
+        raise ParameterError("The map has no coordinate system of the Earth: give the place as its x and y.")
+    x, y = reprojected(np.array([[longitude, latitude]], float), epsg(4326), crs)[0].tolist()
+    if turn := full_turn(crs):
+        x -= turn * np.round((x - map_matrix(terrain)[0, 2]) / turn)
+    return x, y
+
+
+def _true_north(terrain: Terrain, row: float, column: float) -> float:
+    """Its grid azimuth at a cell. In a wide projected map that can differ from the centre's by degrees."""
+    here, above = (locate(terrain, at, column) for at in (row, row - 1))
+    if here.latitude is None or None in (here.longitude, above.latitude, above.longitude):
+        return terrain.true_north
+    (start, west), (end, east) = np.radians(
+        np.array([(one.latitude, one.longitude) for one in (here, above)], float)
+    )
+    north = np.cos(start) * np.sin(end) - np.sin(start) * np.cos(end) * np.cos(east - west)
+    return -math.degrees(math.atan2(np.sin(east - west) * np.cos(end), north))
