@@ -13,4 +13,4 @@ dependencies:
   - cuda-nvrtc
   - pip
   - pip:
-      - .
+      - .[gis]

@@ -64,7 +64,7 @@ def _set_up(environment: Environment, words: list[str]) -> None:
         environment.install(
             f"Installing Skiagraph and its {'test tools' if testing else 'libraries'} into .venv",
             "--editable",
-            f"{environment.root}{'[dev]' if testing else ''}",
+            f"{environment.root}[{'dev' if testing else 'gis'}]",
             *(["--constraint", str(environment.lock_file)] if testing else []),
         )
         environment.record("application", environment.project_key)

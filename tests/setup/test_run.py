@@ -68,12 +68,12 @@ def machine(tmp_path, monkeypatch):
 
 
 def test_installs_once_and_again_when_the_project_changes(machine, capsys):
-    assert machine.start("info", "a b.nrrd") == ["--editable ."]
+    assert machine.start("info", "a b.nrrd") == ["--editable .[gis]"]
     assert (machine.launched, machine.status) == (["info", "a b.nrrd"], 7)
     assert machine.start("info") == []
     with (machine.root / "pyproject.toml").open("a") as project:
         project.write("# changed\n")
-    assert machine.start("info") == ["--editable ."]
+    assert machine.start("info") == ["--editable .[gis]"]
     assert capsys.readouterr().out == ""
 
 
@@ -83,7 +83,7 @@ def test_interrupted_set_up_resumes(machine, error, status):
     machine.start("info")
     assert (machine.launched, machine.status) == (None, status)
     machine.broken = None
-    assert machine.start("info") == ["--editable ."]
+    assert machine.start("info") == ["--editable .[gis]"]
 
 
 @pytest.mark.parametrize(
@@ -114,13 +114,13 @@ def test_setting_up_again_renews_nvrtc_for_a_newer_card(machine):
 
 def test_too_old_a_driver_is_told_and_the_cpu_is_used(machine, capsys):
     machine.driver = (11, 8)
-    assert machine.start("info") == ["--editable ."]
+    assert machine.start("info") == ["--editable .[gis]"]
     assert machine.launched and "12 is needed" in capsys.readouterr().err
 
 
 def test_nothing_is_installed_for_a_card_that_is_too_old_until_it_is_changed(machine, capsys):
     machine.driver, machine.cards = (12, 8), {"GeForce GTX 1080": (6, 1)}
-    assert machine.start("info") == ["--editable ."] and machine.needed == ["Skiagraph's environment"]
+    assert machine.start("info") == ["--editable .[gis]"] and machine.needed == ["Skiagraph's environment"]
     assert "GTX 1080 has compute capability 6.1" in capsys.readouterr().err
     assert machine.start("info") == [] and capsys.readouterr().err == ""
     machine.cards["GeForce RTX 5070"] = 12, 0
