@@ -8,7 +8,8 @@ import numpy as np
 
 from skiagraph.core.errors import FileError
 from skiagraph.files.limits import memory_bytes, size_text
-from skiagraph.terrain.grid.geography import Transform, north_up
+from skiagraph.terrain.grid.geography import Transform, is_sheared, north_up
+from skiagraph.terrain.grid.shear import unsheared
 
 Encoding = Literal["terrain-rgb", "terrarium"]
 HeightUnit = Literal["m", "ft", "us-ft"]
@@ -25,6 +26,8 @@ class Hints:
     dtype: str | None = None
     byte_order: Literal["little", "big"] | None = None
     header_bytes: int = 0
+    variable: str | None = None
+    cell_size: float | tuple[float, float] | None = None
 
 
 @dataclass
@@ -50,6 +53,11 @@ class Raster:
         """A view with row 0 north and column 0 west, and its transform."""
         assert self.transform is not None
         return north_up(self.path.name, self.values, self.transform)
+
+    def unshear(self) -> None:
+        """Resample it if its cells are no rectangles. Voids must be NaN by now, or they would smear."""
+        if self.transform and is_sheared(self.values.shape, self.transform, self.crs):
+            self.values, self.transform = unsheared(self.path.name, *self.north_up())
 
 
 def check_shape(name: str, rows: int, columns: int, *, held: bool = True) -> None:

@@ -26,6 +26,7 @@ METRES_PER = {
 _WGS84 = (6378137.0, 298.257223563)
 # A projection's stretch below this is left in, so that a 30 m grid has 30 m cells as it does in a GIS.
 _STRETCH_TOLERANCE = 0.02
+_SQUARE_WITHIN = 1e-3  # radians, for transforms written with few digits
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ class Georeference:
 
     @property
     def flipped_rows(self) -> bool:
-        """The file was south-up, so its rows were reversed on loading."""
-        return self.transform[4] > 0
+        """The file was south-up, or mirrored in another way, so its rows were reversed on loading."""
+        a, b, _, d, e, _ = self.transform
+        return (a * e - b * d > 0) != self.flipped_columns
 
     @property
     def flipped_columns(self) -> bool:
@@ -103,17 +105,42 @@ def is_earth(radius_km: float) -> bool:
 
 
 def north_up(name: str, values: np.ndarray, transform: Transform) -> tuple[np.ndarray, Transform]:
-    """A view with row 0 north and column 0 west, and its transform."""
+    """A view with row 0 north and column 0 west, and its transform.
+
+    A rotated grid stays rotated, by 90° at most, and is only rid of its mirroring.
+    """
     a, b, c, d, e, f = transform
     rows, columns = values.shape
-    if not all(map(math.isfinite, transform)) or not (a or b) or not (d or e):
+    if not all(map(math.isfinite, transform)) or a * e == b * d:
         raise FileError(f"{name} gives its cells a size of {a:g} by {e:g}, or no valid origin.")
-    if abs(b) * rows > 0.01 * abs(a) or abs(d) * columns > 0.01 * abs(e):
-        raise FileError(
-            f"{name} is a rotated grid. Resample it to north-up first, as gdalwarp -r bilinear does."
-        )
-    values = values[:: -1 if e > 0 else 1, :: -1 if a < 0 else 1]
-    return values, (abs(a), 0.0, min(c, c + a * columns), 0.0, -abs(e), max(f, f + e * rows))
+    if not is_rotated((rows, columns), transform):
+        b = d = 0.0
+    stored = Georeference(transform)
+    if stored.flipped_columns:
+        values, a, c, d, f = values[:, ::-1], -a, c + a * columns, -d, f + d * columns
+    if stored.flipped_rows:
+        values, b, c, e, f = values[::-1], -b, c + b * rows, -e, f + e * rows
+    return values, (a, b + 0.0, c, d + 0.0, e, f)
+
+
+def is_rotated(shape: tuple[int, ...], transform: Transform) -> bool:
+    """Whether its edges leave the map's axes by over a hundredth of a cell."""
+    a, b, _, d, e, _ = transform
+    return abs(b) * shape[0] > 0.01 * abs(a) or abs(d) * shape[1] > 0.01 * abs(e)
+
+
+def is_sheared(shape: tuple[int, ...], transform: Transform, wkt: str | None) -> bool:
+    """Whether its cells are no rectangles on the ground. Those of a rotated grid in degrees are not."""
+    a, b, _, d, e, _ = transform
+    dx, dy = math.hypot(a, d), math.hypot(b, e)
+    in_degrees = parsed(wkt).is_geographic if wkt else max(dx, dy) < 0.01
+    return is_rotated(shape, transform) and (in_degrees or abs(a * b + d * e) > _SQUARE_WITHIN * dx * dy)
+
+
+def metres_per_vertical_unit(wkt: str | None) -> float | None:
+    """None unless the coordinate system has a vertical part."""
+    found = re.search(r'VERT(?:_CS|CS|CRS)\[.*?UNIT\["([^"]*)",\s*([\d.eE+-]+)', wkt or "", re.S)
+    return METRES_PER.get(found[1].lower(), float(found[2])) if found else None  # some give a foot as 1.0
 
 
 def rough_scale(transform: Transform, wkt: str | None) -> tuple[float, float, bool]:
@@ -133,13 +160,23 @@ def is_foot(metres: float) -> bool:
 
 
 def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | None) -> Survey:
-    """Measure a north-up grid. Without a coordinate system its units are taken as metres."""
-    dx, _, west, _, minus_dy, north = transform
-    dy = -minus_dy
+    """Measure a grid as `north_up` gives it. Without a coordinate system its units are taken as metres."""
+    a, b, c, d, e, f = transform
+    if is_sheared(shape, transform, wkt):
+        raise FileError(f"{name} is a sheared grid. Resample it first, as gdalwarp -r bilinear does.")
+    dx, dy = math.hypot(a, d), math.hypot(b, e)
+    turn = np.array([[-e / dy, -b / dy], [d / dx, a / dx]])  # the grid's up and right, in the map's y and x
+    map_north = _north(turn)
+    if b or d:
+        note(
+            f"{name} is a rotated grid, and is kept so. An azimuth counts from its top, "
+            f"and the map's north is at {map_north % 360:.4g}°."
+        )
     if wkt is None:
-        return Survey((dy, dx))
-    x, y = west + dx * shape[1] / 2, north - dy * shape[0] / 2
-    ys = north - dy * (np.arange(shape[0]) + 0.5)
+        return Survey((dy, dx), true_north=map_north)
+    x, y = c + (a * shape[1] + b * shape[0]) / 2, f + (d * shape[1] + e * shape[0]) / 2
+    down, across = np.arange(shape[0]) + 0.5 - shape[0] / 2, np.array([-0.5, 0.5]) * shape[1]
+    xs, ys = x + b * down, y + e * down
     crs, radius_km = parsed(wkt), _radius_km(wkt)
     unit = crs.units_factor[1]  # in metres, or in radians for a geographic system
     nominal = np.array([dy, dx]) * unit
@@ -151,13 +188,10 @@ def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | N
         rows = nominal * _metres_per_radian(wkt, np.clip(ys * unit, -pole, pole))
         size = nominal * _metres_per_radian(wkt, np.radians(latitude))
         return Survey(tuple(size), latitude, longitude, radius_km=radius_km, row_cell_size_m=rows)
-    axes = _grid_axes(wkt, x, y)
+    axes = turn @ _grid_axes(wkt, x, y)
     if np.isnan(axes).any():
-        return Survey(tuple(nominal), metres_per_map_unit=unit, radius_km=radius_km)
-    # Solve for the move on the grid that goes due north on the ground.
-    (up, along), _ = np.linalg.inv(axes)
-    true_north = math.degrees(math.atan2(along, up)) + 0.0
-    stretch, by_row = (np.linalg.norm(found, axis=-1) for found in (axes, _grid_axes(wkt, x, ys)))
+        return Survey(tuple(nominal), true_north=map_north, metres_per_map_unit=unit, radius_km=radius_km)
+    stretch, by_row = (np.linalg.norm(found, axis=-1) for found in (axes, turn @ _grid_axes(wkt, xs, ys)))
     by_row = np.where(by_row > 0, by_row, stretch)  # rows that lie off the globe
     if _is_web_mercator(wkt):
         size, true_rows = nominal * math.cos(math.radians(latitude)), True
@@ -167,14 +201,22 @@ def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | N
             note(
                 f"The projection of {name} distorts lengths: its cells cover {size[1]:.4g} x {size[0]:.4g} m."
             )
-    sides = np.linalg.norm(_grid_axes(wkt, np.array([west, 2 * x - west]), y), axis=-1)
+    sides = np.linalg.norm(turn @ _grid_axes(wkt, x + a * across, y + d * across), axis=-1)
     if _differ(sides, stretch):
         note(
             f"The scale of {name} changes by {np.nanmax(abs(sides / stretch - 1)):.0%} from its middle to "
             "its sides, and the middle's is used. Reproject it to degrees, or open a narrower part."
         )
     rows = nominal * by_row
-    return Survey(tuple(size), latitude, longitude, true_north, unit, radius_km, rows if true_rows else None)
+    return Survey(
+        tuple(size), latitude, longitude, _north(axes), unit, radius_km, rows if true_rows else None
+    )
+
+
+def _north(axes: np.ndarray) -> float:
+    """The azimuth of the move on the grid that goes due north. `axes` are as `_grid_axes` gives them."""
+    (up, along), _ = np.linalg.inv(axes)
+    return math.degrees(math.atan2(along, up)) + 0.0
 
 
 def full_turn(wkt: str) -> float | None:
@@ -200,7 +242,7 @@ def seems_in_degrees(shape: tuple[int, int], transform: Transform, relief: float
     on_globe = west >= -181 and west + width <= 361 and north <= 91 and north - height >= -91
     too_steep = relief > 2 * max(width, height)
     arc_seconds = dx < 0.01 and abs(dx - round(dx, 4)) > 1e-9  # a grid in metres has a round step
-    return on_globe and dx <= 0.25 and (too_steep or arc_seconds)
+    return on_globe and not is_rotated(shape, transform) and dx <= 0.25 and (too_steep or arc_seconds)
 
 
 def _ellipsoid(wkt: str) -> tuple[float, float]:

@@ -7,6 +7,7 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.terrain.grid import geography
 from skiagraph.terrain.grid.geography import Georeference, Survey, Transform
+from skiagraph.terrain.grid.shear import unsheared
 from skiagraph.terrain.grid.voids import Voids, extremes
 
 _NAME = "the DataArray"
@@ -27,11 +28,11 @@ def read_labelled(array: Any, sized: bool) -> tuple[np.ndarray, Survey | None, G
 
     `sized` is whether the caller has given a cell size.
     """
-    array = _as_plane(array)
+    array = as_plane(array)
     values, nodata = _unpacked(array)
     unit = geography.METRES_PER.get(str(array.attrs.get("units", "")).strip().lower())
-    mapping = _grid_mapping(array)
-    crs, transform = _crs(array, mapping), _transform(array, mapping)
+    mapping = grid_mapping(array)
+    transform, crs = grid_of(array)
     if crs is None and not sized and not mapping and "grid_mapping" in array.attrs:
         raise ParameterError(
             "The DataArray's coordinate system stayed behind in its dataset. "
@@ -44,6 +45,9 @@ def read_labelled(array: Any, sized: bool) -> tuple[np.ndarray, Survey | None, G
     voids = Voids(cell_m, unit or likely_unit, on_earth, nodata)
     voids.clear(values := np.ascontiguousarray(values))
     voids.tell(_NAME, "If they are real heights, give Terrain a plain array.")
+    if geography.is_sheared(values.shape, upright, crs):
+        values, upright = unsheared("The DataArray", values, upright)
+        transform = upright
     low, high = extremes(values)
     if crs is None and not sized and geography.seems_in_degrees(values.shape, upright, high - low):
         note("The DataArray names no coordinate system and seems to be in degrees. If not, give cell_size_m.")
@@ -58,6 +62,12 @@ def read_labelled(array: Any, sized: bool) -> tuple[np.ndarray, Survey | None, G
     return values, ground, Georeference(transform, crs, nodata), voids.metres_per_unit
 
 
+def grid_of(plane: Any) -> tuple[Transform | None, str | None]:
+    """The transform and the coordinate system of what `as_plane` gives."""
+    mapping = grid_mapping(plane)
+    return _transform(plane, mapping), _crs(plane, mapping)
+
+
 def _words(array: Any, dimension: Any) -> set[str]:
     attributes = array[dimension].attrs
     return {
@@ -65,7 +75,7 @@ def _words(array: Any, dimension: Any) -> set[str]:
     }
 
 
-def _as_plane(array: Any) -> Any:
+def as_plane(array: Any) -> Any:
     """Without its single band or time, and with y first."""
     y, x = ([name for name in array.dims if _words(array, name) & _AXES[axis]] for axis in "yx")
     if array.ndim > 2:
@@ -93,10 +103,16 @@ def _unpacked(array: Any) -> tuple[np.ndarray, float | None]:
     return values, float(fills[0]) if fills else None
 
 
-def _grid_mapping(array: Any) -> dict[str, Any]:
+def grid_mapping_name(array: Any) -> Any:
     """Arithmetic drops the attribute that names it, so it is known by what it holds."""
-    mappings = (one.attrs for one in array.coords.values() if one.ndim == 0)
-    return next((one for one in mappings if one.keys() & {"crs_wkt", "spatial_ref", "GeoTransform"}), {})
+    keys = {"crs_wkt", "spatial_ref", "GeoTransform"}
+    return next(
+        (name for name, one in array.coords.items() if one.ndim == 0 and one.attrs.keys() & keys), None
+    )
+
+
+def grid_mapping(array: Any) -> dict[str, Any]:
+    return array[name].attrs if (name := grid_mapping_name(array)) else {}
 
 
 def _crs(array: Any, mapping: dict[str, Any]) -> str | None:
@@ -119,10 +135,20 @@ def _transform(array: Any, mapping: dict[str, Any]) -> Transform | None:
     )
     if not known:
         return None
+    if (b or d) and {"xc", "yc"} <= array.coords.keys() and min(array.shape) > 1:
+        (a, b, c), (d, e, f) = (_plane(array[name]) for name in ("xc", "yc"))
+        return a, b, c, d, e, f
     if b or d or not all(name in array.coords for name in array.dims):
         return a, b, c, d, e, f
     (top, dy), (left, dx) = (_axis(array[name], step) for name, step in zip(array.dims, (e, a), strict=True))
     return dx, 0, left, 0, dy, top
+
+
+def _plane(coordinate: Any) -> tuple[float, float, float]:
+    """Of a rotated grid's x or y: the step to the next column, that to the next row, and the outer corner."""
+    centres = np.asarray(coordinate, float)
+    along, down = (float(np.diff(edge).mean()) for edge in (centres[0], centres[:, 0]))
+    return along, down, float(centres[0, 0]) - (along + down) / 2
 
 
 def _axis(coordinate: Any, stored_step: float) -> tuple[float, float]:
