@@ -2,27 +2,35 @@
 
 import math
 import re
-from collections.abc import Callable, Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
+from skiagraph.core.errors import FileError
 from skiagraph.core.pictures import write_npy
 from skiagraph.core.questions import HeightmapQuestion
 from skiagraph.files import archives, text
 from skiagraph.files.kinds import Claim, Facts, Kind
 from skiagraph.files.reading_options import LAYOUT, ReadingOption
 from skiagraph.files.source import FileBytes
-from skiagraph.terrain.formats import load_terrain, summarise_terrain, write_geotiff
+from skiagraph.terrain.formats import companions, gdal, lidar, load_terrain, summarise_terrain, write_geotiff
 from skiagraph.terrain.formats.ascii_grids import has_header
+from skiagraph.terrain.formats.readers import GIS_SUFFIXES
 from skiagraph.terrain.grid.labelled import is_labelled
 from skiagraph.terrain.model import Terrain
-from skiagraph.volume.formats import identify
+from skiagraph.volume.folders import files_under
+from skiagraph.volume.formats import PICTURE_SUFFIXES, identify
 from skiagraph.volume.survey import first_picture, holds_pictures, is_map, is_one_file, survey
 
 _SUFFIXES = (".hgt", ".asc", ".xyz", ".csv", ".r8", ".r16", ".r32", ".webp", ".pngraw")
+_GIS_SUFFIXES = (*GIS_SUFFIXES, *lidar.SUFFIXES, ".vrt", ".sgrd", ".sg-grd-z", ".rdc")
+_SIGNATURES = (b"EHFA_HEADER_TAG", b"CDF\1", b"CDF\2", b"<VRTDataset", lidar.SIGNATURE)
 _LABELS = {
     "shape": "shape (rows, columns)",
     "dtype": "type",
@@ -54,9 +62,36 @@ def _claim(paths: list[Path]) -> Claim:
         return Claim.NONE
     if any(source.suffix in _SUFFIXES and source.suffix != ".csv" for source in found):
         return Claim.NAME
+    if any(
+        source.packed and source.suffix in (*_GIS_SUFFIXES, ".img") and _claim_file(source) == Claim.NAME
+        for source in found
+    ):
+        return Claim.NAME
+    files = [file for path in paths for file in (files_under(path) if path.is_dir() else [path])]
+    if _are_gis_tiles({str(file): partial(file.open, "rb") for file in files}):
+        return Claim.NAME
     if picture := first_picture(found):
         return _claim_tiles(picture)
     return _claim_file(next(iter(found))) if len(paths) > 1 else Claim.NONE
+
+
+def _are_gis_tiles(files: Mapping[str, Callable[[], IO[bytes]]]) -> bool:
+    """Given how to open each name. A stack of slices may have a stray file of these formats beside it."""
+    tiles = pictures = 0
+    for name, opened in files.items():
+        suffix = Path(name).suffix.lower()
+        pictures += suffix in PICTURE_SUFFIXES
+        tiles += suffix in _GIS_SUFFIXES
+        if suffix in (".img", ".hdr"):  # which volumes use too
+            with opened() as file:
+                head = file.read(4096)
+            tiles += head.startswith(_SIGNATURES) or _is_placed(head)
+    return pictures <= 2 * tiles > 0
+
+
+def _is_placed(header: bytes) -> bool:
+    """ENVI's format also holds stacks that are no maps."""
+    return companions.is_header(header) and bool(re.search(rb"(?i)map info|ncols", header))
 
 
 def _claim_tiles(picture: FileBytes) -> Claim:
@@ -71,9 +106,15 @@ def _claim_file(source: FileBytes) -> Claim:
         names = [archives.inner_name(member).lower() for member in archives.members(source.path)]
         if any(name.endswith((*_SUFFIXES, ".hgt.zip")) for name in names):
             return Claim.NAME
+        with zipfile.ZipFile(source.path) as archive:
+            members = {one.filename: partial(archive.open, one) for one in archives.members(source.path)}
+            if _are_gis_tiles(members):
+                return Claim.NAME
         return _claim_tiles(source) if holds_pictures(source) else Claim.NONE
-    if source.suffix in _SUFFIXES:
+    if source.suffix in (*_SUFFIXES, *_GIS_SUFFIXES) or source.head(32).startswith(_SIGNATURES):
         return Claim.NAME
+    if identify(source) in (None, "raw", "vienna", "nifti") and (header := companions.header_of(source.path)):
+        return Claim.NAME if _is_placed(header) else Claim.LIKELY
     match identify(source):
         case "tiff" | "npy" | "slices":
             likely = True
@@ -82,8 +123,15 @@ def _claim_file(source: FileBytes) -> Claim:
         case "vienna":
             return Claim.CONTENT if _is_text_grid(source) else Claim.NONE
         case key:
-            likely = key is None and _is_text_grid(source)
+            likely = key is None and (_is_text_grid(source) or _is_gdal_raster(source))
     return Claim.LIKELY if likely else Claim.NONE
+
+
+def _is_gdal_raster(source: FileBytes) -> bool:
+    """XML is not asked about, so that a flame need not wait for GDAL."""
+    with suppress(FileError):
+        return b"<" not in source.head(16) and gdal.driver_of(source.path) is not None
+    return False
 
 
 def _is_heightmap(source: FileBytes) -> bool:
@@ -144,7 +192,7 @@ KIND = Kind(
     name="an elevation model",
     title="Elevation models",
     patterns="*.tif *.tiff *.hgt *.asc *.xyz *.csv *.txt *.png *.webp *.npy *.raw *.r8 *.r16 *.r32 "
-    "*.zip *.gz",
+    "*.zip *.gz *.img *.hdr " + " ".join(f"*{suffix}" for suffix in _GIS_SUFFIXES),
     claim=_claim,
     load=load_terrain,
     describe=_describe,

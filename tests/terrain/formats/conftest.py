@@ -1,6 +1,10 @@
+import http.server
+import threading
+
 import numpy as np
 import pytest
 import rasterio
+import rasterio.shutil
 
 from skiagraph.core.errors import FileError, collecting_notes
 from skiagraph.terrain.formats import load_terrain
@@ -57,3 +61,33 @@ def refusal():
         return str(raised.value)
 
     return load
+
+
+@pytest.fixture
+def server():
+    """The address of a local web server, and the paths that it was asked for."""
+    asked = []
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def log_request(self, *_):
+            asked.append(self.path)
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
+        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{running.server_port}", asked
+        running.shutdown()
+
+
+@pytest.fixture
+def converted(geotiff, tmp_path):
+    """Heights saved by one of GDAL's writers. `made` are the GeoTIFF's options, from which it copies."""
+
+    def write(values, name, driver, options=None, **made):
+        source = geotiff(values, "source.tif", **made)
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        with rasterio.Env(GDAL_PAM_ENABLED="NO"):
+            rasterio.shutil.copy(source, tmp_path / name, driver, **options or {})
+        source.unlink()
+        return tmp_path / name
+
+    return write

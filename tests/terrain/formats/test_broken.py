@@ -1,7 +1,5 @@
 import gzip
-import http.server
 import random
-import threading
 import zipfile
 from contextlib import suppress
 
@@ -82,7 +80,7 @@ def test_what_is_no_elevation_model(saved, refusal, tmp_path):
 
 def test_senseless_geotiffs(geotiff, hills, refusal):
     assert "every cell is no-data" in refusal(geotiff(hills * 0, nodata=0))
-    assert "rotated" in refusal(geotiff(hills, transform=(8, 6, 5e5, 6, -8, 4e6)))
+    assert "a size of" in refusal(geotiff(hills, transform=(8, 8, 5e5, 6, 6, 4e6)))
     assert "in degrees, but" in refusal(geotiff(hills, crs="EPSG:4326"))
 
 
@@ -104,21 +102,6 @@ def test_archive_that_inflates_too_far_is_refused(saved, refusal, tmp_path, monk
 def test_xml_entities_beside_a_raster_are_refused(geotiff, hills, saved, refusal):
     saved("dem.tif.aux.xml", '<!DOCTYPE a [<!ENTITY b "c">]><PAMDataset>&b;</PAMDataset>')
     assert "dem.tif.aux.xml" in refusal(geotiff(hills))
-
-
-@pytest.fixture
-def server():
-    """The address of a local web server, and the paths that it was asked for."""
-    asked = []
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def log_request(self, *_):
-            asked.append(self.path)
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as running:
-        threading.Thread(target=running.serve_forever, args=(0.01,), daemon=True).start()
-        yield f"http://127.0.0.1:{running.server_port}", asked
-        running.shutdown()
 
 
 def test_opening_never_reaches_the_network(geotiff, hills, saved, server):

@@ -1,15 +1,51 @@
-"""The small files that lie beside a raster: its world file, its .prj and its .aux.xml."""
+"""The small files that lie beside a raster: its header, its world file, its .prj and its .aux.xml."""
 
+import glob
 import os
+import re
 from pathlib import Path
 
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import reading
 from skiagraph.core.inputs import refuse_input
+from skiagraph.files.archives import report_used
 from skiagraph.files.numbers import with_point
 from skiagraph.files.text import read_text
 from skiagraph.terrain.formats.raster import Raster
 from skiagraph.terrain.grid.geography import parsed
+
+_HEADER = re.compile(rb"\A\W*ENVI\b|^\s*ncols\s", re.I | re.M)
+_SAMPLES = {
+    ".hdr": ("", ".bil", ".bip", ".bsq", ".flt", ".dem", ".img", ".dat", ".bin", ".raw", ".envi"),
+    ".sgrd": (".sdat",),
+    ".rdc": (".rst",),
+}
+
+
+def is_header(head: bytes) -> bool:
+    """Whether a .hdr file is ENVI's or Esri's. Those of Analyze and NIfTI are not."""
+    return _HEADER.search(head) is not None
+
+
+def header_of(path: Path) -> bytes | None:
+    """The start of the ENVI or Esri header that the file is, or has beside it."""
+    for name in (stem + suffix for stem in (path.stem, path.name) for suffix in (".hdr", ".HDR")):
+        if os.path.isfile(found := path.with_name(name)):  # noqa: PTH113 (is_file raises for an overlong name)
+            with found.open("rb") as file:
+                if is_header(head := file.read(4096)):
+                    return head
+    return None
+
+
+def samples_of(path: Path) -> Path:
+    """The file that a header describes, which is the one that GDAL opens. Any other file is its own."""
+    if (suffixes := _SAMPLES.get(path.suffix.lower())) is None:
+        return path
+    for found in sorted(path.parent.glob(glob.escape(path.stem) + "*")):
+        if found.name[len(path.stem) :].lower() in suffixes and found.is_file():
+            report_used(found)
+            return found
+    raise FileError(f"{path.name} is only a header, and the file with its heights is not beside it.")
 
 
 def beside(raster: Raster, *names: str) -> Path | None:
@@ -38,7 +74,7 @@ def complete(raster: Raster) -> None:
             a, d, b, e, x, y = map(float, with_point(_text(found)).split())
         raster.transform = a, b, x - (a + b) / 2, d, e, y - (d + e) / 2  # it names the first cell's centre
     if raster.crs is None and (found := beside(raster, path.stem + ".prj")):
-        raster.crs = _coordinate_system(found, _text(found))
+        raster.crs = coordinate_system(found, _text(found))
 
 
 def remove_stale(path: Path) -> None:
@@ -70,12 +106,12 @@ def _read_auxiliary(path: Path, raster: Raster) -> None:
         c, a, b, f, d, e = map(float, numbers.split(","))
         raster.transform = a, b, c, d, e, f
     if raster.crs is None and (wkt := root.findtext("SRS")):
-        raster.crs = _coordinate_system(path, wkt)
+        raster.crs = coordinate_system(path, wkt)
     if raster.nodata is None and (nodata := root.findtext("PAMRasterBand/NoDataValue")):
         raster.nodata = float(nodata)
 
 
-def _coordinate_system(path: Path, text: str) -> str | None:
+def coordinate_system(path: Path, text: str) -> str | None:
     from rasterio.errors import CRSError
 
     try:

@@ -1,11 +1,6 @@
-"""GeoTIFF, PNG and WebP, through GDAL.
-
-GDAL is given one driver and shown no other file, since some of its formats can point at a web address, and
-it would take any of them for a mask or an overview. `companions` reads the files beside this one instead.
-"""
+"""Rasters through GDAL: GeoTIFF, pictures, VRT, and the other formats of `offline.DRIVERS`."""
 
 import itertools
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,40 +11,35 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report
-from skiagraph.terrain.formats import colours, companions
+from skiagraph.terrain.formats import colours, companions, offline, vrt
 from skiagraph.terrain.formats.raster import Hints, Raster, as_values, check_shape
-from skiagraph.terrain.grid.geography import METRES_PER
+from skiagraph.terrain.grid.geography import METRES_PER, epsg, is_rotated, metres_per_vertical_unit
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CELLS_PER_READ = 2**22
 
 
-@contextmanager
-def _opened(path: Path, driver: str) -> Iterator[Any]:
-    import rasterio
+def driver_of(path: Path) -> str | None:
+    """GDAL's name for the file's format, if it is one of those that are left to GDAL."""
+    with path.open("rb") as file:
+        head = file.read(4096)
+    if head.startswith(TIFF_SIGNATURES):
+        return "GTiff"
+    if head.startswith(b"\x89PNG"):
+        return "PNG"
+    if head.startswith(b"RIFF") and head[8:12] == b"WEBP":
+        return "WEBP"
+    return "VRT" if vrt.is_vrt(head) else offline.identify(path, offline.DRIVERS)
 
-    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
-    settings = {
-        "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
-        "GDAL_PAM_ENABLED": "NO",
-        "GDAL_CACHEMAX": 2**26,
-        "GDAL_NUM_THREADS": "ALL_CPUS",
-        "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that path lets a truncated file through
-        "GTIFF_REPORT_COMPD_CS": "YES",  # the vertical system tells the unit of height
-    }
-    try:
-        with rasterio.Env(**settings), rasterio.open(path.absolute(), driver=driver) as dataset:
-            yield dataset
-    except rasterio.errors.RasterioIOError as error:
-        cause: BaseException = error
-        while cause.__cause__:
-            cause = cause.__cause__
-        detail = " ".join(str(cause).replace(str(path.absolute()), path.name).split()).rstrip(".")
-        raise FileError(f"{path.name} is damaged or cut short ({detail}).") from error
+
+@contextmanager
+def _opened(path: Path, driver: str, variable: str | None = None) -> Iterator[Any]:
+    with vrt.opened(path) if driver == "VRT" else offline.opened(path, driver, variable) as dataset:
+        yield dataset
 
 
 def read(path: Path, driver: str, hints: Hints) -> Raster:
-    with _opened(path, driver) as dataset:
+    with _opened(path, driver, hints.variable) as dataset:
         check_shape(path.name, *dataset.shape)
         raster = _header(path, dataset)
         raster.values = np.empty(dataset.shape, np.float32)
@@ -58,7 +48,7 @@ def read(path: Path, driver: str, hints: Hints) -> Raster:
         else:
             for window, part in _parts(dataset, raster):
                 raster.values[window] = part
-            raster.white = _white(dataset) if driver != "GTiff" or not raster.transform else None
+            raster.white = _white(dataset) if driver in ("PNG", "WEBP") or not raster.transform else None
     if mask := companions.beside(raster, path.name + ".msk"):
         with _opened(mask, "GTiff") as dataset:
             if dataset.shape == raster.values.shape:
@@ -67,30 +57,51 @@ def read(path: Path, driver: str, hints: Hints) -> Raster:
 
 
 def header(path: Path) -> Raster | None:
-    """A placed GeoTIFF of heights, with a stand-in for its values. None if `parts` cannot give them."""
-    with _opened(path, "GTiff") as dataset:
+    """A placed raster of heights that is not rotated, with a stand-in for its values.
+
+    None if `parts` cannot give them.
+    """
+    if (driver := driver_of(path)) in (None, "PNG", "WEBP"):
+        return None
+    with _opened(path, driver) as dataset:
         check_shape(path.name, *dataset.shape, held=False)
         raster = _header(path, dataset)
         plain = not _is_picture(dataset) and not companions.beside(raster, path.name + ".msk")
-        return raster if plain and raster.transform else None
+        upright = raster.transform and not is_rotated(dataset.shape, raster.transform)
+        return raster if plain and upright else None
 
 
 def parts(raster: Raster) -> Iterator[np.ndarray]:
     """The values of `header`'s raster, a window at a time. One that is not stored is a read-only view."""
-    with _opened(raster.path, "GTiff") as dataset:
+    with _opened(raster.path, driver_of(raster.path) or "GTiff") as dataset:
         yield from (part for _, part in _parts(dataset, raster))
 
 
 def _header(path: Path, dataset: Any) -> Raster:
     if "complex" in dataset.dtypes[0]:
         raise FileError(f"{path.name} holds complex numbers, not heights.")
+    _check_whole(path, dataset)
     transform = None if dataset.transform.is_identity else tuple(dataset.transform)[:6]
     crs = dataset.crs.to_wkt() if dataset.crs else None
+    if crs is None and {"degrees_east", "degrees_north"} <= set(dataset.tags().values()):  # NetCDF's axes
+        crs = epsg(4326)
     raster = Raster(path, np.broadcast_to(np.float32("nan"), dataset.shape), transform, crs, dataset.nodata)
-    raster.metres_per_unit = METRES_PER.get((dataset.units[0] or "").strip().lower())
-    raster.is_ours = dataset.tags().get("TIFFTAG_SOFTWARE") == SOFTWARE
+    unit = (dataset.units[0] or "").strip().lower()
+    raster.metres_per_unit = METRES_PER.get(unit) or metres_per_vertical_unit(crs)
+    raster.is_ours = dataset.driver == "GTiff" and dataset.tags().get("TIFFTAG_SOFTWARE") == SOFTWARE
     companions.complete(raster)
     return raster
+
+
+def _check_whole(path: Path, dataset: Any) -> None:
+    """GDAL gives zeros for what a cut ENVI or classic NetCDF file lacks."""
+    with path.open("rb") as file:
+        classic = dataset.driver == "netCDF" and file.read(3) == b"CDF"
+    envi = dataset.tags(ns="ENVI")
+    if classic or (dataset.driver == "ENVI" and envi.get("file_compression", "0") == "0"):
+        needed = dataset.count * dataset.height * dataset.width * np.dtype(dataset.dtypes[0]).itemsize
+        if (size := path.stat().st_size - int(envi.get("header_offset", 0))) < needed:
+            raise FileError(f"{path.name} is cut short: it holds {size:,} bytes, and needs {needed:,}.")
 
 
 def _is_picture(dataset: Any) -> bool:
