@@ -75,7 +75,7 @@ def _claim(paths: list[Path]) -> Claim:
     return _claim_file(next(iter(found))) if len(paths) > 1 else Claim.NONE
 
 
-def _are_gis_tiles(files: Mapping[str, Callable[[], IO[bytes]]]) -> bool:
+def _are_gis_tiles(files: Mapping[str, Callable[[], IO[Any]]]) -> bool:
     """Given how to open each name. A stack of slices may have a stray file of these formats beside it."""
     tiles = pictures = 0
     for name, opened in files.items():

@@ -43,7 +43,7 @@ def as_data_array(
         coords = {key: one.variable for key, one in plane.coords.items() if key not in before | after}
         if reference := terrain.georeference:
             flipped = reference.flipped_rows, reference.flipped_columns
-            values = np.flip(values, [len(before) + axis for axis in (0, 1) if flipped[axis]])
+            values = np.flip(values, tuple(len(before) + axis for axis in (0, 1) if flipped[axis]))
             if reference.crs and not labelled.grid_mapping(plane):
                 coords[_MAPPING] = _mapping(reference.transform, reference.crs)
     array = xr.DataArray(values, coords | before | after, (*before, *dims, *after), name, dict(attrs))

@@ -109,7 +109,7 @@ def _metres_per_map_unit(raster: Raster, x: float, y: float) -> np.ndarray:
 def _opened(path: Path) -> Iterator[Any]:
     try:
         import laspy
-        import lazrs  # noqa: F401
+        import lazrs  # type: ignore[import-untyped]  # noqa: F401
     except ImportError:
         raise FileError(
             f"{path.name} is a point cloud, which needs laspy: pip install 'skiagraph[gis]'"
