@@ -95,7 +95,7 @@ def test_the_air_over_a_beach_does_not_depend_on_the_mountains_behind_it(backend
     def beach(inland):
         heights = np.zeros((40, 9))
         heights[:20] = inland
-        return api.irradiation(on_earth(heights, 100), "2025-12-21", backend=backend)[39, 4]
+        return api.irradiation(on_earth(heights, 100), "2025-12-21", part="direct", backend=backend)[39, 4]
 
     assert beach(3000) == pytest.approx(beach(0), rel=1e-3)
 

@@ -89,7 +89,7 @@ def test_3d_view_stretches_heights_by_the_exaggeration(backend, exaggeration):
 
 
 def test_sums_build_up_over_frames_and_outlast_a_pan_and_a_cancel(backend):
-    terrain, params = hills(), TerrainParams(layer="sun_hours", days=3, step_minutes=20)
+    terrain, params = hills(), TerrainParams(layer="sun_hours", whole_year=False, days=3, step_minutes=20)
     expected = sun_hours(terrain, params.date, days=3, step_minutes=20, backend=backend)
     with renderer(Scene(terrain), backend) as drawer:
         drawer._budget = lambda *_: (40, 60)
