@@ -78,6 +78,21 @@ def test_roofs_match_their_closed_forms(kind, pitch, cell, samples):
         assert found["coverage"] == 1
 
 
+@pytest.mark.parametrize("offset", [0, 0.27, 0.5, 0.85])
+def test_a_gable_of_five_cells_keeps_both_faces(offset):
+    land, footprint = house("gable", 30, 180, 2, offset)
+    found, steep = table(land, footprint, energy(land)), math.tan(math.radians(30))
+    each = light(0, np.array([-steep, steep]))
+    assert found["kwh_m2"] == pytest.approx(each.mean(), abs=np.ptp(each) * 2 / 3 / WIDTH)
+    assert found["tilt"] == pytest.approx(30, abs=0.5)
+
+
+def test_noise_does_not_tilt_a_flat_roof():
+    land, footprint = house("shed", 0, 160)
+    found = table(Terrain(land.heights + np.random.default_rng(0).normal(0, 0.05, land.shape), 1), footprint)
+    assert found["tilt"] < 1 and np.isnan(found["aspect"])
+
+
 def test_a_footprint_that_is_off_its_roof_takes_nothing_from_the_street():
     land, footprint = house("shed", 30, 160)
     found = table(land, affinity.translate(footprint, 0.7, -0.6), np.where(land.heights > 50, 900, 100))

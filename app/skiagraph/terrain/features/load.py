@@ -54,10 +54,10 @@ def as_features(thing: Any) -> Features:
         return load_features(thing)
     content = getattr(thing, "__geo_interface__", thing)
     if isinstance(content, list | tuple):
-        listed = [getattr(one, "__geo_interface__", one) for one in content]
+        listed: list[Any] = [getattr(one, "__geo_interface__", one) for one in content]
         if all(isinstance(one, Mapping) for one in listed):
-            features = [one if one.get("type") == "Feature" else {"geometry": one} for one in listed]
-            content = {"type": "FeatureCollection", "features": features}
+            listed = [one if one.get("type") == "Feature" else {"geometry": one} for one in listed]
+            content = {"type": "FeatureCollection", "features": listed}
     if not isinstance(content, Mapping):
         raise ParameterError(
             f"Polygons or points are a path, GeoJSON or a thing with __geo_interface__, not {thing!r:.40}."

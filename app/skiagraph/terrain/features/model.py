@@ -10,7 +10,7 @@ from skiagraph.core.errors import FileError, SkiagraphError, note
 from skiagraph.terrain.grid.geography import epsg, full_turn, parsed
 from skiagraph.terrain.model import Terrain, map_matrix
 
-POINT, POLYGON = 0, 3
+POINT, POLYGON, MULTIPOLYGON = 0, 3, 6
 """Shapely's numbers for them."""
 
 

@@ -101,9 +101,19 @@ def _in_plane(z: np.ndarray, roof: np.ndarray, cell: int, step: int, rise: float
     for middle in (cell, cell - step, cell + step):
         if roof[middle - step] and roof[middle] and roof[middle + step]:
             behind, ahead = (z[middle] - z[middle - step]) / run, (z[middle + step] - z[middle]) / run
-            if max(abs(behind - rise), abs(ahead - rise)) < _IN_PLANE:
+            if max(abs(behind - rise), abs(ahead - rise)) < max(_IN_PLANE, abs(rise) / 8):
                 return True
     return False
+
+
+@kernel
+def _under_ridge(z: np.ndarray, roof: np.ndarray, cell: int, step: int, rise: float, run: float) -> bool:
+    """Whether the roof rises from this cell to the next as this one does, and falls as steeply beyond."""
+    uphill = step if rise > 0 else -step
+    if not (roof[cell + uphill] and roof[cell + 2 * uphill]):
+        return False
+    up, down = (z[cell + uphill] - z[cell]) / run, (z[cell + 2 * uphill] - z[cell + 3 * uphill]) / run
+    return abs(up - abs(rise)) < up / 3 and abs(up - down) < up / 2
 
 
 @kernel
@@ -189,11 +199,24 @@ def sum_polygons(
                 gentle[cell] = math.hypot(east[cell], south[cell]) < _WALL
                 plane[cell] = (
                     gentle[cell]
-                    and _in_plane(z, roof, cell, 1, east[cell], dx)
+                    and _in_plane(z, roof, cell, np.int64(1), east[cell], dx)
                     and _in_plane(z, roof, cell, wide, south[cell], dy)
                 )
                 any_gentle, any_plane = any_gentle or gentle[cell], any_plane or plane[cell]
-        sound = plane if any_plane else gentle if any_gentle else roof
+        sound = (plane if any_plane else gentle if any_gentle else roof).copy()
+        # A face that is two cells wide has no plane, and only its lower cells have its slope.
+        for cell in range(count):
+            if any_plane and gentle[cell] and not plane[cell]:
+                dy, dx = cell_sizes[top + cell // wide, 0], cell_sizes[top + cell // wide, 1]
+                alone = True
+                for middle in (cell - wide, cell, cell + wide):
+                    alone = alone and not (plane[middle - 1] or plane[middle] or plane[middle + 1])
+                for step, rise, run in ((np.int64(1), east[cell], dx), (wide, south[cell], dy)):
+                    alone = alone and (
+                        _in_plane(z, roof, cell, step, rise, run)
+                        or _under_ridge(z, roof, cell, step, rise, run)
+                    )
+                sound[cell] = alone
         by_slope = _handed_on(shares, sound, wide, queue)
         by_value = by_slope if on_slope else _handed_on(shares, roof, wide, queue)
 

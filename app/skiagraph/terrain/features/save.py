@@ -15,7 +15,7 @@ import numpy as np
 
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import check_replaceable, output_suffix, replacing
-from skiagraph.terrain.features.model import POLYGON, library, reprojected
+from skiagraph.terrain.features.model import MULTIPOLYGON, POLYGON, library, reprojected
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.grid.geography import epsg, parsed
 
@@ -66,7 +66,9 @@ def _write(
     names, columns, options = list(table), [_field(column) for column in table.values()], {}
     if made.suffix == ".shp":
         names = distinct((re.sub(r"[:\s]", "_", name) for name in names), most_bytes=10)
-        geometries = np.where(np.isin(shapely.get_type_id(geometries), (POLYGON, 6)), geometries, None)
+        geometries = np.where(
+            np.isin(shapely.get_type_id(geometries), (POLYGON, MULTIPOLYGON)), geometries, np.array(None)
+        )
         texts = (text for column in columns if column.dtype == object for text in column if text)
         if any(len(text.encode()) > _SHAPEFILE_TEXT_BYTES for text in texts):
             note(f"Long text is cut to {_SHAPEFILE_TEXT_BYTES} bytes in {path.name}. A GeoPackage keeps it.")
@@ -79,7 +81,9 @@ def _write(
         geometries = shapely.transform(geometries, lambda xy: reprojected(xy, crs, epsg(4326)))
         crs = "EPSG:4326"
     kinds = set(shapely.get_type_id(geometries).tolist()) - {-1}
-    kind = "Polygon" if kinds == {POLYGON} else "MultiPolygon" if kinds <= {POLYGON, 6} else "Unknown"
+    kind = (
+        "Polygon" if kinds == {POLYGON} else "MultiPolygon" if kinds <= {POLYGON, MULTIPOLYGON} else "Unknown"
+    )
     try:
         pyogrio.raw.write(
             str(made),

@@ -21,7 +21,7 @@ _MOST_CELLS = 2**22
 """In one window. A larger polygon is cut up, so that memory does not grow with it."""
 _LEVEL_DEGREES = 1
 _ROUGH_DEGREES = 5
-"""A level roof's noise can pass for a gable up to this tilt."""
+"""A level roof's noise can pass for this tilt. Under it, the roof's mean plane counts, not its cells."""
 
 
 class Outlines:
@@ -124,6 +124,8 @@ def zone_table(
         tilt = np.degrees(sums[:, roofs.TILT] / sums[:, roofs.TILTED])
         ways = sums[:, roofs.EAST : roofs.AXIS_NORTH + 1] / sums[:, [roofs.STEEP]]
         means = sums[:, roofs.VALUE :] / sums[:, [roofs.WEIGHT]]
+    whole = np.degrees(np.arctan(np.hypot(sums[:, roofs.EAST], sums[:, roofs.NORTH]) / sums[:, roofs.PLAN]))
+    tilt = np.where(tilt < _ROUGH_DEGREES, whole, tilt)
     area, aspect = sums[:, roofs.SLOPED], _aspect(terrain, tilt, *ways.T)
     if panel is not None:
         tilt, aspect = area * 0 + panel[0], area * 0 + (panel[1] % 360 if panel[0] else np.nan)
