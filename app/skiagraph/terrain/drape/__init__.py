@@ -1,0 +1,1 @@
+"""An orthophoto, laid over a terrain."""
