@@ -20,6 +20,7 @@ from skiagraph.device import DeviceArray, choose_backend
 from skiagraph.terrain.export import layer_and_table, layer_tags, layer_values
 from skiagraph.terrain.features.zones import ZoneTable
 from skiagraph.terrain.formats import write_geotiff
+from skiagraph.terrain.formats.data_array import as_data_array, from_data_array
 from skiagraph.terrain.grid.labelled import is_labelled
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain, cell_at
@@ -81,8 +82,6 @@ def _layer(given: Any, options: dict[str, Any], **values: Any) -> Any:
     if isinstance(given, Terrain) or isinstance(layer, DeviceArray):
         return layer
     tags = {"units" if key == "UNIT" else key.lower(): tag for key, tag in layer_tags(*job[:2]).items()}
-    from skiagraph.terrain.formats.data_array import as_data_array
-
     return as_data_array(layer, job.scene.terrain, job.params.layer, tags, like=given)
 
 
@@ -256,8 +255,6 @@ def save_layer(
             for key, tag in values.attrs.items()
             if isinstance(tag, str)
         }
-        from skiagraph.terrain.formats.data_array import from_data_array
-
         values, terrain = from_data_array(values)
     elif isinstance(values, DeviceArray):
         values = values.download()

@@ -17,7 +17,7 @@ from skiagraph.terrain.features.model import reprojected
 from skiagraph.terrain.grid.geography import full_turn
 from skiagraph.terrain.model import Terrain, map_matrix
 
-_MOST_LINES = 256  # from each edge
+_LINES_A_CELL, _MOST_LINES = 8, 256  # from each edge
 
 
 class Rim(NamedTuple):
@@ -75,7 +75,7 @@ class Surroundings:
     def beyond(self, azimuth: float, slopes: np.ndarray, fall_per_m2: float) -> Beyond:
         """The slopes ascend."""
         (east, south), (_, _, hole, cell_m) = _towards(azimuth), self.models[0]
-        lines = min(math.ceil(np.ptp(hole, axis=0).max() / cell_m), _MOST_LINES)
+        lines = min(math.ceil(_LINES_A_CELL * np.ptp(hole, axis=0).max() / cell_m), _MOST_LINES)
         (back_x, x), (back_y, y) = hole[:: 1 if east > 0 else -1, 0], hole[:: 1 if south > 0 else -1, 1]
         corners: np.ndarray = np.array([(back_x, y), (x, y), (x, back_y)][:: -1 if east * south > 0 else 1])
         before, corner, after = corners @ (-south, east)

@@ -32,9 +32,9 @@ def _course(terms: np.ndarray, x: float, y: float, east: float, south: float) ->
 
 @inline
 def _to_next(at: float, pace: float, cells: int) -> float:
-    """The distance to the next of a grid's lines. It is negative once the last is passed."""
+    """The distance to the next of a grid's lines, or to its edge. It is negative once that is passed."""
     line = max(math.floor(at + 1e-3) + 1, 0) if pace > 0 else min(math.ceil(at - 1e-3) - 1, cells - 1)
-    return abs((line - at) / pace) if 0 <= line < cells else -1.0
+    return (min(max(line, -0.499), cells - 0.501) - at) / pace if pace else math.inf
 
 
 @kernel
@@ -58,9 +58,9 @@ def graze(
         for _ in range(2 * (rows + columns)):
             row = down[0] + gone * (down[1] + gone * down[2])
             column = across[0] + gone * (across[1] + gone * across[2])
-            if -1e-3 <= row <= rows - 0.999 and -1e-3 <= column <= columns - 0.999:
+            if -0.5 < row < rows - 0.5 and -0.5 < column < columns - 0.5:
                 j, i = int(row), int(column)
-                below, beside, v, u = min(j + 1, rows - 1), min(i + 1, columns - 1), row - j, column - i
+                below, beside, v, u = min(j + 1, rows - 1), min(i + 1, columns - 1), max(row - j, 0), max(column - i, 0)
                 upper = heights[j, i] + u * (heights[j, beside] - heights[j, i])
                 lower = heights[below, i] + u * (heights[below, beside] - heights[below, i])
                 along = first + gone
@@ -73,6 +73,6 @@ def graze(
                 _to_next(row, down[1] + 2 * gone * down[2], rows),
                 _to_next(column, across[1] + 2 * gone * across[2], columns),
             )
-            if not 0 < step < math.inf:
+            if not 1e-6 < step < math.inf:
                 break
             gone += step

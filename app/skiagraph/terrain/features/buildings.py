@@ -13,6 +13,7 @@ from skiagraph.core.progress import report
 from skiagraph.files.numbers import typed
 from skiagraph.terrain.features.model import Features, extent, library
 from skiagraph.terrain.grid.geography import METRES_PER
+from skiagraph.terrain.grid.large import large_array
 from skiagraph.terrain.model import Terrain
 
 Drawn = tuple[Sequence[tuple[float, float]], float]
@@ -44,7 +45,8 @@ def with_buildings(
     blocks += [block for one in drawn for block in _from_drawn(terrain, one)]
     if not blocks:
         return terrain
-    shapely, heights = library("shapely"), np.array(terrain.heights)
+    shapely, heights = library("shapely"), large_array(terrain.shape, np.float32)
+    heights[:] = terrain.heights
     thin = hidden = 0
     for n, (polygon, height_m) in enumerate(blocks):
         report(n / len(blocks))

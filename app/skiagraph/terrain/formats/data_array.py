@@ -102,3 +102,16 @@ def _mapping(transform: geography.Transform, crs: str | None) -> tuple[tuple[()]
     a, b, c, d, e, f = transform
     system = {"crs_wkt": crs, "spatial_ref": crs} if crs else {}
     return (), 0, system | {"GeoTransform": " ".join(map(str, (c, a, b, f, d, e)))}
+
+
+def from_data_array(layer: Any) -> tuple[np.ndarray, Terrain]:
+    """The reverse of `as_data_array`: north-up values, and a level terrain on their grid."""
+    further = [dim for dim in ("month", "band") if layer.sizes.get(dim, 1) > 1]
+    plane = labelled.as_plane(layer.isel(dict.fromkeys(further, 0)))
+    terrain = Terrain(plane.copy(data=np.zeros(plane.shape, np.float32)).assign_attrs(units="m"))
+    squeezed = layer.squeeze([dim for dim in layer.dims if dim not in (*further, *plane.dims)])
+    values = squeezed.transpose("month", *plane.dims, "band", missing_dims="ignore").values
+    if reference := terrain.georeference:
+        flipped = reference.flipped_rows, reference.flipped_columns
+        values = np.flip(values, [("month" in further) + axis for axis in (0, 1) if flipped[axis]])
+    return values, terrain

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s DEM --at X Y -o OUT [options]"
     parser.epilog = "Azimuths are clockwise from true north, and all angles are in degrees."
     add = parser.add_argument
-    add("input", type=Path, nargs="+", metavar="DEM", help="an elevation model, or its tiles")
+    add("input", nargs="+", metavar="DEM", help="an elevation model, or its tiles")
     help_text = "the file to write: a .csv table, a .txt for PVGIS or a .hor for PVsyst"
     add("-o", "--output", type=Path, required=True, metavar="OUT", help=help_text)
     add("--form", choices=["csv", "pvgis", "pvsyst"], help="the form, if the suffix is not to pick it")
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> None:
     from skiagraph.terrain.profile import coordinates_of
 
     check_writable(args.output)
-    terrain = open_file(args.input, kind=KIND, **reading_options(args)).data
+    terrain = open_file([*map(Path, args.input)], kind=KIND, **reading_options(args)).data
     options = given(args, ["above", "surroundings", "buildings", "curvature", "latitude", "longitude"])
     horizon(terrain, args.at or coordinates_of(terrain, *args.at_degrees), **options).save(
         args.output, args.form
