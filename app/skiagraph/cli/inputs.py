@@ -48,6 +48,8 @@ def _parsing(option: ReadingOption, axes: str) -> dict[str, Any]:
             return {"type": number, "metavar": "N"}
         case "range":
             return {"type": number, "nargs": 2, "metavar": ("LOW", "HIGH")}
+        case "text":
+            return {"metavar": "NAME"}
         case "choice" if option.keyword == "dtype":
             return {"type": _dtype, "metavar": "TYPE"}
         case "choice":

@@ -121,10 +121,10 @@ class UnitsQuestion(Question):
 
 
 class OptionQuestion(Question):
-    """A volume needs the reading option that the message names."""
+    """Data of this `kind` needs the reading option that the message names."""
 
-    def __init__(self, path: Path, message: str) -> None:
-        self.path = path
+    def __init__(self, path: Path, message: str, kind: str = "volume") -> None:
+        self.path, self.kind = path, kind
         super().__init__(message)
 
 

@@ -47,6 +47,7 @@ _OPTIONS = (
     ReadingOption(
         "guess_voids", "Find voids", "yes or no", "take undeclared voids as no data too (default: yes)"
     ),
+    ReadingOption("variable", "Variable", "text", "which grid of a NetCDF file or a GeoPackage, by name"),
     ReadingOption(
         "encoding", "Encoding", "choice", "how RGB tiles hold heights", ("terrain-rgb", "terrarium")
     ),

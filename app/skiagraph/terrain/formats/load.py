@@ -32,6 +32,7 @@ def load_terrain(
     height_unit: HeightUnit | None = None,
     nodata: float | None = None,
     guess_voids: bool = True,
+    variable: str | None = None,
     encoding: Encoding | None = None,
     shape: tuple[int, int] | None = None,
     dtype: str | None = None,
@@ -42,11 +43,13 @@ def load_terrain(
 
     Heights that would take over a quarter of the memory, or 8 GiB, stay in a temporary file on the disk.
 
-    cell_size: in metres, as one number or as (between rows, between columns). It overrides the file's.
+    cell_size: in metres, as one number or as (between rows, between columns). It overrides the file's,
+        and is the size of the cells that a point cloud is gridded to.
     height_range: the heights in metres of black and of white, for a heightmap of grey levels.
     height_unit: the unit of the file's heights, where it is not recorded or is wrong.
     nodata: a value that marks cells without data, besides the one that the file names.
     guess_voids: also take as no data what is walled off as no real ground is, and its resampled fringe.
+    variable: the name of the grid with the heights, in a NetCDF file or a GeoPackage that has several.
     encoding: how an RGB tile holds heights, where that is not recognised.
     shape, dtype, byte_order, header_bytes: the layout of a headerless file; `shape` is (rows, columns).
     """
@@ -61,7 +64,9 @@ def load_terrain(
     if height_range is not None and not (len(height_range) == 2 and np.isfinite(height_range).all()):
         raise ParameterError(f"The height range must be two numbers, not {height_range}.")
     try:
-        tiles = spooled(read_all(paths, Hints(encoding, shape, dtype, byte_order, header_bytes)))
+        tiles = spooled(
+            read_all(paths, Hints(encoding, shape, dtype, byte_order, header_bytes, variable, cell_size))
+        )
     except LayoutQuestion as question:
         if not question.path.exists():  # it was unpacked from the archive, which is what to open again
             question.path = paths[0]
@@ -82,6 +87,7 @@ def load_terrain(
         if raster.nodata is None and voids and voids.levels:
             raster.nodata = voids.levels[0]
         raster.path = paths[0]
+        raster.unshear()
         return _terrain(raster, name, cell_size, height_range, height_unit)
 
 

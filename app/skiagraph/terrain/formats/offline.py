@@ -137,7 +137,9 @@ def _choose(path: Path, grids: dict[str, str], variable: str | None) -> str:
         return grids[likely[0]]
     listed = ", ".join(likely[:_MOST_LISTED]) + " and more" * (len(likely) > _MOST_LISTED)
     held = f"has no grid called {variable!r}, only" if variable else f"holds {len(likely)} grids:"
-    raise OptionQuestion(path, f"{path.name} {held} {listed}. Choose the heights with --variable NAME.")
+    raise OptionQuestion(
+        path, f"{path.name} {held} {listed}. Choose the heights with --variable NAME.", "terrain"
+    )
 
 
 def _check_beside(path: Path) -> None:

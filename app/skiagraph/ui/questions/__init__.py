@@ -30,7 +30,9 @@ _DIALOGS: dict[type[Question], Any] = {
     HeightmapQuestion: HeightmapDialog,
     KindQuestion: KindDialog,
     LayoutQuestion: LayoutDialog,
-    OptionQuestion: lambda error, parent: OptionsDialog(str(error), [error.path], {}, parent, choosing=False),
+    OptionQuestion: lambda error, parent: OptionsDialog(
+        str(error), [error.path], {"kind": error.kind}, parent, choosing=False
+    ),
     SeriesQuestion: SeriesDialog,
     UnitsQuestion: UnitsDialog,
 }

@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import (
     QFileDialog,
     QGridLayout,
     QHBoxLayout,
+    QLineEdit,
     QPushButton,
     QStackedWidget,
     QWidget,
@@ -36,8 +37,13 @@ class _Row:
         self.given.setToolTip(option.help[0].upper() + option.help[1:])
         self.box = QComboBox() if option.form in ("choice", "yes or no") else None
         self.fields = _fields(option, kind)
-        self.editor = in_a_row(self.fields) if self.fields else QWidget() if self.box is None else self.box
-        if self.box is not None:
+        self.editor: QWidget = (
+            in_a_row(self.fields) if self.fields else QWidget() if self.box is None else self.box
+        )
+        if option.form == "text":
+            self.editor = QLineEdit(value or "")
+            self.editor.setAccessibleName(option.title)
+        elif self.box is not None:
             self.box.setAccessibleName(option.title)
             for text, meaning in ({one: one for one in option.choices} or _YES_OR_NO).items():
                 self.box.addItem(text, meaning)
@@ -56,6 +62,8 @@ class _Row:
         return -1 if self._form in ("lengths", "counts") else 1
 
     def value(self) -> Any:
+        if isinstance(self.editor, QLineEdit):
+            return self.editor.text().strip()
         if self.box is not None:
             return self.box.currentData()
         if self._form == "switch":
@@ -78,7 +86,7 @@ def _fields(option: ReadingOption, kind: InputKind) -> list[NumberField]:
             return [number_field(option.title, 0, -1e39, 1e39)]
         case "range":
             return [number_field(name, at, -1e6, 1e6, "m") for name, at in (("Black", 0), ("White", 1000))]
-        case "choice" | "yes or no" | "switch":
+        case "text" | "choice" | "yes or no" | "switch":
             return []
 
 
