@@ -85,7 +85,7 @@ def test_parts_and_months_add_up(backend, greensboro, method):
 @pytest.mark.parametrize("layer", ["sun_hours", "irradiation"])
 @pytest.mark.parametrize("cell_m", [1, 2000], ids=["a town", "a wide range"])
 def test_a_year_by_horizons_is_the_sum_of_exact_maps(backend, layer, cell_m):
-    heights = town() if cell_m == 1 else 8 * rough_ground((30, 44)) - 2500
+    heights = town() if cell_m == 1 else 10 * rough_ground((30, 44)) - 3500
     heights[25:28, 14:17] = np.nan
     land, call = Terrain(heights, cell_m, latitude=57.7, longitude=12), getattr(api, layer)
     exact = call(land, step_minutes=109, method="exact", backend="cpu")

@@ -53,7 +53,7 @@ def valley():
     hills = (rough_ground((41, 45)) - 350).clip(0) * (np.hypot(rows - 20, columns - 22) - 5).clip(0, 4) / 4
     coarse, fine = (
         saved("coarse.tif", hills, 40),
-        saved("fine.tif", np.zeros((9, 13)), 10, WEST + 835, NORTH - 775),
+        saved("fine.tif", np.zeros((9, 13)), 10, WEST + 855, NORTH - 775),
     )
     return fine, coarse
 
@@ -64,7 +64,7 @@ def test_surroundings_cast_the_shadows_that_they_cast_on_their_own(backend, meth
     for azimuth in 0, 33, 90, 135, 179.9, 200, 270, 301:
         shadow = api.shadow_height(fine, azimuth, 6, surroundings=coarse, method=method, backend=backend)
         expected = api.shadow_height(coarse, azimuth, 6, backend="cpu")[19:22, 21:25]
-        np.testing.assert_allclose(shadow[::4, ::4], expected, atol=0.06 * expected.max())
+        np.testing.assert_allclose(shadow[::4, ::4], expected, atol=0.03 * expected.max())
         assert expected.max() > 20
 
 
@@ -105,14 +105,16 @@ def test_a_real_ridge_takes_the_winter_sun_from_its_valley(data, backend):
 )
 def test_a_planned_building_takes_what_the_built_one_does(backend, lost, layer, days):
     heights = np.full((30, 30), 50.0)
-    heights[25:27, 3:20] = 58
+    heights[25:27, 3:20] = 62
     before = saved("before.tif", heights, 1)
     heights[14:20, 10:18] = 62
     plan = boxes("plan.geojson", ((10, 14, 18, 20), {"height": 12}))
     options = {"date": "2025-03-01", "days": days, "step_minutes": 60, "backend": backend}
     old, new = (getattr(api, layer)(land, **options) for land in (before, saved("after.tif", heights, 1)))
     taken = getattr(api, lost)(before, buildings=plan, **options)
-    np.testing.assert_allclose(taken, np.where(heights == 62, np.nan, old - new), atol=1e-3 * old.max())
+    np.testing.assert_allclose(
+        taken, np.where(heights != before.heights, np.nan, old - new), atol=1e-3 * old.max()
+    )
     np.testing.assert_array_equal(getattr(api, layer)(before, buildings=plan, **options), new)
     assert taken[12, 14] > 0.4 * old[12, 14]
     with pytest.raises(sg.SkiagraphError, match="needs planned buildings"):

@@ -43,12 +43,15 @@ def test_a_long_shadow_comes_from_beyond_the_margins(backend):
     np.testing.assert_allclose(tiled[3:], expected + np.zeros(70), atol=0.01)
 
 
-def test_a_year_by_month_is_the_same(backend):
-    whole, tiled = (
-        api.irradiation(land(), monthly=True, step_minutes=120, backend=backend, tile_size=n)
-        for n in (None, 64)
+def test_months_of_irradiation_are_the_same(backend):
+    strip, options = (
+        Terrain(rough_ground((130, 12)), (90, 60), latitude=46, longitude=7),
+        {"monthly": True, "days": 9},
     )
-    np.testing.assert_allclose(tiled, whole, atol=0.002 * np.nanmax(whole))
+    whole, tiled = (
+        api.irradiation(strip, "2025-01-28", **options, backend=backend, tile_size=n) for n in (None, 64)
+    )
+    np.testing.assert_allclose(tiled, whole, atol=0.002 * whole.max())
 
 
 def test_relief_and_viewsheds_are_the_same(backend):

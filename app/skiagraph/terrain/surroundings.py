@@ -50,6 +50,10 @@ class Coarse(NamedTuple):
     hole: np.ndarray
     """The north-west and the south-east corner of the part for which a finer model stands."""
     cell_m: float
+    apron: float = 1e-3
+    """It holds for this share of a cell beyond its outermost centres."""
+    blind_m: float = 0.0
+    """A line passes over so much of it first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +78,7 @@ class Surroundings:
 
     def beyond(self, azimuth: float, slopes: np.ndarray, fall_per_m2: float) -> Beyond:
         """The slopes ascend."""
-        (east, south), (_, _, hole, cell_m) = _towards(azimuth), self.models[0]
+        (east, south), hole, cell_m = _towards(azimuth), self.models[0].hole, self.models[0].cell_m
         lines = min(math.ceil(_LINES_A_CELL * np.ptp(hole, axis=0).max() / cell_m), _MOST_LINES)
         (back_x, x), (back_y, y) = hole[:: 1 if east > 0 else -1, 0], hole[:: 1 if south > 0 else -1, 1]
         corners: np.ndarray = np.array([(back_x, y), (x, y), (x, back_y)][:: -1 if east * south > 0 else 1])
@@ -100,12 +104,12 @@ class Surroundings:
         from skiagraph.terrain.cpu.surroundings import graze
 
         points = np.full((len(starts), len(slopes), 2), -1e9, np.float32)
-        for index, (heights, to_cells, hole, _) in enumerate(self.models):
+        for index, (heights, to_cells, hole, cell_m, *reach) in enumerate(self.models):
             leaves = ((hole[:, None] - starts) / towards).max(axis=0).min(axis=1).clip(0)
             starts = np.ascontiguousarray(starts + np.outer(leaves, towards))
             if not index:
-                points[..., 0] = (starts @ towards)[:, None]
-            arguments = heights, to_cells, starts, *towards, slopes.astype(float), fall, points
+                points[..., 0] = (starts @ towards)[:, None] + cell_m
+            arguments = heights, to_cells, *reach, starts, *towards, slopes.astype(float), fall, points
             with timed("surroundings"):
                 spread(graze, len(starts), *arguments, chunks_per_thread=1)
         return points

@@ -193,11 +193,11 @@ def _around(
         return outer
     (rows, columns), (dy, dx), (down, across) = overview.shape, surface.cell_size_m, overview.cell_size_m
     to_cells = np.array([[(rows - 1) / 2, 0, 1 / down, 0, 0, 0], [(columns - 1) / 2, 1 / across, 0, 0, 0, 0]])
-    corners = np.array([[one.start - 0.1 for one in area], [one.stop - 0.9 for one in area]])
+    corners = np.array([[one.start for one in area], [one.stop - 1 for one in area]])
     hole = ((corners - surface.centre) * (dy, dx))[:, ::-1]
-    return Surroundings(
-        (Coarse(overview.heights, to_cells, hole, min(down, across)), *(outer.models if outer else ()))
-    )
+    apron = 0.501 - min(dy / down, dx / across) / 2  # as far as the map's own outermost centres
+    rest = Coarse(overview.heights, to_cells, hole, min(down, across), apron, max(dy, dx))
+    return Surroundings((rest, *(outer.models if outer else ())))
 
 
 def _in_reach(recipe: Recipe, index: int, surface: Surface, most: int) -> tuple[Area, Recipe]:

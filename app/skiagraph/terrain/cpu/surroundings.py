@@ -31,10 +31,10 @@ def _course(terms: np.ndarray, x: float, y: float, east: float, south: float) ->
 
 
 @inline
-def _to_next(at: float, pace: float, cells: int) -> float:
+def _to_next(at: float, pace: float, cells: int, apron: float) -> float:
     """The distance to the next of a grid's lines, or to its edge. It is negative once that is passed."""
     line = max(math.floor(at + 1e-3) + 1, 0) if pace > 0 else min(math.ceil(at - 1e-3) - 1, cells - 1)
-    return (min(max(line, -0.499), cells - 0.501) - at) / pace if pace else math.inf
+    return (min(max(line, -apron), cells - 1 + apron) - at) / pace if pace else math.inf
 
 
 @kernel
@@ -43,6 +43,8 @@ def graze(
     stop: int,
     heights: np.ndarray,
     to_cells: np.ndarray,
+    apron: float,
+    blind_m: float,
     starts: np.ndarray,
     east: float,
     south: float,
@@ -58,9 +60,14 @@ def graze(
         for _ in range(2 * (rows + columns)):
             row = down[0] + gone * (down[1] + gone * down[2])
             column = across[0] + gone * (across[1] + gone * across[2])
-            if -0.5 < row < rows - 0.5 and -0.5 < column < columns - 0.5:
+            if gone >= blind_m and -apron < row < rows - 1 + apron and -apron < column < columns - 1 + apron:
                 j, i = int(row), int(column)
-                below, beside, v, u = min(j + 1, rows - 1), min(i + 1, columns - 1), max(row - j, 0), max(column - i, 0)
+                below, beside, v, u = (
+                    min(j + 1, rows - 1),
+                    min(i + 1, columns - 1),
+                    max(row - j, 0),
+                    max(column - i, 0),
+                )
                 upper = heights[j, i] + u * (heights[j, beside] - heights[j, i])
                 lower = heights[below, i] + u * (heights[below, beside] - heights[below, i])
                 along = first + gone
@@ -70,8 +77,8 @@ def graze(
                         break  # a farther point cannot win at a steeper slope
                     points[line, m, 0], points[line, m, 1] = along, top
             step = min(
-                _to_next(row, down[1] + 2 * gone * down[2], rows),
-                _to_next(column, across[1] + 2 * gone * across[2], columns),
+                _to_next(row, down[1] + 2 * gone * down[2], rows, apron),
+                _to_next(column, across[1] + 2 * gone * across[2], columns, apron),
             )
             if not 1e-6 < step < math.inf:
                 break

@@ -22,6 +22,7 @@ SLOPES = np.tan(
 ).astype(np.float32)
 """A line remembers the point that would cast its shadow for a sun at each of these."""
 PACE_BITS = 30
+_FAR_OFF = 1_000_003  # steps. Lines anchored near a cell would pass it on the same side in every sector.
 
 
 class Outlook(NamedTuple):
@@ -109,7 +110,7 @@ def sector_towards(surface: Surface, azimuth: float) -> tuple[Sector, np.ndarray
     (major, minor), (steps, lanes) = (
         ((down, across), surface.shape) if by_rows else ((across, down), surface.shape[::-1])
     )
-    pace, anchor = round(minor / major * 2**PACE_BITS), math.floor(surface.centre[not by_rows])
+    pace, anchor = round(minor / major * 2**PACE_BITS), math.floor(surface.centre[not by_rows]) - _FAR_OFF
     drift = abs(pace) / 2**PACE_BITS
     shifts = [((step - anchor) * pace + 2 ** (PACE_BITS - 1)) >> PACE_BITS for step in (0, steps - 1)]
     crossings = np.arange(1, drift * OWN_STEPS - 1e-6) / (drift or 1)
