@@ -8,28 +8,40 @@ import numpy as np
 
 from skiagraph.core.progress import report
 from skiagraph.device import DeviceArray, Program, blocks, card, kernel, synchronize
+from skiagraph.device.structs import fields_of, struct
 from skiagraph.terrain.cuda import structs
-from skiagraph.terrain.cuda.launches import CELL_BLOCK, KERNELS, over
+from skiagraph.terrain.cuda.launches import KERNELS
 from skiagraph.terrain.sunlight import formulas
-from skiagraph.terrain.sunlight.rays import BLOCK_BITS, LANE_BITS, LEVELS, Sky, pyramid
+from skiagraph.terrain.sunlight.rays import LANE_BITS, Sky
+from skiagraph.terrain.sunlight.strips import Strips, by_quadrant
 from skiagraph.terrain.sunlight.sweep import LitSum
 
 _MARCHED = 64_000  # cells in a launch, for each multiprocessor: well clear of a display's watchdog
+_RUN, _RUNS, _BEST = 4, 8, 4
+_BLOCKS = (4, 32), (8, 16)  # with steps along columns, and rows: a warp's rays stay close, in few rows
+_STRIPS = struct("Strips", **fields_of(Strips) | {"origin": "i8", "drift": "i8"})
+_RAY = struct(
+    "Ray",
+    drift="i8",
+    curl="i8",
+    **dict.fromkeys(("quadrant", "most"), "i4"),
+    **dict.fromkeys(("pace", "swerve", "length", "stretch", "fall", "tangent", "per_column"), "f4"),
+)
 
 
 @cache
-def _exact(tally: bool) -> Program:
-    levels = {"BLOCK_BITS": BLOCK_BITS, "LEVELS": LEVELS}
+def _exact(tally: bool, turns: bool) -> Program:
+    sizes = {"LANE_BITS": LANE_BITS, "RUN": _RUN, "RUNS": _RUNS, "BEST": _BEST}
     return Program(
         KERNELS / "exact.cu",
-        {"REAL": "double", "TALLY": tally, "LANE_BITS": LANE_BITS, **levels},
-        structs=[structs.RESULT, *structs.of_sky("f8")],
+        {"REAL": "double", "TALLY": tally, "TURNS": turns, **sizes},
+        structs=[structs.RESULT, _STRIPS, _RAY, *structs.of_sky("f8")],
         formulas=formulas,
     )
 
 
 def programs() -> Iterable[Program]:
-    return _exact(False), _exact(True)
+    return _exact(False, False), _exact(True, True)
 
 
 class Marcher:
@@ -37,25 +49,27 @@ class Marcher:
 
     def __init__(self, ground: Any) -> None:
         self._ground = ground
-        shapes, starts = pyramid(*ground.shape)
-        self._maxima = ground.buffers.get("maxima", int(starts[-1]), np.float32)
-        self._starts = ground.buffers.get("starts", starts.shape, starts.dtype).upload(starts)
-        source, stride, count = ground.heights, 2**BLOCK_BITS, 2**BLOCK_BITS + 1
-        for shape, start in zip(shapes, starts.tolist(), strict=False):
-            level = self._maxima.view(shape, None, 4 * start)
-            arguments = source, *source.shape, stride, count, level, *shape
-            kernel(_exact(False), "block_maxima")(*over(*shape), *arguments)
-            source, stride, count = level, 2, 2
 
     def cast(self, sky: Sky, out: DeviceArray, tally: LitSum | None) -> None:
-        ground = self._ground
-        rows, columns = ground.shape
-        arguments = *ground.under(sky, "f8"), ground.heights, self._maxima, self._starts, *ground.height_range
-        band = CELL_BLOCK[1] * blocks(card().multiprocessors * _MARCHED, columns * CELL_BLOCK[1])
-        for first in range(0, rows, band):
-            if first:
-                synchronize()  # so that a cancel is heard, and the window's drawing gets its turn
-            report()
-            kernel(_exact(tally is not None), "march_cells")(
-                *over(min(band, rows - first), columns), *arguments, first, structs.result(out, tally)
-            )
+        ground, program = self._ground, _exact(tally is not None, bool(sky.turns))
+        (rows, columns), heights, under = ground.shape, ground.heights, ground.under(sky, "f8")
+        rays = ground.buffers.get("rays", (rows, _RAY.itemsize), np.uint8)
+        wanted = ground.buffers.get("quadrants", 4, np.int32).zero()
+        if not sky.turns:
+            kernel(program, "aim_rows")(blocks(rows, 32), 32, *under, rays)
+        for strips in by_quadrant(ground.surface, sky, _RUN * _RUNS, wanted.download):
+            frame, legs = np.array(strips, _STRIPS), strips.legs
+            shape = legs, blocks(strips.count, 32), _RUNS + 1, 32, 2
+            roofs = ground.buffers.at_least("roofs", shape, np.float32)
+            kernel(program, "roof_runs")(legs * blocks(strips.count, 31), 32 * _RUNS, frame, heights, roofs)
+            kernel(program, "roof_legs")(blocks(legs * strips.count, 256), 256, frame, roofs)
+            run_mask = 2 ** (legs * _RUNS - 1).bit_length() - 1
+            arguments = *under, frame, heights, roofs, rays, *ground.height_range, run_mask
+            block = _BLOCKS[strips.quadrant // 2]
+            band = block[1] * min(blocks(card().multiprocessors * _MARCHED, columns * block[1]), 65535)
+            for first in range(0, rows, band):
+                if first:
+                    synchronize()  # so that a cancel is heard, and the window's drawing gets its turn
+                report()
+                grid = blocks(columns, block[0]), blocks(min(band, rows - first), block[1])
+                kernel(program, "march_cells")(grid, block, *arguments, first, wanted, structs.result(out, tally))

@@ -1,146 +1,182 @@
 // The exact shadow of the bilinear ground. One thread a cell follows the ray to its own sun, through every patch and
-// the parabola in it, until the ray has cleared the map's highest point. It leaps over any block of a pyramid of
-// maxima that is too low to raise the shadow (Tevs, Ihrke and Seidel 2008). Bound by issue, in warps that diverge.
+// the parabola in it, but only along the few runs of RUN steps in which the ground can be highest.
+//
+// To find those, the map is cut into legs of RUNS runs, and each leg into strips along the light, one lane wide.
+// Each run of a strip gets a roof: a plane that climbs like a ray, slopes across the strip, and is nowhere under the
+// ground. A patch has no summit, so the roof need only clear the strip's two edges and the cell centres between them.
+// Each leg of a strip gets a roof over those. A ray asks whichever strips it passes through, so one that strays from
+// their direction is slower but as right. Bound by issue.
+#include "follow.cuh"
 #include "result.cuh"
-#include "sky.cuh"
 
-constexpr long long LANE = 1ll << LANE_BITS;
+constexpr int LEG = RUN * RUNS;
+constexpr float EMPTY = -1e30f;
 
-// Each entry is the highest of `count` by `count` entries of the source, which start `stride` apart.
-extern "C" __global__ void block_maxima(const float* __restrict__ source, int source_rows, int source_columns,
-                                        int stride, int count, float* __restrict__ out, int rows, int columns) {
-    const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
-    if (x >= columns || y >= rows) return;
-    float top = NO_DATA;
-    for (int j = y * stride; j < min(y * stride + count, source_rows); j++) {
-        for (int i = x * stride; i < min(x * stride + count, source_columns); i++) {
-            top = fmaxf(top, source[(size_t)j * source_columns + i]);
-        }
-    }
-    out[(size_t)y * columns + x] = top;
-}
+// At its first step, it is `edge` high over the strip's first edge, and `rise` higher over the other.
+struct __align__(8) Roof {
+    float edge, rise;
 
-// `course` in rays.py.
-struct Course {
-    bool by_rows;
-    int sense, most;
-    long long drift, curl;
-    float length, stretch;
-
-    __device__ Course(const Beam& beam, const Row& metric, int geodesic) {
-        const double per_dy = 1 / metric.dy, down = beam.south * per_dy, across = beam.east / metric.dx;
-        const double aside = beam.east * per_dy;
-        const double down_turn = geodesic * metric.dx_growth * aside * aside - metric.dy_growth * down * down;
-        const double across_turn = -(1 + geodesic) * metric.dx_growth * down * across;
-        by_rows = fabs(down) >= fabs(across);
-        const double major = by_rows ? down : across, minor = by_rows ? across : down;
-        const double major_turn = by_rows ? down_turn : across_turn, minor_turn = by_rows ? across_turn : down_turn;
-        const double metres = 1 / fmax(fabs(major), 1e-30), squared = metres * metres;
-        const double growth = -0.5 * major_turn * major * squared * squared;
-        sense = major > 0 ? 1 : -1, length = (float)metres, stretch = (float)growth;
-        curl = (long long)(fmin(fmax(minor * growth + 0.5 * minor_turn * squared, -1.0), 1.0) * LANE);
-        drift = (long long)(fabs(minor) * metres * (1 << 30) + 1e-3) << (LANE_BITS - 30);
-        drift = minor > 0 ? drift : -drift;
-        most = (int)(length / fmaxf(-2 * stretch, 1e-9f * length));
-    }
+    __device__ float highest(float from, float to) const { return fmaxf(fmaf(from, rise, edge), fmaf(to, rise, edge)); }
 };
 
-// The highest point of a parabola from `start` to `end` whose second-order term is `bend`.
-__device__ inline float peak(float start, float end, float bend) {
-    float slope = end - start - bend, t = __saturatef(__fdividef(-0.5f * slope, bend));
-    return fmaxf(end, fmaf(t, fmaf(t, bend, slope), start));
+// A leg of a strip has RUNS roofs and then its own, each so far from the last.
+constexpr int PITCH = 32;
+
+__device__ inline size_t roofs_of(const Strips& strips, int leg, int strip) {
+    const unsigned tiles = (strips.count + PITCH - 1u) / PITCH;
+    return (size_t)(leg * tiles + (unsigned)strip / PITCH) * (PITCH * (RUNS + 1)) + (unsigned)strip % PITCH;
 }
 
-// Unlike `mix`, it lets a ray over a cell's centre pass a void beside it.
-__device__ inline float between(float a, float b, long long part) {
-    return part == 0 ? a : part == LANE ? b : mix(a, b, part * (1.0f / LANE));
+// A block has a leg's runs along 32 edges, so 31 strips. Its runs start side by side, so that their loads share rows.
+extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ heights, Roof* __restrict__ roofs) {
+    __shared__ float edges[RUNS][33];
+    const int across = (strips.count + 30) / 31, leg = blockIdx.x / across;
+    const int x = strips.quadrant < 2 ? threadIdx.x / RUNS : threadIdx.x % 32;
+    const int run = strips.quadrant < 2 ? threadIdx.x % RUNS : threadIdx.x / 32;
+    const int step = leg * LEG, first = run * RUN, stop = min(first + RUN, strips.steps - 1 - step);
+    const int strip = ((int)blockIdx.x % across * 31 + x - whole(first * strips.drift) + strips.count) % strips.count;
+    Ray line = {};
+    line.drift = strips.drift, line.pace = in_lanes(strips.drift), line.length = 1;
+    line.tangent = strips.sink;
+    const int lane = strip - strips.margin;
+    const float left = edges[run][x] = line.follow(strips, heights, step, lane, 0, first, stop, EMPTY) + first * strips.sink;
+    __syncthreads();
+    if (x == 31) return;
+    const float right = strip + 1 < strips.count ? edges[run][x + 1] : EMPTY;
+    const float rise = fminf(left, right) > EMPTY ? right - left : 0;
+    float edge = fmaxf(left, right - rise);
+#pragma unroll
+    for (int n = 0; n <= RUN; n++) {
+        const long long back = -(first + n) * strips.drift;
+        const int i = lane - whole(back);
+        const float centre = first + n <= stop ? strips.height(strips.cell(heights, step + first + n, i), i) : NO_DATA;
+        edge = fmaxf(edge, centre - fmaf(fraction(back), rise, n * strips.sink));
+    }
+    roofs[roofs_of(strips, leg, strip) + run * PITCH] = {edge, rise};
 }
 
-// The launch covers the map's rows from `first_row` on. Level n of `maxima` begins at `starts[n]`.
-extern "C" __global__ void march_cells(Surface surface, Sky sky, const float* __restrict__ heights,
-                                       const float* __restrict__ maxima, const int* __restrict__ starts, float lowest,
-                                       float highest, int first_row, Result result) {
+extern "C" __global__ void roof_legs(Strips strips, Roof* roofs) {
+    const unsigned index = blockIdx.x * blockDim.x + threadIdx.x, leg = index / strips.count;
+    if (leg >= strips.legs) return;
+    Roof* runs = roofs + roofs_of(strips, leg, index % strips.count);
+    float left = EMPTY, right = EMPTY;
+#pragma unroll
+    for (int run = 0; run < RUNS; run++) {
+        const Roof roof = runs[run * PITCH];
+        const float edge = fmaf(-run * RUN, strips.sink, roof.edge);
+        left = fmaxf(left, edge), right = fmaxf(right, edge + roof.rise);
+    }
+    runs[RUNS * PITCH] = {left, right - left};
+}
+
+// Unless the sky turns, a row's rays differ only in their tangents, so its cells are spared the doubles.
+extern "C" __global__ void aim_rows(Surface surface, Sky sky, Ray* rays) {
+    const int row = blockIdx.x * blockDim.x + threadIdx.x, last = surface.columns - 1;
+    if (row >= surface.rows) return;
+    Ray ray = aim(surface, sky, row, 0);
+    ray.per_column = (surface.own_sun(sky, row, last).tangent - surface.own_sun(sky, row, 0).tangent) / max(last, 1);
+    rays[row] = ray;
+}
+
+// The launch covers the map's rows from `first_row` on. Cells of another quadrant only mark it as `wanted`.
+extern "C" __global__ void march_cells(Surface surface, Sky sky, Strips strips, const float* __restrict__ heights,
+                                       const Roof* __restrict__ roofs, const Ray* __restrict__ rays, float lowest,
+                                       float highest, int run_mask, int first_row, int* wanted, Result result) {
     const int column = blockIdx.x * blockDim.x + threadIdx.x, row = first_row + blockIdx.y * blockDim.y + threadIdx.y;
     if (row >= surface.rows || column >= surface.columns) return;
+    Ray ray = TURNS ? aim(surface, sky, row, column) : rays[row];
+    if (!TURNS) ray.tangent = fmaf(column, ray.per_column, ray.tangent);
+    if (ray.quadrant != strips.quadrant) return void(wanted[ray.quadrant] = 1);
     const size_t cell = (size_t)row * surface.columns + column;
-    const float own = heights[cell], fall = surface.fall_per_m2;
+    const float own = heights[cell];
     if (isnan(own)) return result.put(result.values + cell, own);
-    const Beam beam = surface.own_sun(sky, row, column);
-    const Course ray(beam, surface.by_row[row], fall > 0);
-    const float tangent = (float)beam.tangent;
-    const int step = ray.by_rows ? row : column, steps = ray.by_rows ? surface.rows : surface.columns;
-    const int lane = ray.by_rows ? column : row, lanes = ray.by_rows ? surface.columns : surface.rows;
-    const long long step_stride = ray.by_rows ? surface.columns : 1, lane_stride = ray.by_rows ? 1 : surface.columns;
-    const int last = min(ray.sense > 0 ? steps - 1 - step : step, ray.most);
-    auto place = [&](int k) { return lane * LANE + k * (ray.drift + k * ray.curl); };
-    auto metres = [&](float k) { return k * fmaf(k, ray.stretch, ray.length); };
-    auto climb = [&](float t) { return t * fmaf(t, fall, tangent); };
-    const float arch = fmaf(ray.stretch, tangent, fall * ray.length * ray.length);
+    const int along = strips.quadrant < 2 ? column : row, lane = strips.quadrant < 2 ? row : column;
+    const int step = strips.quadrant % 2 ? along : strips.steps - 1 - along;
+    const int last = min(strips.steps - 1 - step, ray.most);
 
     // A tally only asks whether the shadow reaches `above`.
-    float shadow = fmaxf(formula::limb_shadow(tangent, surface.fall_per_m2, own - lowest), TALLY ? result.above : 0.0f);
-    int k = 0, level = 0;
-    while (k < last && !(TALLY && shadow > result.above)) {
-        int stop = k;
-        long long from;
-        while (k < last) {
-            from = place(k);
-            const float t = metres(k), slope = fmaf(2 * fall, t, tangent);
-            float low = climb(t);
-            const bool gone = from < 0 ? ray.curl <= 0 : from > (lanes - 1) * LANE && ray.curl >= 0;
-            if (gone || (slope >= 0 && low + shadow >= highest - own) || isinf(shadow)) {
-                k = last;
-                break;
+    float shadow = fmaxf(formula::limb_shadow(ray.tangent, ray.fall, own - lowest), TALLY ? result.above : 0.0f);
+    auto settled = [&] { return TALLY ? shadow > result.above : isinf(shadow); };
+    auto visit = [&](int run) {
+        const int k = run * RUN - step;
+        shadow = ray.follow(strips, heights, step, lane, own, max(k, 0), min(k + RUN, last), shadow);
+    };
+    // Hands over how far the roofs of a leg's runs are above the ray, for each leg in which that may exceed `floor`.
+    auto survey = [&](const float& floor, auto take) {
+        for (int k = RUN - step % RUN, n; k < last && !settled(); k += n) {
+            const int leg = (unsigned)(step + k) / LEG, done = (unsigned)(step + k) % LEG;
+            n = LEG - done;
+            // The ray is no lower than a straight one that is `low` here, and climbs by `climb` a step.
+            const float at = k, low = ray.climb(at), slope = fmaf(2 * ray.fall, ray.metres(at), ray.tangent);
+            if (slope >= 0 && low + floor >= highest - own) break;
+            const float climb = fmaf(slope, fmaf(2 * at, ray.stretch, ray.length), fminf(slope * ray.stretch, 0) * LEG);
+            const float lag = fminf(climb - strips.sink, 0), base = own + low;
+            const long long place = ray.aside(k) - done * strips.drift;
+            const int strip = lane + strips.margin + whole(place);
+            const float stray = n * fmaf(2 * at + n, ray.swerve, ray.pace - in_lanes(strips.drift));
+            const float bulge = fabsf(ray.swerve) * (LEG * LEG / 4);
+            const float from = fraction(place) + fminf(stray, 0) - bulge, to = fraction(place) + fmaxf(stray, 0) + bulge;
+            const int first = max(__float2int_rd(from), -strip), end = min(__float2int_rd(to), strips.count - 1 - strip);
+            const float enough = base + floor + fmaf(n, lag, -done * strips.sink);
+            float over[RUNS];
+            bool any = false;
+#pragma unroll 1
+            for (int i = first; i <= end; i++) {
+                const Roof* runs = roofs + roofs_of(strips, leg, strip + i);
+                const float a = __saturatef(from - i), b = __saturatef(to - i);
+                if (runs[RUNS * PITCH].highest(a, b) <= enough) continue;
+                if (!any) {
+#pragma unroll
+                    for (int run = 0; run < RUNS; run++) over[run] = EMPTY;
+                }
+                any = true;
+#pragma unroll
+                for (int run = 0; run < RUNS; run++) over[run] = fmaxf(over[run], runs[run * PITCH].highest(a, b));
             }
-            const int shift = BLOCK_BITS + level, at = step + ray.sense * k, block = (at - (ray.sense < 0)) >> shift;
-            const int edge = (block + (ray.sense > 0)) << shift, n = min(abs(edge - at), last - k);
-            const long long to = place(k + n), bulge = llabs(ray.curl) * (n * n) >> 2;
-            const int width = ((surface.columns - 1) >> shift) + 1;
-            const float* blocks = maxima + starts[level] + (ray.by_rows ? block * width : block);
-            const int right = min((int)((max(from, to) + bulge) >> LANE_BITS), lanes - 1) >> shift;
-            float top = NO_DATA;
-            for (int i = max((int)((min(from, to) - bulge) >> LANE_BITS), 0) >> shift; i <= right; i++) {
-                top = fmaxf(top, blocks[ray.by_rows ? i : i * width]);
+            if (!any) continue;
+            const float start = base + fmaf(-done, climb, RUN * lag);
+#pragma unroll
+            for (int run = 0; run < RUNS; run++) {
+                over[run] = run * RUN < done ? EMPTY : over[run] - fmaf(run * RUN, climb, start);
             }
-            if (slope < 0) low = fmaf(slope, metres(k + n) - t, low);
-            if (!(top - own - low > shadow)) {
-                k += n;
-                level += level + 1 < LEVELS && !(edge >> shift & 1);
-            } else if (level) {
-                level--;
-            } else {
-                stop = k + n;
-                break;
+            take(leg * RUNS, over);
+        }
+    };
+    if (!settled()) visit(step / RUN);
+
+    // The BEST highest roofs, in order. Positive floats sort as integers, and their last bits make room for the run.
+    const int mask = run_mask;
+    int best[BEST];
+#pragma unroll
+    for (int& key : best) key = 0;
+    float floor = shadow;
+    survey(floor, [&](int first, const float* over) {
+#pragma unroll
+        for (int run = 0; run < RUNS; run++) {
+            int key = (__float_as_int(over[run]) & ~mask) | (first + run);
+#pragma unroll
+            for (int& kept : best) {
+                const int lower = min(kept, key);
+                kept = max(kept, key), key = lower;
             }
         }
-        for (; k < stop; k++) {
-            const long long to = place(k + 1);
-            const int turn = to >= from ? 1 : -1;
-            const float* near = heights + (step + ray.sense * k) * step_stride;
-            const float* far = near + ray.sense * step_stride;
-            auto ground = [&](const float* line, int i) {
-                return (unsigned)i < (unsigned)lanes ? line[i * lane_stride] - own : NO_DATA;
-            };
-            // Lane `i` is the one that the ray has passed last, and `part` how far.
-            int i = (int)((turn > 0 ? from : from + LANE - 1) >> LANE_BITS);
-            long long part = turn * (from - i * LANE);
-            const long long pace = turn * (to - from);
-            const float drift = pace * (1.0f / LANE);
-            float near_here = ground(near, i), far_here = ground(far, i), near_next = ground(near, i + turn);
-            float start = between(near_here, near_next, part) - climb(metres(k)), done = 0;
-            for (;;) {
-                const float far_next = ground(far, i + turn), twist = far_next - far_here - (near_next - near_here);
-                const bool crosses = part + pace > LANE;
-                const float share = crosses ? __fdividef((LANE - part) * (1.0f / LANE), drift) : 1.0f;
-                const float land = crosses ? mix(near_next, far_next, share) : between(far_here, far_next, part + pace);
-                const float end = land - climb(metres(k + share));
-                shadow = fmaxf(shadow, peak(start, end, fmaf(twist, drift, -arch) * (share - done) * (share - done)));
-                if (!crosses) break;
-                start = end, done = share, part -= LANE, i += turn;
-                near_here = near_next, far_here = far_next, near_next = ground(near, i + turn);
-            }
-            from = to;
-        }
+        floor = fmaxf(floor, __int_as_float(best[BEST - 1] & ~mask));
+    });
+    auto matters = [&](int key) { return key && (key | mask) > __float_as_int(shadow) && !settled(); };
+    int tried = 0;
+#pragma unroll 1
+    for (; tried < BEST && matters(best[0]); tried++) {
+        visit(best[0] & mask);
+#pragma unroll
+        for (int i = 0; i + 1 < BEST; i++) best[i] = best[i + 1];
+    }
+    if (tried == BEST && matters(best[0])) {  // the ray grazes more runs than were kept
+        survey(shadow, [&](int first, const float* over) {
+            unsigned runs = 0;
+#pragma unroll
+            for (int run = 0; run < RUNS; run++) runs |= (over[run] > shadow) << run;
+            for (; runs; runs &= runs - 1) visit(first + __ffs(runs) - 1);
+        });
     }
     result.put(result.values + cell, shadow);
 }
