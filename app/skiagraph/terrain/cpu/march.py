@@ -1,168 +1,297 @@
-"""The exact shadow on the CPU: the twin of `kernels/exact.cu`, which explains it."""
+"""The exact shadow on the CPU: the twin of `kernels/exact.cu`, which explains it.
 
-import math
+A pack of cells in neighbouring lanes searches together, and follows every run that any of them needs.
+"""
 
 import numpy as np
+from numba import float32 as f32
 from numba import uint64 as u64
+from numba.cpython.unsafe.numbers import trailing_zeros
 
-from skiagraph.core.jit import compile_formulas, higher, inline, kernel
-from skiagraph.terrain.cpu.shadows import peak
+from skiagraph.core.jit import compile_formulas, inline, kernel
+from skiagraph.terrain.cpu.follow import Land, Rays, climb, floor, follow, heights_at, in_lanes, metres, split
+from skiagraph.terrain.cpu.packs import WIDTH, Pack, bits, full, load, lower, mask_of, pick, store, upper, where
 from skiagraph.terrain.sunlight import formulas, rays
-from skiagraph.terrain.sunlight.rays import BLOCK_BITS, LANE, LANE_BITS, LEVELS, Sky
+from skiagraph.terrain.sunlight.strips import SWAY, Alike, Strips
+from skiagraph.terrain.sunlight.sweep import EMPTY
+
+RUN, RUNS = 4, 8
+LEG = RUN * RUNS
+ROOF_ROWS = 2 * RUNS + 3
+"""The edge and the rise for each run and for the leg, and the roof over the rest of the strip."""
+PAD = 2 * WIDTH
+_OWN, _REST = 2 * RUNS, 2 * RUNS + 2
+_EMPTY = np.float32(EMPTY)
 
 compile_formulas(formulas)
 own_sun, course = inline(rays.own_sun), inline(rays.course)
 
 
 @kernel
-def block_maxima(start: int, stop: int, source: np.ndarray, stride: int, count: int, out: np.ndarray) -> None:
-    rows, columns = source.shape
-    for y in range(start, stop):
-        for x in range(out.shape[1]):
-            top = np.float32(-np.inf)
-            for j in range(y * stride, min(y * stride + count, rows)):
-                for i in range(x * stride, min(x * stride + count, columns)):
-                    top = higher(top, source[u64(j), u64(i)])
-            out[y, x] = top
+def roof_legs(start: int, stop: int, land: Land, strips: Strips, roofs: np.ndarray) -> None:
+    """`roofs` is by leg, one of `ROOF_ROWS`, and strip, with at least `PAD` more on each side."""
+    zero, pitch = f32(0), roofs.shape[2]
+    line = Rays(strips.drift, 0, zero, zero, f32(LEG), f32(1), zero, f32(strips.sink), zero)
+    edges = np.empty((RUNS, pitch + WIDTH), f32)
+    for leg in range(start, stop):
+        step = leg * LEG
+        last = min(LEG, strips.steps - 1 - step)
+        for run in range(RUNS):
+            first = run * RUN
+            for at in range(0, pitch + WIDTH, WIDTH):
+                lane = at - PAD - strips.margin
+                top, _ = follow(land, line, step, lane, zero, first, min(first + RUN, last), full(_EMPTY), 0)
+                store(edges, run * (pitch + WIDTH) + at, top + f32(first * strips.sink))
+        for at in range(0, pitch, WIDTH):
+            to, lane = leg * ROOF_ROWS * pitch + at, at - PAD - strips.margin
+            leg_left = leg_right = full(_EMPTY)
+            for run in range(RUNS):
+                first, edge_at = run * RUN, run * (pitch + WIDTH) + at
+                left, right = load(edges, edge_at), load(edges, edge_at + 1)
+                rise = where(lower(left, right) > _EMPTY, right - left, zero)
+                edge = upper(left, right - rise)
+                for n in range(first, min(first + RUN, last) + 1):
+                    whole, part = split(-n * strips.drift)
+                    lift = rise * part + f32((n - first) * strips.sink)
+                    edge = upper(edge, heights_at(land, step + n, lane - whole) - lift)
+                store(roofs, to + 2 * run * pitch, edge)
+                store(roofs, to + (2 * run + 1) * pitch, rise)
+                edge -= f32(first * strips.sink)
+                leg_left, leg_right = upper(leg_left, edge), upper(leg_right, edge + rise)
+            store(roofs, to + _OWN * pitch, leg_left)
+            store(roofs, to + (_OWN + 1) * pitch, leg_right - leg_left)
 
 
 @kernel
-def march_rows(
+def roof_rests(start: int, stop: int, strips: Strips, highest: float, roofs: np.ndarray) -> None:
+    pitch = roofs.shape[2]
+    for first in range(start, stop):
+        for at in range(0, pitch, WIDTH):
+            top = full(_EMPTY)
+            for leg in range(first, strips.legs):
+                k = (leg - first) * LEG
+                middle, fallen = at + split(k * strips.drift)[0], f32(k * strips.sink)
+                if not (SWAY <= middle < pitch - WIDTH - SWAY and bits(highest - fallen > top)):
+                    break
+                for i in range(middle - SWAY, middle + SWAY + 2):
+                    index = (leg * ROOF_ROWS + _OWN) * pitch + i
+                    top = upper(top, load(roofs, index) + upper(f32(0), load(roofs, index + pitch)) - fallen)
+            store(roofs, (first * ROOF_ROWS + _REST) * pitch + at, top)
+
+
+@kernel
+def march_legs(
     start: int,
     stop: int,
-    surface: tuple,
-    sky: Sky,
-    heights: np.ndarray,
-    maxima: np.ndarray,
-    starts: np.ndarray,
+    alike: Alike | None,
+    unlike: tuple | None,
+    fall: float,
+    land: Land,
+    strips: Strips,
+    roofs: np.ndarray,
     height_range: tuple[float, float],
     tally: tuple[float, float],
+    wanted: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """Add the tally's weight where the shadow ends below its height. If that is NaN, store the shadow."""
-    by_row, by_column, air, fall = surface
+    """Add the tally's weight where the shadow ends below its height. If that is NaN, store the shadow.
+
+    The range counts tiles, of a leg by a pack. One of `alike` and `unlike` describes the rays.
+    """
     (lowest, highest), (weight, above) = height_range, tally
-    cells = heights.ravel()
-    for row in range(start, stop):
-        metric = by_row[row]
-        for column in range(heights.shape[1]):
-            shadow = own = float(heights[row, column])
-            if own == own:
-                south, east, tangent, _ = own_sun(
-                    sky, air, row, column, metric[0], metric[1], by_column[column, 0], by_column[column, 1]
-                )
-                shadow = higher(formulas.limb_shadow(tangent, fall, own - lowest), above)
-                if shadow < math.inf:
-                    ray = course(south, east, metric, fall > 0), tangent, fall
-                    shadow = _march(
-                        cells, heights.shape, maxima, starts, highest, row, column, ray, shadow, above
-                    )
-            if above != above:
-                out[row, column] = shadow
-            elif shadow <= above:
-                out[row, column] += np.float32(weight)
+    notes, shadows = np.empty((RUNS + strips.legs + 1, WIDTH), f32), np.empty((LEG, WIDTH), f32)
+    table, counted = np.empty((6, WIDTH), f32), np.arange(WIDTH).astype(f32)
+    ours, starts, packs = np.empty(LEG, np.int64), np.empty(strips.legs + 1, np.int64), -(-strips.lanes // WIDTH)
+    for tile in range(start, stop):
+        first, lane = tile // packs * LEG, tile % packs * WIDTH
+        steps, lanes = min(LEG, strips.steps - first), min(WIDTH, strips.lanes - lane)
+        for n in range(steps):
+            step = first + n
+            if unlike is not None:  # Numba compiles only one of these two
+                pack, spread, ours[n] = _aim(unlike, fall, strips, step, lane, lanes, table, wanted)
+            if alike is not None:
+                zero, aside = f32(0), load(counted, 0) + (lane - (strips.lanes - 1) / 2)
+                tangent = alike.tangent + (step - (strips.steps - 1) / 2) * alike.per_step + aside * alike.per_lane
+                pack = Rays(strips.drift, 0, zero, zero, f32(np.inf), f32(alike.length), zero, tangent, f32(fall))
+                spread, ours[n] = None, 2**lanes - 1
+            own = where(mask_of(ours[n]), heights_at(land, step, lane), f32(np.nan))
+            shadow = full(0)
+            if bits(f32(0) > pack.tangent):
+                for i in range(WIDTH):
+                    shadows[n, i] = formulas.limb_shadow(pick(pack.tangent, i), fall, pick(own, i) - lowest)
+                shadow = load(shadows, n * WIDTH)
+            shadow = where(own == own, upper(shadow, above), own)
+            scene = land, strips, roofs, f32(highest), f32(above), notes, starts
+            store(shadows, n * WIDTH, _search(scene, pack, spread, step, lane, own, shadow))
+        corner = strips.origin + first * strips.step_stride + lane * strips.lane_stride
+        for i in range(lanes if strips.quadrant < 2 else steps):  # along the map's rows
+            for j in range(steps if strips.quadrant < 2 else lanes):
+                n, m = (j, i) if strips.quadrant < 2 else (i, j)
+                cell = u64(corner + n * strips.step_stride + m * strips.lane_stride)
+                if ours[u64(n)] >> m & 1:
+                    value = shadows[u64(n), u64(m)]
+                    out[cell] = value if above != above else out[cell] + f32(weight) * f32(value <= f32(above))
 
 
 @inline
-def _march(
-    cells: np.ndarray,
-    shape: tuple[int, int],
-    maxima: np.ndarray,
-    starts: np.ndarray,
-    highest: float,
-    row: int,
-    column: int,
-    ray: tuple,
-    shadow: float,
-    enough: float,
-) -> float:
-    (by_rows, sense, most, drift, curl, length, stretch), tangent, fall = ray
-    rows, columns = shape
-    step, steps, step_stride = (row, rows, columns) if by_rows else (column, columns, 1)
-    lane, lanes, lane_stride = (column, columns, 1) if by_rows else (row, rows, columns)
-    own, last = (
-        np.float64(cells[u64(row * columns + column)]),
-        min(steps - 1 - step if sense > 0 else step, most),
-    )
-    top, arch = own + shadow, stretch * tangent + fall * length * length
-    k = level = 0
+def _aim(
+    unlike: tuple,
+    fall: float,
+    strips: Strips,
+    step: int,
+    lane: int,
+    lanes: int,
+    table: np.ndarray,
+    wanted: np.ndarray,
+) -> tuple[Rays, tuple[float, float], int]:
+    """Each cell's own ray, the most that their drifts and curls differ, and the bits of those in the quadrant."""
+    sky, air, by_row, by_column = unlike
+    along = step if strips.quadrant % 2 else strips.steps - 1 - step
+    ours = shared_drift = shared_curl = 0
+    drifts = curls = f32(0)
+    table[:] = 0
+    for i in range(lanes):
+        row, column = (lane + i, along) if strips.quadrant < 2 else (along, lane + i)
+        place = by_row[row, 0], by_row[row, 1], by_column[column, 0], by_column[column, 1]
+        south, east, tangent, _ = own_sun(sky, air, row, column, *place)
+        by_rows, sense, most, drift, curl, length, stretch = course(south, east, by_row[row], fall > 0)
+        quadrant = 2 * by_rows + (sense > 0)
+        if quadrant != strips.quadrant:
+            wanted[quadrant] = 1
+            continue
+        if not ours:
+            shared_drift, shared_curl = drift, curl
+        ours |= 1 << i
+        table[0, i], table[1, i] = in_lanes(drift - shared_drift), in_lanes(curl - shared_curl)
+        table[2, i], table[3, i], table[4, i], table[5, i] = most, length, stretch, tangent
+        drifts, curls = max(drifts, abs(table[0, i])), max(curls, abs(table[1, i]))
+    ways = shared_drift, shared_curl, load(table, 0), load(table, WIDTH), load(table, 2 * WIDTH)
+    climbs = load(table, 3 * WIDTH), load(table, 4 * WIDTH), load(table, 5 * WIDTH), f32(fall)
+    return Rays(*ways, *climbs), (drifts, curls), ours
+
+
+@inline
+def _search(scene: tuple, pack: Rays, spread: tuple, step: int, lane: int, own: Pack, shadow: Pack) -> Pack:
+    """Legs, and the runs of a leg, are taken in two rounds: those that are some cell's highest go first."""
+    land, strips, roofs, highest, above, notes, starts = scene
+    last, near = strips.steps - 1 - step, RUN - step % RUN
+    cells = bits(f32(np.inf) > shadow)
+    shadow = _visit(land, pack, step, lane, own, 0, min(near, last), shadow, cells, above)
+    behind, sink = _behind(strips, pack, spread, last, highest - own), f32(strips.sink)
+    legs, k, best, best_run, runs, opened = 0, near, full(_EMPTY), full(_EMPTY), 0, -1
     while k < last:
-        place = lane * LANE + k * (drift + k * curl)
-        metres = k * (length + k * stretch)
-        low, slope = metres * (tangent + metres * fall), tangent + 2 * fall * metres
-        gone = curl <= 0 if place < 0 else place > (lanes - 1) * LANE and curl >= 0
-        if gone or (slope >= 0 and low + top >= highest) or shadow > enough:
+        done = (step + k) % LEG
+        (index, crossed), ray, rate = _enter(strips, roofs, pack, spread, step, lane, own, k)
+        level = ray - f32(done) * sink
+        clear = bits(level + behind + shadow >= load(roofs, index + crossed[4] + _REST * roofs.shape[2]))
+        clear |= bits(ray + shadow >= highest) & bits(rate >= f32(0))
+        if not cells & ~clear:
             break
-        shift, at = BLOCK_BITS + level, step + sense * k
-        block = (at - (sense < 0)) >> shift
-        edge = (block + (sense > 0)) << shift
-        stop = min(k + abs(edge - at), last)
-        to, bulge = lane * LANE + stop * (drift + stop * curl), abs(curl) * (stop - k) * (stop - k) >> 2
-        width = ((columns - 1) >> shift) + 1
-        first, pitch = (block * width, 1) if by_rows else (block, width)
-        if slope < 0:
-            low += slope * (stop * (length + stop * stretch) - metres)
-        i = max((min(place, to) - bulge) >> LANE_BITS, 0) >> shift
-        right = min((max(place, to) + bulge) >> LANE_BITS, lanes - 1) >> shift
-        while i <= right and maxima[u64(starts[u64(level)] + first + i * pitch)] <= top + low:
-            i += 1
-        if i > right:
-            k = stop
-            level += (level + 1 < LEVELS) & (edge >> shift & 1 == 0)
-            continue
-        if level:
-            level -= 1
-            continue
-        while k < stop:
-            to = lane * LANE + (k + 1) * (drift + (k + 1) * curl)
-            turn = 1 if to >= place else -1
-            near = (step + sense * k) * step_stride
-            far = near + sense * step_stride
-            i = (place if turn > 0 else place + LANE - 1) >> LANE_BITS
-            part, pace = turn * (place - i * LANE), turn * (to - place)
-            near_here, far_here = _pair(cells, near, far, i, lanes, lane_stride)
-            near_next, far_next = _pair(cells, near, far, i + turn, lanes, lane_stride)
-            begin, done = (
-                _between(near_here, near_next, part) - _climb(k, length, stretch, tangent, fall),
-                0.0,
-            )
-            while True:
-                crosses = part + pace > LANE
-                share = (LANE - part) / pace if crosses else 1.0
-                land = (
-                    near_next + share * (far_next - near_next)
-                    if crosses
-                    else _between(far_here, far_next, part + pace)
-                )
-                end = land - _climb(k + share, length, stretch, tangent, fall)
-                twist = far_next - far_here - (near_next - near_here)
-                bend = (twist * pace * (1 / LANE) - arch) * (share - done) ** 2
-                top = higher(top, end)
-                if bend < -abs(end - begin):  # the parabola's crest lies between its ends
-                    top = higher(top, peak(begin, end - begin - bend, bend))
-                if not crosses:
-                    break
-                begin, done, part, i = end, share, part - LANE, i + turn
-                near_here, far_here = near_next, far_next
-                near_next, far_next = _pair(cells, near, far, i + turn, lanes, lane_stride)
-            k, place = k + 1, to
-        shadow = shadow if top == own + shadow else top - own
+        if done:  # the leg's roof is no use, as it also covers what lies behind
+            best_run, runs = _open(scene, (index, crossed), spread, ray, rate, done, shadow)
+            over, opened = best_run, k
+        else:
+            over = _roof(roofs, index, _OWN, crossed, spread) - (level + f32(LEG) * lower(f32(0), rate - sink))
+        store(notes, (RUNS + legs) * WIDTH, over)
+        starts[u64(legs)] = k
+        legs, k, best = legs + (bits(over > shadow) != 0), k + LEG - done, upper(best, over)
+    for leg_round in range(2):
+        for leg in range(legs):
+            if not _needy(notes, RUNS + leg, shadow, best, leg_round):
+                continue
+            store(notes, (RUNS + leg) * WIDTH, _EMPTY)
+            k = starts[u64(leg)]
+            done = (step + k) % LEG
+            if k != opened:
+                place, ray, rate = _enter(strips, roofs, pack, spread, step, lane, own, k)
+                best_run, runs = _open(scene, place, spread, ray, rate, done, shadow)
+            opened = -1
+            for run_round in range(2):
+                left = runs
+                while left:
+                    run, left = trailing_zeros(left), left & left - 1
+                    needy = _needy(notes, run, shadow, best_run, run_round)
+                    if needy:
+                        first, runs = k - done + run * RUN, runs & ~(1 << run)
+                        stop = min(first + RUN, last)
+                        shadow = _visit(land, pack, step, lane, own, first, stop, shadow, needy, above)
     return shadow
 
 
 @inline
-def _pair(cells: np.ndarray, near: int, far: int, lane: int, lanes: int, stride: int) -> tuple[float, float]:
-    if u64(lane) >= u64(lanes):
-        return math.nan, math.nan
-    return np.float64(cells[u64(near + lane * stride)]), np.float64(cells[u64(far + lane * stride)])
+def _behind(strips: Strips, pack: Rays, spread: tuple | None, last: int, depth: Pack) -> Pack:
+    """How far a ray may lag behind the roof over the rest of a strip. NaN if it cannot trust that."""
+    reach = lower(f32(last), (depth + depth) / (pack.tangent * pack.length) + f32(1))
+    slowest = pack.tangent * ((reach + reach) * lower(f32(0), pack.stretch) + pack.length)
+    behind = where(lower(pack.tangent, f32(strips.sink)) > f32(0), reach, f32(np.nan))
+    if spread is not None:
+        veer, swerve = abs(in_lanes(pack.drift - strips.drift)) + spread[0], abs(in_lanes(pack.curl)) + spread[1]
+        behind = where(reach * (reach * swerve + veer + spread[0]) > f32(SWAY), f32(np.nan), behind)
+    return behind * lower(f32(0), slowest - f32(strips.sink))
 
 
 @inline
-def _between(a: float, b: float, part: int) -> float:
-    return a if part == 0 else b if part == LANE else a + part * (1 / LANE) * (b - a)
+def _needy(notes: np.ndarray, index: int, shadow: Pack, best: Pack, any_will_do: int) -> int:
+    """The bits of the cells whose shadow a roof is above, if its turn has come."""
+    over = load(notes, index * WIDTH)
+    needy = bits(over > shadow)
+    return needy if needy & (bits(over >= best) | -any_will_do) else 0
 
 
 @inline
-def _climb(steps: float, length: float, stretch: float, tangent: float, fall: float) -> float:
-    metres = steps * (length + steps * stretch)
-    return metres * (tangent + metres * fall)
+def _visit(
+    land: Land, pack: Rays, step: int, lane: int, own: Pack, k: int, stop: int, shadow: Pack, needy: int, above: float
+) -> Pack:
+    while needy:
+        top, agreed = follow(land, pack, step, lane, own, k, stop, shadow, trailing_zeros(needy))
+        shadow, needy = where(mask_of(agreed), top, shadow), needy & ~agreed
+    return where(shadow > above, f32(np.inf), shadow)  # a tally asks no more
+
+
+@inline
+def _enter(
+    strips: Strips, roofs: np.ndarray, pack: Rays, spread: tuple | None, step: int, lane: int, own: Pack, k: int
+) -> tuple[tuple, Pack, Pack]:
+    """The strips that the rays cross in a leg from step `k` on, their height, and the least that they climb."""
+    leg, done, at = (step + k) // LEG, (step + k) % LEG, f32(k)
+    slope = f32(2) * pack.fall * metres(pack, at) + pack.tangent
+    rate = slope * ((at + at) * pack.stretch + pack.length)
+    whole, low = split(k * (pack.drift + k * pack.curl) - done * strips.drift)
+    strip, high = lane + strips.margin + whole, low
+    first = last = nearest = min(max(0, -WIDTH - strip), strips.count - strip)
+    if spread is not None:
+        rate += lower(f32(0), slope * pack.stretch) * f32(LEG)
+        end, curl = k + LEG - done, in_lanes(pack.curl)
+        stray = (end - k) * (in_lanes(pack.drift - strips.drift) + (k + end) * curl)
+        slack = abs(curl) * (LEG * LEG / 4) + end * (spread[0] + end * spread[1])
+        low, high = low + min(stray, 0) - slack, high + max(stray, 0) + slack
+        first, last = max(floor(low), -WIDTH - strip), min(floor(high), strips.count - strip)
+    index = leg * ROOF_ROWS * roofs.shape[2] + PAD + strip
+    return (index, (first, last, f32(low), f32(high), nearest)), own + climb(pack, at), rate
+
+
+@inline
+def _open(
+    scene: tuple, place: tuple, spread: tuple | None, ray: Pack, rate: Pack, done: int, shadow: Pack
+) -> tuple[Pack, int]:
+    """Note how far each run's roof is above the rays. Returns the most, and the bits of the runs that matter."""
+    _, strips, roofs, _, _, notes, _ = scene
+    best, runs, ray = full(_EMPTY), 0, ray + f32(RUN) * lower(f32(0), rate - f32(strips.sink))
+    for run in range(done // RUN, RUNS):
+        over = _roof(roofs, place[0], 2 * run, place[1], spread) - ray
+        store(notes, run * WIDTH, over)
+        best, runs, ray = upper(best, over), runs | (bits(over > shadow) != 0) << run, ray + f32(RUN) * rate
+    return best, runs
+
+
+@inline
+def _roof(roofs: np.ndarray, index: int, row: int, crossed: tuple, spread: tuple | None) -> Pack:
+    (first, last, low, high, _), pitch = crossed, roofs.shape[2]
+    index += row * pitch
+    if spread is None:
+        return load(roofs, index + first) + low * load(roofs, index + first + pitch)
+    top = full(_EMPTY)
+    for i in range(first, last + 1):
+        edge, rise = load(roofs, index + i), load(roofs, index + i + pitch)
+        top = upper(top, edge + upper(rise * max(low - f32(i), f32(0)), rise * min(high - f32(i), f32(1))))
+    return top

@@ -7,8 +7,11 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.terrain.cpu import march
+from skiagraph.terrain.cpu.follow import Land
+from skiagraph.terrain.cpu.packs import WIDTH
 from skiagraph.terrain.ground import Ground
-from skiagraph.terrain.sunlight.rays import BLOCK_BITS, Sky, pyramid
+from skiagraph.terrain.sunlight.rays import Sky
+from skiagraph.terrain.sunlight.strips import Strips, alike, by_quadrant, is_even
 from skiagraph.terrain.sunlight.sun import air_table
 from skiagraph.terrain.sunlight.sweep import LitSum
 
@@ -16,19 +19,42 @@ from skiagraph.terrain.sunlight.sweep import LitSum
 class Marcher:
     def __init__(self, ground: Ground) -> None:
         self._heights, self._surface, self._range = ground.heights, ground.surface, ground.height_range
-        shapes, self._starts = pyramid(*ground.shape)
-        self._maxima = np.empty(self._starts[-1], np.float32)
-        source, stride, count = self._heights, 2**BLOCK_BITS, 2**BLOCK_BITS + 1
-        with timed("block maxima"):
-            for shape, level in zip(shapes, np.split(self._maxima, self._starts[1:-1]), strict=True):
-                spread(march.block_maxima, shape[0], source, stride, count, level.reshape(shape))
-                source, stride, count = level.reshape(shape), 2, 2
-                source.flags.writeable = False
+        self._even = is_even(self._surface)
+        self._turned: dict[bool, np.ndarray] = {}
+        self._room = np.empty(0, np.float32)
 
     def cast(self, sky: Sky, out: np.ndarray, tally: LitSum | None) -> None:
-        surface = self._surface.rows, self._surface.columns, air_table(), self._surface.fall_per_m2
+        unlike = sky, air_table(), self._surface.rows, self._surface.columns
         summed = (float(tally.weight), float(tally.above)) if tally else (0.0, math.nan)
-        arguments = surface, sky, self._heights, self._maxima, self._starts, self._range, summed, out
-        chunks = max(4, self._heights.size // 100_000)  # small ranges, so that a cancel is soon heard
-        with timed("march cells"):
-            spread(march.march_rows, len(self._heights), *arguments, chunks_per_thread=chunks)
+        wanted = np.zeros(4, np.int32)
+        for strips in by_quadrant(self._surface, sky, march.LEG, wanted.tolist):
+            with timed("roof legs"):
+                land, roofs = self._land(strips), self._roofs(strips)
+                spread(march.roof_legs, strips.legs, land, strips, roofs)
+                spread(march.roof_rests, strips.legs, strips, self._range[1], roofs)
+            rays = (alike(self._surface, sky, strips), None) if self._even and not sky.turns else (None, unlike)
+            arguments = *rays, self._surface.fall_per_m2, land, strips, roofs, self._range, summed, wanted, out.ravel()
+            tiles = -(-strips.steps // march.LEG) * -(-strips.lanes // WIDTH)
+            chunks = max(4, self._heights.size // 1_000_000)  # small ranges, so that a cancel is soon heard
+            with timed("march cells"):
+                spread(march.march_legs, tiles, *arguments, chunks_per_thread=chunks)
+
+    def _land(self, strips: Strips) -> Land:
+        """The copy is kept for as long as the steps run along the same axis."""
+        by_rows = strips.quadrant >= 2
+        if by_rows not in self._turned:
+            self._turned.clear()
+            heights = self._heights if by_rows else self._heights.T
+            cells = self._turned[by_rows] = np.full((strips.steps, strips.lanes + 2 * WIDTH), np.nan, np.float32)
+            for lane in range(0, strips.lanes, 256):  # so that a transpose stays in the cache
+                cells[:, WIDTH:-WIDTH][:, lane : lane + 256] = heights[:, lane : lane + 256]
+        cells = self._turned[by_rows]
+        pitch = cells.shape[1]
+        origin, stride = (0, pitch) if strips.quadrant % 2 else (cells.size - pitch, -pitch)
+        return Land(cells, origin + WIDTH, stride, strips.lanes)
+
+    def _roofs(self, strips: Strips) -> np.ndarray:
+        shape = strips.legs, march.ROOF_ROWS, -(-strips.count // WIDTH) * WIDTH + 2 * march.PAD
+        if math.prod(shape) > self._room.size:
+            self._room = np.empty(math.prod(shape), np.float32)
+        return self._room[: math.prod(shape)].reshape(shape)

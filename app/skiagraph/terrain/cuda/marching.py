@@ -13,29 +13,23 @@ from skiagraph.terrain.cuda import structs
 from skiagraph.terrain.cuda.launches import KERNELS
 from skiagraph.terrain.sunlight import formulas
 from skiagraph.terrain.sunlight.rays import LANE_BITS, Sky
-from skiagraph.terrain.sunlight.strips import Strips, by_quadrant
+from skiagraph.terrain.sunlight.strips import SWAY, Alike, Strips, alike, by_quadrant, is_even
 from skiagraph.terrain.sunlight.sweep import LitSum
 
 _MARCHED = 64_000  # cells in a launch, for each multiprocessor: well clear of a display's watchdog
 _RUN, _RUNS, _BEST = 4, 8, 4
 _BLOCKS = (4, 32), (8, 16)  # with steps along columns, and rows: a warp's rays stay close, in few rows
 _STRIPS = struct("Strips", **fields_of(Strips) | {"origin": "i8", "drift": "i8"})
-_RAY = struct(
-    "Ray",
-    drift="i8",
-    curl="i8",
-    **dict.fromkeys(("quadrant", "most"), "i4"),
-    **dict.fromkeys(("pace", "swerve", "length", "stretch", "fall", "tangent", "per_column"), "f4"),
-)
+_ALIKE = struct("Alike", **fields_of(Alike))
 
 
 @cache
-def _exact(tally: bool, turns: bool) -> Program:
-    sizes = {"LANE_BITS": LANE_BITS, "RUN": _RUN, "RUNS": _RUNS, "BEST": _BEST}
+def _exact(tally: bool, stray: bool) -> Program:
+    sizes = {"LANE_BITS": LANE_BITS, "RUN": _RUN, "RUNS": _RUNS, "BEST": _BEST, "SWAY": SWAY}
     return Program(
         KERNELS / "exact.cu",
-        {"REAL": "double", "TALLY": tally, "TURNS": turns, **sizes},
-        structs=[structs.RESULT, _STRIPS, _RAY, *structs.of_sky("f8")],
+        {"REAL": "double", "TALLY": tally, "STRAY": stray, **sizes},
+        structs=[structs.RESULT, _STRIPS, _ALIKE, *structs.of_sky("f8")],
         formulas=formulas,
     )
 
@@ -48,23 +42,23 @@ class Marcher:
     """Its memory is among the buffers of its `CudaGround`."""
 
     def __init__(self, ground: Any) -> None:
-        self._ground = ground
+        self._ground, self._even = ground, is_even(ground.surface)
 
     def cast(self, sky: Sky, out: DeviceArray, tally: LitSum | None) -> None:
-        ground, program = self._ground, _exact(tally is not None, bool(sky.turns))
-        (rows, columns), heights, under = ground.shape, ground.heights, ground.under(sky, "f8")
-        rays = ground.buffers.get("rays", (rows, _RAY.itemsize), np.uint8)
-        wanted = ground.buffers.get("quadrants", 4, np.int32).zero()
-        if not sky.turns:
-            kernel(program, "aim_rows")(blocks(rows, 32), 32, *under, rays)
-        for strips in by_quadrant(ground.surface, sky, _RUN * _RUNS, wanted.download):
+        ground, stray = self._ground, bool(sky.turns) or not self._even
+        (rows, columns), heights, program = ground.shape, ground.heights, _exact(tally is not None, stray)
+        wanted = ground.buffers.get("quadrants", 4, np.int32).zero() if stray else None
+        for strips in by_quadrant(ground.surface, sky, _RUN * _RUNS, wanted.download if wanted else tuple):
             frame, legs = np.array(strips, _STRIPS), strips.legs
-            shape = legs, blocks(strips.count, 32), _RUNS + 1, 32, 2
+            shape = legs, blocks(strips.count, 32), _RUNS + 2, 32, 2
             roofs = ground.buffers.at_least("roofs", shape, np.float32)
             kernel(program, "roof_runs")(legs * blocks(strips.count, 31), 32 * _RUNS, frame, heights, roofs)
-            kernel(program, "roof_legs")(blocks(legs * strips.count, 256), 256, frame, roofs)
+            over_legs = blocks(legs * strips.count, 256), 256, frame
+            kernel(program, "roof_legs")(*over_legs, roofs)
+            kernel(program, "roof_rests")(*over_legs, ground.height_range[1], roofs)
             run_mask = 2 ** (legs * _RUNS - 1).bit_length() - 1
-            arguments = *under, frame, heights, roofs, rays, *ground.height_range, run_mask
+            rays = *ground.under(sky, "f8"), np.array(alike(ground.surface, sky, strips), _ALIKE)
+            arguments = *rays, frame, heights, roofs, *ground.height_range, run_mask
             block = _BLOCKS[strips.quadrant // 2]
             band = block[1] * min(blocks(card().multiprocessors * _MARCHED, columns * block[1]), 65535)
             for first in range(0, rows, band):

@@ -10,8 +10,6 @@ from skiagraph.terrain.sunlight import formulas
 LANE_BITS = 40
 """A ray's place across its way is a whole number of 2**-40 cells, so that it does not stray by rounding."""
 LANE = 1 << LANE_BITS
-BLOCK_BITS, LEVELS = 2, 8
-"""Level n of the pyramid of maxima has blocks of 2**(BLOCK_BITS + n) patches a side."""
 
 
 class Sky(NamedTuple):
@@ -114,10 +112,3 @@ def course(
         length,
         stretch,
     )
-
-
-def pyramid(rows: int, columns: int) -> tuple[list[tuple[int, int]], np.ndarray]:
-    """The shapes of its levels, and where each starts and the last one ends."""
-    shifts = range(BLOCK_BITS, BLOCK_BITS + LEVELS)
-    shapes = [(((rows - 1) >> shift) + 1, ((columns - 1) >> shift) + 1) for shift in shifts]
-    return shapes, np.cumsum([0, *map(math.prod, shapes)], dtype=np.int32)

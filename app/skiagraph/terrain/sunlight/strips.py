@@ -4,9 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS, Sky
 from skiagraph.terrain.sunlight.surface import Surface
 
+SWAY = 2
+"""Lanes by which a ray may stray from its strip, and still trust the roof over the rest of it."""
 _STEEPEST_M = 1000.0  # in a step. Any sink gives true bounds, but a huge one would round the heights away.
 
 
@@ -53,3 +57,29 @@ def by_quadrant(surface: Surface, sky: Sky, leg_steps: int, wanted: Callable[[],
     first = 2 + (down > 0) if abs(down) >= abs(across) else int(across > 0)
     yield strips(first)
     yield from [strips(quadrant) for quadrant, found in enumerate(wanted()) if found and quadrant != first]
+
+
+class Alike(NamedTuple):
+    """Straight rays that all run along the strips, and differ only in their tangents."""
+
+    length: float
+    """Of a step, in metres."""
+    tangent: float
+    """At the middle of the map. It grows by so much with each step and lane."""
+    per_step: float
+    per_lane: float
+
+
+def is_even(surface: Surface) -> bool:
+    """Whether all rows have cells of one size. Then the rays are `Alike`, unless the sky turns."""
+    return not (surface.rows[:, 4:].any() or np.ptp(surface.rows[:, 2:4], axis=0).any())
+
+
+def alike(surface: Surface, sky: Sky, strips: Strips) -> Alike:
+    spans = strips.steps - 1, strips.lanes - 1
+    ends = 0, spans[0] * strips.step_stride, spans[1] * strips.lane_stride
+    suns = [surface.own_sun(sky, *divmod(strips.origin + end, surface.shape[1])) for end in ends]
+    (south, east, first), (dy, dx) = suns[0], surface.row_cell_size_m[0].tolist()
+    along, across = suns[1][2] - first, suns[2][2] - first
+    length = 1 / max(abs(south / dy), abs(east / dx), 1e-30)
+    return Alike(length, first + (along + across) / 2, along / max(spans[0], 1), across / max(spans[1], 1))

@@ -16,15 +16,15 @@ constexpr float EMPTY = -1e30f;
 struct __align__(8) Roof {
     float edge, rise;
 
-    __device__ float highest(float from, float to) const { return fmaxf(fmaf(from, rise, edge), fmaf(to, rise, edge)); }
+    __device__ float at(float across) const { return fmaf(across, rise, edge); }
 };
 
-// A leg of a strip has RUNS roofs and then its own, each so far from the last.
-constexpr int PITCH = 32;
+// A leg of a strip has RUNS roofs, then its own, then a level one over all that is left of the strip; each so far on.
+constexpr int PITCH = 32, OWN = RUNS * PITCH, REST = OWN + PITCH;
 
 __device__ inline size_t roofs_of(const Strips& strips, int leg, int strip) {
     const unsigned tiles = (strips.count + PITCH - 1u) / PITCH;
-    return (size_t)(leg * tiles + (unsigned)strip / PITCH) * (PITCH * (RUNS + 1)) + (unsigned)strip % PITCH;
+    return (size_t)(leg * tiles + (unsigned)strip / PITCH) * (REST + PITCH) + (unsigned)strip % PITCH;
 }
 
 // A block has a leg's runs along 32 edges, so 31 strips. Its runs start side by side, so that their loads share rows.
@@ -35,9 +35,8 @@ extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ he
     const int run = strips.quadrant < 2 ? threadIdx.x % RUNS : threadIdx.x / 32;
     const int step = leg * LEG, first = run * RUN, stop = min(first + RUN, strips.steps - 1 - step);
     const int strip = ((int)blockIdx.x % across * 31 + x - whole(first * strips.drift) + strips.count) % strips.count;
-    Ray line = {};
-    line.drift = strips.drift, line.pace = in_lanes(strips.drift), line.length = 1;
-    line.tangent = strips.sink;
+    Ray<false> line = {strips.drift};
+    line.length = 1, line.tangent = strips.sink;
     const int lane = strip - strips.margin;
     const float left = edges[run][x] = line.follow(strips, heights, step, lane, 0, first, stop, EMPTY) + first * strips.sink;
     __syncthreads();
@@ -45,11 +44,11 @@ extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ he
     const float right = strip + 1 < strips.count ? edges[run][x + 1] : EMPTY;
     const float rise = fminf(left, right) > EMPTY ? right - left : 0;
     float edge = fmaxf(left, right - rise);
+    const float* row = strips.row(heights, step + first);
 #pragma unroll
-    for (int n = 0; n <= RUN; n++) {
+    for (int n = 0; n <= RUN; n++, row += strips.step_stride) {
         const long long back = -(first + n) * strips.drift;
-        const int i = lane - whole(back);
-        const float centre = first + n <= stop ? strips.height(strips.cell(heights, step + first + n, i), i) : NO_DATA;
+        const float centre = first + n > stop ? NO_DATA : Lane(strips, lane - whole(back), 0).in(row);
         edge = fmaxf(edge, centre - fmaf(fraction(back), rise, n * strips.sink));
     }
     roofs[roofs_of(strips, leg, strip) + run * PITCH] = {edge, rise};
@@ -66,83 +65,124 @@ extern "C" __global__ void roof_legs(Strips strips, Roof* roofs) {
         const float edge = fmaf(-run * RUN, strips.sink, roof.edge);
         left = fmaxf(left, edge), right = fmaxf(right, edge + roof.rise);
     }
-    runs[RUNS * PITCH] = {left, right - left};
+    runs[OWN] = {left, right - left};
 }
 
-// Unless the sky turns, a row's rays differ only in their tangents, so its cells are spared the doubles.
-extern "C" __global__ void aim_rows(Surface surface, Sky sky, Ray* rays) {
-    const int row = blockIdx.x * blockDim.x + threadIdx.x, last = surface.columns - 1;
-    if (row >= surface.rows) return;
-    Ray ray = aim(surface, sky, row, 0);
-    ray.per_column = (surface.own_sun(sky, row, last).tangent - surface.own_sun(sky, row, 0).tangent) / max(last, 1);
-    rays[row] = ray;
+// It also covers the SWAY strips on either side.
+extern "C" __global__ void roof_rests(Strips strips, float highest, Roof* roofs) {
+    const unsigned index = blockIdx.x * blockDim.x + threadIdx.x, first = index / strips.count;
+    if (first >= strips.legs) return;
+    const int strip = index % strips.count;
+    float top = EMPTY;
+    for (int leg = first, k = 0; leg < strips.legs && highest - k * strips.sink > top; leg++, k += LEG) {
+        const int middle = strip + whole(k * strips.drift);
+        if (middle + SWAY + 1 < 0 || middle - SWAY >= strips.count) break;
+#pragma unroll
+        for (int i = -SWAY; i <= SWAY + 1; i++) {
+            const Roof roof = roofs[roofs_of(strips, leg, min(max(middle + i, 0), strips.count - 1)) + OWN];
+            top = fmaxf(top, fmaxf(roof.at(0), roof.at(1)) - k * strips.sink);
+        }
+    }
+    roofs[roofs_of(strips, first, strip) + REST] = {top, 0};
 }
 
-// The launch covers the map's rows from `first_row` on. Cells of another quadrant only mark it as `wanted`.
-extern "C" __global__ void march_cells(Surface surface, Sky sky, Strips strips, const float* __restrict__ heights,
-                                       const Roof* __restrict__ roofs, const Ray* __restrict__ rays, float lowest,
+struct Alike {
+    FIELDS_OF(Alike);
+};
+
+// The launch covers the map's rows from `first_row` on. Where rays STRAY, cells of another quadrant only mark it as
+// `wanted`. Where they do not, they are `alike`, and need no doubles.
+extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, Strips strips,
+                                       const float* __restrict__ heights, const Roof* __restrict__ roofs, float lowest,
                                        float highest, int run_mask, int first_row, int* wanted, Result result) {
     const int column = blockIdx.x * blockDim.x + threadIdx.x, row = first_row + blockIdx.y * blockDim.y + threadIdx.y;
     if (row >= surface.rows || column >= surface.columns) return;
-    Ray ray = TURNS ? aim(surface, sky, row, column) : rays[row];
-    if (!TURNS) ray.tangent = fmaf(column, ray.per_column, ray.tangent);
-    if (ray.quadrant != strips.quadrant) return void(wanted[ray.quadrant] = 1);
+    const int along = strips.quadrant < 2 ? column : row, lane = strips.quadrant < 2 ? row : column;
+    const int step = strips.quadrant & 1 ? along : strips.steps - 1 - along;
     const size_t cell = (size_t)row * surface.columns + column;
     const float own = heights[cell];
-    if (isnan(own)) return result.put(result.values + cell, own);
-    const int along = strips.quadrant < 2 ? column : row, lane = strips.quadrant < 2 ? row : column;
-    const int step = strips.quadrant % 2 ? along : strips.steps - 1 - along;
+#if STRAY
+    const Ray<true> ray = aim(surface, sky, row, column);
+    if (ray.quadrant != strips.quadrant) return void(wanted[ray.quadrant] = 1);
     const int last = min(strips.steps - 1 - step, ray.most);
+#else
+    Ray<false> ray = {strips.drift};
+    ray.length = alike.length, ray.fall = surface.fall_per_m2;
+    ray.tangent = alike.tangent + ((step - 0.5f * (strips.steps - 1)) * alike.per_step +
+                                   (lane - 0.5f * (strips.lanes - 1)) * alike.per_lane);
+    const int last = strips.steps - 1 - step;
+#endif
+    if (isnan(own)) return result.put(result.values + cell, own);
 
     // A tally only asks whether the shadow reaches `above`.
     float shadow = fmaxf(formula::limb_shadow(ray.tangent, ray.fall, own - lowest), TALLY ? result.above : 0.0f);
+    const int near = RUN - step % (unsigned)RUN;  // steps to the end of the cell's own run
     auto settled = [&] { return TALLY ? shadow > result.above : isinf(shadow); };
     auto visit = [&](int run) {
         const int k = run * RUN - step;
         shadow = ray.follow(strips, heights, step, lane, own, max(k, 0), min(k + RUN, last), shadow);
     };
-    // Hands over how far the roofs of a leg's runs are above the ray, for each leg in which that may exceed `floor`.
-    auto survey = [&](const float& floor, auto take) {
-        for (int k = RUN - step % RUN, n; k < last && !settled(); k += n) {
-            const int leg = (unsigned)(step + k) / LEG, done = (unsigned)(step + k) % LEG;
-            n = LEG - done;
-            // The ray is no lower than a straight one that is `low` here, and climbs by `climb` a step.
-            const float at = k, low = ray.climb(at), slope = fmaf(2 * ray.fall, ray.metres(at), ray.tangent);
-            if (slope >= 0 && low + floor >= highest - own) break;
-            const float climb = fmaf(slope, fmaf(2 * at, ray.stretch, ray.length), fminf(slope * ray.stretch, 0) * LEG);
-            const float lag = fminf(climb - strips.sink, 0), base = own + low;
-            const long long place = ray.aside(k) - done * strips.drift;
-            const int strip = lane + strips.margin + whole(place);
-            const float stray = n * fmaf(2 * at + n, ray.swerve, ray.pace - in_lanes(strips.drift));
-            const float bulge = fabsf(ray.swerve) * (LEG * LEG / 4);
-            const float from = fraction(place) + fminf(stray, 0) - bulge, to = fraction(place) + fmaxf(stray, 0) + bulge;
-            const int first = max(__float2int_rd(from), -strip), end = min(__float2int_rd(to), strips.count - 1 - strip);
-            const float enough = base + floor + fmaf(n, lag, -done * strips.sink);
-            float over[RUNS];
-            bool any = false;
+    // Within `reach` steps the ray is over all land. If it sways little until then, it can trust the roofs over the
+    // rest of a strip, less what it may lag behind them.
+    const float reach = fminf(last, __fdividef((STRAY ? 2 : 1) * (highest - own), ray.tangent * ray.length) + 1);
+    const float veer = STRAY ? in_lanes(ray.drift) - in_lanes(strips.drift) : 0;
+    const float slowest = ray.tangent * (STRAY ? fmaf(2 * reach, fminf(ray.stretch, 0), ray.length) : ray.length);
+    const bool steady = ray.tangent > 0 && strips.sink > 0 && reach * fmaf(reach, fabsf(ray.swerve), fabsf(veer)) <= SWAY;
+    const float behind = steady ? reach * fminf(slowest - strips.sink, 0) : NO_DATA;
+
+    // Hands over how far a leg's roofs are above the ray, which has `done` so much of it, if that may exceed `floor`.
+    // Returns whether a later leg may.
+    auto ask = [&](int k, int done, float floor, auto take) {
+        // The ray is no lower than a straight one that is `base` high here, and climbs by `climb` a step.
+        const float at = k, base = own + ray.climb(at), slope = fmaf(2 * ray.fall, ray.metres(at), ray.tangent);
+        if (k >= last || settled() || (slope >= 0 && base + floor >= highest)) return false;
+        const float n = LEG - done, stretched = fminf(slope * ray.stretch, 0) * LEG;
+        const float climb = STRAY ? fmaf(slope, fmaf(2 * at, ray.stretch, ray.length), stretched) : slope * ray.length;
+        const float lag = fminf(climb - strips.sink, 0), level = base + floor - done * strips.sink;
+        // Where it is among the strips, which start at the leg's first step.
+        const long long place = STRAY ? ray.aside(k) - done * strips.drift : ray.aside(k - done);
+        const int leg = (step + k) / (unsigned)LEG, strip = lane + strips.margin + whole(place);
+        const bool inside = (unsigned)strip < (unsigned)strips.count;
+        if (!STRAY && !inside) return false;
+        const Roof* runs = roofs + roofs_of(strips, leg, inside ? strip : 0);
+        const Roof whole_leg = runs[OWN];
+        if (inside && runs[REST].edge <= level + behind) return false;
+        float over[RUNS];
+#if STRAY
+        const float stray = n * fmaf(2 * at + n, ray.swerve, veer), bulge = fabsf(ray.swerve) * (LEG * LEG / 4);
+        const float from = fraction(place) + fminf(stray, 0) - bulge, to = fraction(place) + fmaxf(stray, 0) + bulge;
+        const int end = min(__float2int_rd(to), strips.count - 1 - strip);
+        bool any = false;
 #pragma unroll 1
-            for (int i = first; i <= end; i++) {
-                const Roof* runs = roofs + roofs_of(strips, leg, strip + i);
-                const float a = __saturatef(from - i), b = __saturatef(to - i);
-                if (runs[RUNS * PITCH].highest(a, b) <= enough) continue;
-                if (!any) {
+        for (int i = max(__float2int_rd(from), -strip); i <= end; i++) {
+            runs = roofs + roofs_of(strips, leg, strip + i);
+            const float a = __saturatef(from - i), b = __saturatef(to - i);
+            auto top = [&](Roof roof) { return roof.at(roof.rise > 0 ? b : a); };
+            if (top(i ? runs[OWN] : whole_leg) <= fmaf(n, lag, level)) continue;
 #pragma unroll
-                    for (int run = 0; run < RUNS; run++) over[run] = EMPTY;
-                }
-                any = true;
-#pragma unroll
-                for (int run = 0; run < RUNS; run++) over[run] = fmaxf(over[run], runs[run * PITCH].highest(a, b));
-            }
-            if (!any) continue;
-            const float start = base + fmaf(-done, climb, RUN * lag);
-#pragma unroll
-            for (int run = 0; run < RUNS; run++) {
-                over[run] = run * RUN < done ? EMPTY : over[run] - fmaf(run * RUN, climb, start);
-            }
-            take(leg * RUNS, over);
+            for (int run = 0; run < RUNS; run++) over[run] = fmaxf(any ? over[run] : EMPTY, top(runs[run * PITCH]));
+            any = true;
         }
+        if (!any) return true;
+#else
+        if (whole_leg.at(fraction(place)) <= fmaf(n, lag, level)) return true;
+#pragma unroll
+        for (int run = 0; run < RUNS; run++) over[run] = runs[run * PITCH].at(fraction(place));
+#endif
+        const float start = base + fmaf(n - LEG, climb, RUN * lag);
+#pragma unroll
+        for (int run = 0; run < RUNS; run++) {
+            over[run] = run * RUN < done ? EMPTY : over[run] - fmaf(run * RUN, climb, start);
+        }
+        take(leg * RUNS, over);
+        return true;
     };
-    if (!settled()) visit(step / RUN);
+    auto survey = [&](const float& floor, auto take) {
+        const int done = (step + near) % (unsigned)LEG;
+        if (!ask(near, done, floor, take)) return;
+        for (int k = near + LEG - done; ask(k, 0, floor, take);) k += LEG;
+    };
+    if (!settled()) visit(step / (unsigned)RUN);
 
     // The BEST highest roofs, in order. Positive floats sort as integers, and their last bits make room for the run.
     const int mask = run_mask;
