@@ -4,14 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import float32 as f32
+from numba import uint64 as u64
 
 from skiagraph.core.jit import inline
 from skiagraph.terrain.cpu.packs import WIDTH, Pack, agree, load, lower, pick, upper, where
 from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS
 
+SLACK = 8
+"""More lanes than a straight ray crosses in a run."""
+VOIDS = WIDTH + 2 * SLACK
+
 
 class Land(NamedTuple):
-    """The heights with a row for each step, and `WIDTH` voids on both sides of it."""
+    """The heights with a row for each step, and `VOIDS` on both sides of it."""
 
     cells: np.ndarray
     origin: int
@@ -32,6 +37,18 @@ class Rays(NamedTuple):
     stretch: Pack
     tangent: Pack
     fall: float
+
+
+class Patches(NamedTuple):
+    """Those that a straight ray passes through, in order."""
+
+    ends: np.ndarray
+    """For each step, the one that it ends in."""
+    cells: np.ndarray
+    """The two ends of the side by which the ray leaves, and of the opposite side."""
+    numbers: np.ndarray
+    """Where on that side; the parabola's bend for a unit of twist, and for none; the distance, and its fall."""
+    drift: int
 
 
 @inline
@@ -74,9 +91,8 @@ def _between(a: Pack, b: Pack, part: Pack) -> Pack:
 @inline
 def _peak(start: Pack, end: Pack, bend: Pack) -> Pack:
     """Its crest lies between the ends where it bends by more than they differ."""
-    high = upper(end, start)
     bulge = lower(bend + upper(end - start, start - end), f32(0))
-    return upper(high, high - f32(0.25) * bulge * bulge / bend)
+    return upper(end, upper(end, start) - f32(0.25) * (bulge * bulge / bend))
 
 
 @inline
@@ -119,3 +135,47 @@ def follow(
             agreed &= agree(part >= f32(0)) & agree(f32(1) > part) & agree(speed >= f32(0))
             start, near_here, near_next, speed = end, far_here, far_next, speed + (sign + sign) * swerve
     return top, agreed | 1 << leader
+
+
+def patches_along(land: Land, drift: int, steps: int, length: float, fall: float) -> Patches:
+    """Of a straight ray from lane 0, over so many steps."""
+    turn, pace, k = -1 if drift < 0 else 1, abs(drift), np.arange(steps + 1)
+    lane, part = np.divmod(k * pace, LANE)
+    speed, here, part = pace / LANE, k * land.step_stride + turn * lane, part / LANE
+    crosses, back = np.diff(lane, prepend=0) > 0, part / (speed or 1)
+    near, aside = -land.step_stride, np.full_like(here, turn)
+    # A step ends on a row, between two lanes. Before that it may cross a lane, between two rows.
+    cells = [[here, here + near, here - aside, here - aside + near], [here, here + aside, here + near, here + near + aside]]
+    span, at = np.array([1 - back, np.where(crosses, back, 1)]), np.array([k - back, k])
+    twist = speed * span**2 * [[-1], [1]]
+    numbers = [back, part], twist, fall * (length * span) ** 2, length * at, fall * (length * at) ** 2
+    kept = np.column_stack([crosses, ~crosses | (part > 0)])
+    table = np.transpose(numbers, (2, 1, 0))[kept].astype(np.float32)
+    return Patches(np.cumsum(kept.sum(axis=1)) - 1, np.transpose(cells, (2, 0, 1))[kept], table, drift)
+
+
+@inline
+def follow_alike(
+    land: Land, patches: Patches, tangent: Pack, step: int, lane: int, own: Pack, k: int, stop: int, top: Pack
+) -> Pack:
+    """`follow` for rays that are alike, whose turns have been worked out once for all."""
+    if k >= stop or not -VOIDS + SLACK <= lane + (k * patches.drift >> LANE_BITS) <= land.lanes + SLACK:
+        return top
+    cell, first = land.origin + step * land.step_stride + lane, patches.ends[u64(k)]
+    start, _ = _patch_end(land, patches, u64(first), cell, tangent, own)
+    top = upper(top, start)
+    for n in range(u64(first + 1), u64(patches.ends[u64(stop)] + 1)):
+        end, rise = _patch_end(land, patches, n, cell, tangent, own)
+        other = load(land.cells, cell + patches.cells[n, 3]) - load(land.cells, cell + patches.cells[n, 2])
+        bend = (rise - other) * patches.numbers[n, 1] - patches.numbers[n, 2]
+        top, start = upper(top, _peak(start, end, bend)), end
+    return top
+
+
+@inline
+def _patch_end(land: Land, patches: Patches, n: int, cell: int, tangent: Pack, own: Pack) -> tuple[Pack, Pack]:
+    """The ground over the ray where it leaves a patch, and the rise along that side."""
+    ground, share = load(land.cells, cell + patches.cells[n, 0]), patches.numbers[n, 0]
+    rise = load(land.cells, cell + patches.cells[n, 1]) - ground
+    over = ground - own - (tangent * patches.numbers[n, 3] + patches.numbers[n, 4])
+    return over + rise * share if share else over, rise

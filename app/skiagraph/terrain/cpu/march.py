@@ -9,7 +9,7 @@ from numba import uint64 as u64
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from skiagraph.core.jit import compile_formulas, inline, kernel
-from skiagraph.terrain.cpu.follow import Land, Rays, climb, floor, follow, heights_at, in_lanes, metres, split
+from skiagraph.terrain.cpu.follow import Land, Patches, Rays, climb, floor, follow, follow_alike, heights_at, in_lanes, metres, split
 from skiagraph.terrain.cpu.packs import WIDTH, Pack, bits, full, load, lower, mask_of, pick, store, upper, where
 from skiagraph.terrain.sunlight import formulas, rays
 from skiagraph.terrain.sunlight.strips import SWAY, Alike, Strips
@@ -28,10 +28,9 @@ own_sun, course = inline(rays.own_sun), inline(rays.course)
 
 
 @kernel
-def roof_legs(start: int, stop: int, land: Land, strips: Strips, roofs: np.ndarray) -> None:
+def roof_legs(start: int, stop: int, land: Land, strips: Strips, line: Patches, roofs: np.ndarray) -> None:
     """`roofs` is by leg, one of `ROOF_ROWS`, and strip, with at least `PAD` more on each side."""
     zero, pitch = f32(0), roofs.shape[2]
-    line = Rays(strips.drift, 0, zero, zero, f32(LEG), f32(1), zero, f32(strips.sink), zero)
     edges = np.empty((RUNS, pitch + WIDTH), f32)
     for leg in range(start, stop):
         step = leg * LEG
@@ -40,7 +39,7 @@ def roof_legs(start: int, stop: int, land: Land, strips: Strips, roofs: np.ndarr
             first = run * RUN
             for at in range(0, pitch + WIDTH, WIDTH):
                 lane = at - PAD - strips.margin
-                top, _ = follow(land, line, step, lane, zero, first, min(first + RUN, last), full(_EMPTY), 0)
+                top = follow_alike(land, line, f32(strips.sink), step, lane, zero, first, min(first + RUN, last), full(_EMPTY))
                 store(edges, run * (pitch + WIDTH) + at, top + f32(first * strips.sink))
         for at in range(0, pitch, WIDTH):
             to, lane = leg * ROOF_ROWS * pitch + at, at - PAD - strips.margin
@@ -83,7 +82,7 @@ def roof_rests(start: int, stop: int, strips: Strips, highest: float, roofs: np.
 def march_legs(
     start: int,
     stop: int,
-    alike: Alike | None,
+    alike: tuple[Alike, Patches] | None,
     unlike: tuple | None,
     fall: float,
     land: Land,
@@ -109,10 +108,11 @@ def march_legs(
             step = first + n
             if unlike is not None:  # Numba compiles only one of these two
                 pack, spread, ours[n] = _aim(unlike, fall, strips, step, lane, lanes, table, wanted)
+                patches = None
             if alike is not None:
-                zero, aside = f32(0), load(counted, 0) + (lane - (strips.lanes - 1) / 2)
-                tangent = alike.tangent + (step - (strips.steps - 1) / 2) * alike.per_step + aside * alike.per_lane
-                pack = Rays(strips.drift, 0, zero, zero, f32(np.inf), f32(alike.length), zero, tangent, f32(fall))
+                (shared, patches), zero, aside = alike, f32(0), load(counted, 0) + (lane - (strips.lanes - 1) / 2)
+                tangent = shared.tangent + (step - (strips.steps - 1) / 2) * shared.per_step + aside * shared.per_lane
+                pack = Rays(strips.drift, 0, zero, zero, f32(np.inf), f32(shared.length), zero, tangent, f32(fall))
                 spread, ours[n] = None, 2**lanes - 1
             own = where(mask_of(ours[n]), heights_at(land, step, lane), f32(np.nan))
             shadow = full(0)
@@ -122,7 +122,7 @@ def march_legs(
                 shadow = load(shadows, n * WIDTH)
             shadow = where(own == own, upper(shadow, above), own)
             scene = land, strips, roofs, f32(highest), f32(above), notes, starts
-            store(shadows, n * WIDTH, _search(scene, pack, spread, step, lane, own, shadow))
+            store(shadows, n * WIDTH, _search(scene, pack, patches, spread, step, lane, own, shadow))
         corner = strips.origin + first * strips.step_stride + lane * strips.lane_stride
         for i in range(lanes if strips.quadrant < 2 else steps):  # along the map's rows
             for j in range(steps if strips.quadrant < 2 else lanes):
@@ -171,14 +171,12 @@ def _aim(
 
 
 @inline
-def _search(scene: tuple, pack: Rays, spread: tuple, step: int, lane: int, own: Pack, shadow: Pack) -> Pack:
+def _search(scene: tuple, pack: Rays, patches: Patches | None, spread: tuple, step: int, lane: int, own: Pack, shadow: Pack) -> Pack:
     """Legs, and the runs of a leg, are taken in two rounds: those that are some cell's highest go first."""
     land, strips, roofs, highest, above, notes, starts = scene
-    last, near = strips.steps - 1 - step, RUN - step % RUN
-    cells = bits(f32(np.inf) > shadow)
-    shadow = _visit(land, pack, step, lane, own, 0, min(near, last), shadow, cells, above)
+    last, cells = strips.steps - 1 - step, bits(f32(np.inf) > shadow)
     behind, sink = _behind(strips, pack, spread, last, highest - own), f32(strips.sink)
-    legs, k, best, best_run, runs, opened = 0, near, full(_EMPTY), full(_EMPTY), 0, -1
+    legs, k, best, best_run, runs, opened = 0, 0, full(_EMPTY), full(_EMPTY), 0, -1
     while k < last:
         done = (step + k) % LEG
         (index, crossed), ray, rate = _enter(strips, roofs, pack, spread, step, lane, own, k)
@@ -213,8 +211,10 @@ def _search(scene: tuple, pack: Rays, spread: tuple, step: int, lane: int, own: 
                     needy = _needy(notes, run, shadow, best_run, run_round)
                     if needy:
                         first, runs = k - done + run * RUN, runs & ~(1 << run)
-                        stop = min(first + RUN, last)
-                        shadow = _visit(land, pack, step, lane, own, first, stop, shadow, needy, above)
+                        way = step, lane, own, max(first, 0), min(first + RUN, last)
+                        shadow = _visit(land, pack, patches, spread, way, shadow, needy)
+                        if above == above:  # a tally asks no more of a cell in shadow
+                            shadow = where(shadow > above, f32(np.inf), shadow)
     return shadow
 
 
@@ -240,12 +240,16 @@ def _needy(notes: np.ndarray, index: int, shadow: Pack, best: Pack, any_will_do:
 
 @inline
 def _visit(
-    land: Land, pack: Rays, step: int, lane: int, own: Pack, k: int, stop: int, shadow: Pack, needy: int, above: float
+    land: Land, pack: Rays, patches: Patches | None, spread: tuple | None, way: tuple, shadow: Pack, needy: int
 ) -> Pack:
-    while needy:
-        top, agreed = follow(land, pack, step, lane, own, k, stop, shadow, trailing_zeros(needy))
-        shadow, needy = where(mask_of(agreed), top, shadow), needy & ~agreed
-    return where(shadow > above, f32(np.inf), shadow)  # a tally asks no more
+    step, lane, own, k, stop = way
+    if patches is not None:
+        shadow = follow_alike(land, patches, pack.tangent, step, lane, own, k, stop, shadow)
+    if spread is not None:
+        while needy:
+            top, agreed = follow(land, pack, step, lane, own, k, stop, shadow, trailing_zeros(needy))
+            shadow, needy = where(mask_of(agreed), top, shadow), needy & ~agreed
+    return shadow
 
 
 @inline
@@ -276,7 +280,7 @@ def _open(
 ) -> tuple[Pack, int]:
     """Note how far each run's roof is above the rays. Returns the most, and the bits of the runs that matter."""
     _, strips, roofs, _, _, notes, _ = scene
-    best, runs, ray = full(_EMPTY), 0, ray + f32(RUN) * lower(f32(0), rate - f32(strips.sink))
+    best, runs, ray = full(_EMPTY), 0, ray + (f32(RUN) * lower(f32(0), rate - f32(strips.sink)) - f32(done % RUN) * rate)
     for run in range(done // RUN, RUNS):
         over = _roof(roofs, place[0], 2 * run, place[1], spread) - ray
         store(notes, run * WIDTH, over)

@@ -7,7 +7,7 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.terrain.cpu import march
-from skiagraph.terrain.cpu.follow import Land
+from skiagraph.terrain.cpu.follow import VOIDS, Land, patches_along
 from skiagraph.terrain.cpu.packs import WIDTH
 from skiagraph.terrain.ground import Ground
 from skiagraph.terrain.sunlight.rays import Sky
@@ -26,14 +26,18 @@ class Marcher:
     def cast(self, sky: Sky, out: np.ndarray, tally: LitSum | None) -> None:
         unlike = sky, air_table(), self._surface.rows, self._surface.columns
         summed = (float(tally.weight), float(tally.above)) if tally else (0.0, math.nan)
-        wanted = np.zeros(4, np.int32)
+        wanted, fall = np.zeros(4, np.int32), self._surface.fall_per_m2
         for strips in by_quadrant(self._surface, sky, march.LEG, wanted.tolist):
             with timed("roof legs"):
                 land, roofs = self._land(strips), self._roofs(strips)
-                spread(march.roof_legs, strips.legs, land, strips, roofs)
+                line = patches_along(land, strips.drift, march.LEG, 1, 0)
+                spread(march.roof_legs, strips.legs, land, strips, line, roofs)
                 spread(march.roof_rests, strips.legs, strips, self._range[1], roofs)
-            rays = (alike(self._surface, sky, strips), None) if self._even and not sky.turns else (None, unlike)
-            arguments = *rays, self._surface.fall_per_m2, land, strips, roofs, self._range, summed, wanted, out.ravel()
+            rays: tuple = None, unlike
+            if self._even and not sky.turns:
+                shared = alike(self._surface, sky, strips)
+                rays = (shared, patches_along(land, strips.drift, strips.steps, shared.length, fall)), None
+            arguments = *rays, fall, land, strips, roofs, self._range, summed, wanted, out.ravel()
             tiles = -(-strips.steps // march.LEG) * -(-strips.lanes // WIDTH)
             chunks = max(4, self._heights.size // 1_000_000)  # small ranges, so that a cancel is soon heard
             with timed("march cells"):
@@ -45,13 +49,13 @@ class Marcher:
         if by_rows not in self._turned:
             self._turned.clear()
             heights = self._heights if by_rows else self._heights.T
-            cells = self._turned[by_rows] = np.full((strips.steps, strips.lanes + 2 * WIDTH), np.nan, np.float32)
+            cells = self._turned[by_rows] = np.full((strips.steps, strips.lanes + 2 * VOIDS), np.nan, np.float32)
             for lane in range(0, strips.lanes, 256):  # so that a transpose stays in the cache
-                cells[:, WIDTH:-WIDTH][:, lane : lane + 256] = heights[:, lane : lane + 256]
+                cells[:, VOIDS:-VOIDS][:, lane : lane + 256] = heights[:, lane : lane + 256]
         cells = self._turned[by_rows]
         pitch = cells.shape[1]
         origin, stride = (0, pitch) if strips.quadrant % 2 else (cells.size - pitch, -pitch)
-        return Land(cells, origin + WIDTH, stride, strips.lanes)
+        return Land(cells, origin + VOIDS, stride, strips.lanes)
 
     def _roofs(self, strips: Strips) -> np.ndarray:
         shape = strips.legs, march.ROOF_ROWS, -(-strips.count // WIDTH) * WIDTH + 2 * march.PAD

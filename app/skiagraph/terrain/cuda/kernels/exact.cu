@@ -116,7 +116,6 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
 
     // A tally only asks whether the shadow reaches `above`.
     float shadow = fmaxf(formula::limb_shadow(ray.tangent, ray.fall, own - lowest), TALLY ? result.above : 0.0f);
-    const int near = RUN - step % (unsigned)RUN;  // steps to the end of the cell's own run
     auto settled = [&] { return TALLY ? shadow > result.above : isinf(shadow); };
     auto visit = [&](int run) {
         const int k = run * RUN - step;
@@ -172,17 +171,16 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
         const float start = base + fmaf(n - LEG, climb, RUN * lag);
 #pragma unroll
         for (int run = 0; run < RUNS; run++) {
-            over[run] = run * RUN < done ? EMPTY : over[run] - fmaf(run * RUN, climb, start);
+            over[run] = (run + 1) * RUN <= done ? EMPTY : over[run] - fmaf(run * RUN, climb, start);
         }
         take(leg * RUNS, over);
         return true;
     };
     auto survey = [&](const float& floor, auto take) {
-        const int done = (step + near) % (unsigned)LEG;
-        if (!ask(near, done, floor, take)) return;
-        for (int k = near + LEG - done; ask(k, 0, floor, take);) k += LEG;
+        const int done = step % (unsigned)LEG;
+        if (!ask(0, done, floor, take)) return;
+        for (int k = LEG - done; ask(k, 0, floor, take);) k += LEG;
     };
-    if (!settled()) visit(step / (unsigned)RUN);
 
     // The BEST highest roofs, in order. Positive floats sort as integers, and their last bits make room for the run.
     const int mask = run_mask;

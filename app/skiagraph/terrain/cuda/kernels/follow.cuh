@@ -14,14 +14,16 @@ struct Strips {
 
 // A lane's heights over `level`. Beyond the map that is NaN, so that loads need no branch.
 struct Lane {
-    long long offset;
+    int lane, stride;
     float level;
 
-    __device__ Lane(const Strips& map, int lane, float own) {
-        const bool inside = (unsigned)lane < (unsigned)map.lanes;
-        offset = (long long)(inside ? lane : 0) * map.lane_stride, level = inside ? own : NO_DATA;
+    __device__ Lane(const Strips& map, int at, float own) : stride(4 * map.lane_stride) {
+        const bool inside = (unsigned)at < (unsigned)map.lanes;
+        lane = inside ? at : 0, level = inside ? own : NO_DATA;
     }
-    __device__ float in(const float* row) const { return __ldg(row + offset) - level; }
+    __device__ float in(const float* row) const {
+        return __ldg((const float*)((const char*)row + (long long)lane * stride)) - level;
+    }
 };
 
 __device__ inline int whole(long long place) { return (int)(place >> LANE_BITS); }
@@ -63,7 +65,8 @@ struct Ray {
         return CURLS ? metres(k) * fmaf(metres(k), fall, tangent) : k * fmaf(k, arch(), length * tangent);
     }
 
-    // How far the ground rises over the ray from step `k` to `stop`, if it set out from `own` metres at (step, lane).
+    // How far the ground rises over the ray from step `k` to `stop`, at most RUN later. It set out from `own` metres
+    // at (step, lane).
     __device__ float follow(const Strips& map, const float* heights, int step, int lane, float own, int k, int stop,
                             float top) const {
         if (k >= stop) return top;
@@ -82,8 +85,8 @@ struct Ray {
             float near_next = next.in(near), near_rise = near_next - here.in(near);
             float start = between(here.in(near), near_next) - climb(at);
             top = fmaxf(top, start), pace = pace < 0 ? -pace : pace;
-#pragma unroll 1
-            do {
+#pragma unroll(CURLS ? 1 : RUN)
+            for (int n = 0; n < RUN; n++) {
                 const float* far = near + map.step_stride;
                 float far_here = here.in(far), far_next = next.in(far), left = 1;
                 const float speed = in_lanes(pace);
@@ -105,7 +108,8 @@ struct Ray {
                 reach(between(far_here, far_next) - climb(at), left);
                 near = far, near_rise = far_next - far_here, near_next = far_next;
                 if (CURLS) pace += 2 * turn * curl;
-            } while (++k < stop && (!CURLS || pace >= 0));
+                if (++k == stop || (CURLS && pace < 0)) break;
+            }
         } while (CURLS && k < stop);  // it has curled back
         return top;
     }
