@@ -6,8 +6,7 @@ import numpy as np
 from numba import float32 as f32
 from numba import uint64 as u64
 
-from skiagraph.core.jit import inline
-from skiagraph.terrain.cpu.packs import WIDTH, Pack, agree, load, lower, pick, upper, where
+from skiagraph.terrain.cpu.packs import WIDTH, Pack, agree, lean, load, lower, pick, upper, where
 from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS
 
 SLACK = 8
@@ -51,51 +50,51 @@ class Patches(NamedTuple):
     drift: int
 
 
-@inline
+@lean
 def heights_at(land: Land, step: int, lane: int) -> Pack:
     return load(land.cells, land.origin + step * land.step_stride + min(max(lane, -WIDTH), land.lanes))
 
 
-@inline
+@lean
 def split(place: int) -> tuple[int, float]:
     return place >> LANE_BITS, (place & LANE - 1) * (1 / LANE)
 
 
-@inline
+@lean
 def floor(x: float) -> int:
     """The library's is a call, which empties the vector registers."""
     return int(x) - (x < int(x))
 
 
-@inline
+@lean
 def in_lanes(drift: int) -> float:
     return drift * (1 / LANE)
 
 
-@inline
+@lean
 def metres(rays: Rays, k: Pack) -> Pack:
     return k * (k * rays.stretch + rays.length)
 
 
-@inline
+@lean
 def climb(rays: Rays, k: Pack) -> Pack:
     far = metres(rays, k)
     return far * (far * rays.fall + rays.tangent)
 
 
-@inline
+@lean
 def _between(a: Pack, b: Pack, part: Pack) -> Pack:
     return where(part == f32(0), a, a + part * (b - a))
 
 
-@inline
+@lean
 def _peak(start: Pack, end: Pack, bend: Pack) -> Pack:
     """Its crest lies between the ends where it bends by more than they differ."""
     bulge = lower(bend + upper(end - start, start - end), f32(0))
     return upper(end, upper(end, start) - f32(0.25) * (bulge * bulge / bend))
 
 
-@inline
+@lean
 def follow(
     land: Land, rays: Rays, step: int, lane: int, own: Pack, k: int, stop: int, top: Pack, leader: int
 ) -> tuple[Pack, int]:
@@ -154,7 +153,7 @@ def patches_along(land: Land, drift: int, steps: int, length: float, fall: float
     return Patches(np.cumsum(kept.sum(axis=1)) - 1, np.transpose(cells, (2, 0, 1))[kept], table, drift)
 
 
-@inline
+@lean
 def follow_alike(
     land: Land, patches: Patches, tangent: Pack, step: int, lane: int, own: Pack, k: int, stop: int, top: Pack
 ) -> Pack:
@@ -172,7 +171,7 @@ def follow_alike(
     return top
 
 
-@inline
+@lean
 def _patch_end(land: Land, patches: Patches, n: int, cell: int, tangent: Pack, own: Pack) -> tuple[Pack, Pack]:
     """The ground over the ray where it leaves a patch, and the rise along that side."""
     ground, share = load(land.cells, cell + patches.cells[n, 0]), patches.numbers[n, 0]

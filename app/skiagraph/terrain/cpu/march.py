@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from skiagraph.core.jit import compile_formulas, inline, kernel
 from skiagraph.terrain.cpu.follow import Land, Patches, Rays, climb, floor, follow, follow_alike, heights_at, in_lanes, metres, split
-from skiagraph.terrain.cpu.packs import WIDTH, Pack, bits, full, load, lower, mask_of, pick, store, upper, where
+from skiagraph.terrain.cpu.packs import WIDTH, Pack, bits, full, lean, load, lower, mask_of, pick, store, upper, where
 from skiagraph.terrain.sunlight import formulas, rays
 from skiagraph.terrain.sunlight.strips import SWAY, Alike, Strips
 from skiagraph.terrain.sunlight.sweep import EMPTY
@@ -127,9 +127,8 @@ def march_legs(
         for i in range(lanes if strips.quadrant < 2 else steps):  # along the map's rows
             for j in range(steps if strips.quadrant < 2 else lanes):
                 n, m = (j, i) if strips.quadrant < 2 else (i, j)
-                cell = u64(corner + n * strips.step_stride + m * strips.lane_stride)
-                if ours[u64(n)] >> m & 1:
-                    value = shadows[u64(n), u64(m)]
+                cell, value = u64(corner + n * strips.step_stride + m * strips.lane_stride), shadows[u64(n), u64(m)]
+                if unlike is None or ours[n] >> m & 1:
                     out[cell] = value if above != above else out[cell] + f32(weight) * f32(value <= f32(above))
 
 
@@ -170,7 +169,7 @@ def _aim(
     return Rays(*ways, *climbs), (drifts, curls), ours
 
 
-@inline
+@lean
 def _search(scene: tuple, pack: Rays, patches: Patches | None, spread: tuple, step: int, lane: int, own: Pack, shadow: Pack) -> Pack:
     """Legs, and the runs of a leg, are taken in two rounds: those that are some cell's highest go first."""
     land, strips, roofs, highest, above, notes, starts = scene
@@ -218,7 +217,7 @@ def _search(scene: tuple, pack: Rays, patches: Patches | None, spread: tuple, st
     return shadow
 
 
-@inline
+@lean
 def _behind(strips: Strips, pack: Rays, spread: tuple | None, last: int, depth: Pack) -> Pack:
     """How far a ray may lag behind the roof over the rest of a strip. NaN if it cannot trust that."""
     reach = lower(f32(last), (depth + depth) / (pack.tangent * pack.length) + f32(1))
@@ -230,7 +229,7 @@ def _behind(strips: Strips, pack: Rays, spread: tuple | None, last: int, depth: 
     return behind * lower(f32(0), slowest - f32(strips.sink))
 
 
-@inline
+@lean
 def _needy(notes: np.ndarray, index: int, shadow: Pack, best: Pack, any_will_do: int) -> int:
     """The bits of the cells whose shadow a roof is above, if its turn has come."""
     over = load(notes, index * WIDTH)
@@ -238,7 +237,7 @@ def _needy(notes: np.ndarray, index: int, shadow: Pack, best: Pack, any_will_do:
     return needy if needy & (bits(over >= best) | -any_will_do) else 0
 
 
-@inline
+@lean
 def _visit(
     land: Land, pack: Rays, patches: Patches | None, spread: tuple | None, way: tuple, shadow: Pack, needy: int
 ) -> Pack:
@@ -252,7 +251,7 @@ def _visit(
     return shadow
 
 
-@inline
+@lean
 def _enter(
     strips: Strips, roofs: np.ndarray, pack: Rays, spread: tuple | None, step: int, lane: int, own: Pack, k: int
 ) -> tuple[tuple, Pack, Pack]:
@@ -274,7 +273,7 @@ def _enter(
     return (index, (first, last, f32(low), f32(high), nearest)), own + climb(pack, at), rate
 
 
-@inline
+@lean
 def _open(
     scene: tuple, place: tuple, spread: tuple | None, ray: Pack, rate: Pack, done: int, shadow: Pack
 ) -> tuple[Pack, int]:
@@ -288,7 +287,7 @@ def _open(
     return best, runs
 
 
-@inline
+@lean
 def _roof(roofs: np.ndarray, index: int, row: int, crossed: tuple, spread: tuple | None) -> Pack:
     (first, last, low, high, _), pitch = crossed, roofs.shape[2]
     index += row * pitch

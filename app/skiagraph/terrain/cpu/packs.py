@@ -8,15 +8,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic, models, overload, register_model
-
-from skiagraph.core.jit import inline
 
 WIDTH = 16
 _FLOATS, _FLAGS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 
 Pack = Any
+lean = njit(error_model="numpy", fastmath={"contract"}, forceinline=True, no_cfunc_wrapper=True, _nrt=False)
+"""`core.jit.inline`, but it counts no references to the arrays in its tuples, which can cost more than its work."""
 
 
 class _Vector(types.Type):
@@ -125,17 +125,17 @@ def store(_: Any, array: Any, index: Any, pack: Any) -> Any:
     return types.void(array, types.int64, pack), build
 
 
-@inline
+@lean
 def full(value: float) -> Pack:
     return where(mask_of(0), value, value)
 
 
-@inline
+@lean
 def upper(known: Pack, other: Pack) -> Pack:
     """The maximum, but `known` if either is NaN."""
     return where(other > known, other, known)
 
 
-@inline
+@lean
 def lower(known: Pack, other: Pack) -> Pack:
     return where(known > other, other, known)

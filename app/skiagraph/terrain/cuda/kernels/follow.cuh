@@ -14,7 +14,7 @@ struct Strips {
 
 // A lane's heights over `level`. Beyond the map that is NaN, so that loads need no branch.
 struct Lane {
-    int lane, stride;
+    unsigned lane, stride;
     float level;
 
     __device__ Lane(const Strips& map, int at, float own) : stride(4 * map.lane_stride) {
@@ -22,7 +22,7 @@ struct Lane {
         lane = inside ? at : 0, level = inside ? own : NO_DATA;
     }
     __device__ float in(const float* row) const {
-        return __ldg((const float*)((const char*)row + (long long)lane * stride)) - level;
+        return __ldg((const float*)((const char*)row + (size_t)lane * stride)) - level;
     }
 };
 
