@@ -1,10 +1,16 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
-from scipy.ndimage import label
+from scipy.ndimage import label, map_coordinates
 
 import skiagraph as sg
 from oracles.terrain import marched, rough_ground
 from skiagraph.terrain import Terrain, shadow_height
+from skiagraph.terrain.backends import ground_on
+from skiagraph.terrain.sunlight.rays import LANE, course
+from skiagraph.terrain.sunlight.surface import Surface
+from skiagraph.terrain.sunlight.sweep import LitSum, Sun
 
 pytestmark = pytest.mark.emulated
 
@@ -120,6 +126,55 @@ def test_exact_method_follows_the_definition(backend, azimuth):
     shadow = shadow_height(Terrain(heights, cell_size_m), azimuth, 15, method="exact", backend=backend)
     excess = shadow - marched(heights, cell_size_m, azimuth, 15)
     assert -1e-3 < excess.min() <= excess.max() < 0.01
+
+
+@pytest.mark.parametrize(("azimuth", "elevation"), [(12, 0.3), (163, 4), (199, 0.05)])
+def test_a_ray_that_grazes_many_stones_finds_the_highest(backend, azimuth, elevation):
+    heights = np.random.default_rng(0).random((150, 24)).astype(np.float32)
+    heights[140, 3::7] = 9
+    shadow = shadow_height(Terrain(heights, 1), azimuth, elevation, backend=backend)
+    excess = shadow - marched(heights, (1, 1), azimuth, elevation)
+    assert -1e-5 < excess.min() <= excess.max() < 0.01
+
+
+def test_a_mast_shades_cells_thousands_of_steps_away(backend):
+    heights = np.zeros((2, 3000))
+    heights[:, 0] = 100
+    expected = np.maximum(100 - np.arange(3000) * tan(2), 0)
+    shadow = shadow_height(Terrain(heights, 1), 270, 2, backend=backend)
+    np.testing.assert_allclose(shadow[1, 1:], expected[1:], atol=1e-3)
+
+
+def along_its_own_ray(heights, surface, sky, row, column):
+    """One cell's shadow, from samples on every grid line that its course meets and closely between."""
+    south, east, tangent = surface.own_sun(sky, row, column)
+    by_rows, sense, _, drift, curl, length, stretch = course(south, east, surface.rows[row], True)
+    steps = np.arange(max(heights.shape) + 1)
+    k = np.arange(64 * steps[-1]) / 64
+    aside = steps * (drift + steps * curl) / LANE
+    for n, (start, end) in enumerate(pairwise(aside)):
+        k = np.append(k, n + (np.arange(np.ceil(min(start, end)), max(start, end)) - start) / (end - start))
+    down, across = (sense * k, np.interp(k, steps, aside))[:: 1 if by_rows else -1]
+    ground = map_coordinates(heights, np.round([row + down, column + across], 9), float, 1, cval=np.nan)
+    metres = k * (length + k * stretch)
+    return np.nanmax(ground - metres * (tangent + metres * surface.fall_per_m2)) - heights[row, column]
+
+
+@pytest.mark.parametrize(("cell_m", "azimuth"), [(30, 45), (30, 200), (900, 88), (900, 132), (900, 351)])
+def test_rays_that_stray_from_one_another_are_each_right(backend, cell_m, azimuth):
+    heights = rough_ground((110, 120)).astype(np.float32) * cell_m / 30
+    latitudes = np.radians(80) - (np.arange(110) - 54.5) * cell_m / 6371e3
+    widths = cell_m * np.cos(latitudes) / np.cos(np.radians(80))
+    surface = Surface(heights.shape, np.column_stack([np.full(110, cell_m), widths]), 6371e3)
+    sun, cells = Sun(azimuth, 2), np.random.default_rng(0).integers(1, 109, (150, 2))
+    with ground_on(backend, heights, surface) as ground:
+        ground.cast(sun, "exact", seen="unrefracted")
+        shadow = ground.read().copy()
+        ground.fill(1)
+        ground.cast(sun, "exact", LitSum(2, above=cell_m), "unrefracted")
+        np.testing.assert_array_equal(ground.read(), np.where(shadow <= cell_m + 1e-3, 3, 1))
+    expected = [along_its_own_ray(heights, surface, surface.sky(sun, "unrefracted"), *at) for at in cells]
+    np.testing.assert_allclose(shadow[tuple(cells.T)], expected, atol=1e-4 * cell_m)
 
 
 def test_long_shadows_cross_every_tile_and_band(backend):

@@ -6,10 +6,11 @@ import numpy as np
 from numba import float32 as f32
 from numba import uint64 as u64
 
-from skiagraph.terrain.cpu.packs import WIDTH, Pack, agree, lean, load, lower, pick, upper, where
+from skiagraph.terrain.cpu.packs import WIDTH, Pack, bits, full, lean, load, lower, pick, upper, where
 from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS
 
-SLACK = 8
+RUN = 4
+SLACK = 2 * RUN
 """More lanes than a straight ray crosses in a run."""
 VOIDS = WIDTH + 2 * SLACK
 
@@ -24,7 +25,7 @@ class Land(NamedTuple):
 
 
 class Rays(NamedTuple):
-    """As `rays.course` has them. Where they are alike, a number stands for a pack."""
+    """As `rays.course` has them. Where they are alike, numbers stand for all packs but the tangents."""
 
     drift: int
     curl: int
@@ -46,7 +47,7 @@ class Patches(NamedTuple):
     cells: np.ndarray
     """The two ends of the side by which the ray leaves, and of the opposite side."""
     numbers: np.ndarray
-    """Where on that side; the parabola's bend for a unit of twist, and for none; the distance, and its fall."""
+    """Where on that side; the parabola's bend for a unit of twist and for none; metres, and their fall."""
     drift: int
 
 
@@ -90,7 +91,7 @@ def _between(a: Pack, b: Pack, part: Pack) -> Pack:
 @lean
 def _peak(start: Pack, end: Pack, bend: Pack) -> Pack:
     """Its crest lies between the ends where it bends by more than they differ."""
-    bulge = lower(bend + upper(end - start, start - end), f32(0))
+    bulge = lower(f32(0), bend + upper(end - start, start - end))
     return upper(end, upper(end, start) - f32(0.25) * (bulge * bulge / bend))
 
 
@@ -100,7 +101,7 @@ def follow(
 ) -> tuple[Pack, int]:
     """All take the turns of ray `leader`. Also returns the bits of those whose turns they really were."""
     last = lower(rays.most, f32(stop))
-    agreed, stop = agree(last == pick(last, leader)), int(pick(last, leader))
+    agreed, stop = bits(last == pick(last, leader)), int(pick(last, leader))
     arch = rays.stretch * rays.tangent + rays.fall * rays.length * rays.length
     pace, swerve = in_lanes(rays.drift) + rays.more_drift, in_lanes(rays.curl) + rays.more_curl
     while k < stop:
@@ -112,13 +113,16 @@ def follow(
         part = fraction + sign * at * (rays.more_drift + at * rays.more_curl)
         more = floor(pick(part, leader))
         i, part, speed = lane + turn * (whole + more), part - f32(more), speed * sign
-        agreed &= agree(part >= f32(0)) & agree(f32(1) > part)
+        agreed &= bits(part >= f32(0)) & bits(f32(1) > part)
         near_here, near_next = heights_at(land, step + k, i) - own, heights_at(land, step + k, i + turn) - own
         start = _between(near_here, near_next, part) - climb(rays, at)
-        top, whole_step = upper(top, start), speed * f32(0) + f32(1)
+        top = upper(top, start)
         while k < stop and pick(speed, leader) >= 0:
-            k, at, part, left = k + 1, at + f32(1), part + speed, whole_step
-            far_here, far_next = heights_at(land, step + k, i) - own, heights_at(land, step + k, i + turn) - own
+            k, at, part, left = k + 1, at + f32(1), part + speed, full(1)
+            far_here, far_next = (
+                heights_at(land, step + k, i) - own,
+                heights_at(land, step + k, i + turn) - own,
+            )
             while pick(part, leader) >= 1:
                 part, i = part - f32(1), i + turn
                 back = part / speed
@@ -131,7 +135,7 @@ def follow(
             end = _between(far_here, far_next, part) - climb(rays, at)
             bend = (far_next - far_here - (near_next - near_here)) * speed - arch
             top = upper(top, _peak(start, end, bend * (left * left)))
-            agreed &= agree(part >= f32(0)) & agree(f32(1) > part) & agree(speed >= f32(0))
+            agreed &= bits(part >= f32(0)) & bits(f32(1) > part) & bits(speed >= f32(0))
             start, near_here, near_next, speed = end, far_here, far_next, speed + (sign + sign) * swerve
     return top, agreed | 1 << leader
 
@@ -144,7 +148,10 @@ def patches_along(land: Land, drift: int, steps: int, length: float, fall: float
     crosses, back = np.diff(lane, prepend=0) > 0, part / (speed or 1)
     near, aside = -land.step_stride, np.full_like(here, turn)
     # A step ends on a row, between two lanes. Before that it may cross a lane, between two rows.
-    cells = [[here, here + near, here - aside, here - aside + near], [here, here + aside, here + near, here + near + aside]]
+    cells = [
+        [here, here + near, here - aside, here - aside + near],
+        [here, here + aside, here + near, here + near + aside],
+    ]
     span, at = np.array([1 - back, np.where(crosses, back, 1)]), np.array([k - back, k])
     twist = speed * span**2 * [[-1], [1]]
     numbers = [back, part], twist, fall * (length * span) ** 2, length * at, fall * (length * at) ** 2
@@ -157,7 +164,7 @@ def patches_along(land: Land, drift: int, steps: int, length: float, fall: float
 def follow_alike(
     land: Land, patches: Patches, tangent: Pack, step: int, lane: int, own: Pack, k: int, stop: int, top: Pack
 ) -> Pack:
-    """`follow` for rays that are alike, whose turns have been worked out once for all."""
+    """`follow` over a run for rays that are alike, whose turns have been worked out once for all."""
     if k >= stop or not -VOIDS + SLACK <= lane + (k * patches.drift >> LANE_BITS) <= land.lanes + SLACK:
         return top
     cell, first = land.origin + step * land.step_stride + lane, patches.ends[u64(k)]
@@ -172,7 +179,9 @@ def follow_alike(
 
 
 @lean
-def _patch_end(land: Land, patches: Patches, n: int, cell: int, tangent: Pack, own: Pack) -> tuple[Pack, Pack]:
+def _patch_end(
+    land: Land, patches: Patches, n: int, cell: int, tangent: Pack, own: Pack
+) -> tuple[Pack, Pack]:
     """The ground over the ray where it leaves a patch, and the rise along that side."""
     ground, share = load(land.cells, cell + patches.cells[n, 0]), patches.numbers[n, 0]
     rise = load(land.cells, cell + patches.cells[n, 1]) - ground

@@ -9,6 +9,7 @@ from skiagraph.core.timing import timed
 from skiagraph.terrain.cpu import march
 from skiagraph.terrain.cpu.follow import VOIDS, Land, patches_along
 from skiagraph.terrain.cpu.packs import WIDTH
+from skiagraph.terrain.cpu.roofs import LEG, roof_legs, roof_rests, roofs_shape
 from skiagraph.terrain.ground import Ground
 from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.strips import Strips, alike, by_quadrant, is_even
@@ -27,18 +28,18 @@ class Marcher:
         unlike = sky, air_table(), self._surface.rows, self._surface.columns
         summed = (float(tally.weight), float(tally.above)) if tally else (0.0, math.nan)
         wanted, fall = np.zeros(4, np.int32), self._surface.fall_per_m2
-        for strips in by_quadrant(self._surface, sky, march.LEG, wanted.tolist):
-            with timed("roof legs"):
+        for strips in by_quadrant(self._surface, sky, LEG, wanted.tolist):
+            with timed("roof strips"):
                 land, roofs = self._land(strips), self._roofs(strips)
-                line = patches_along(land, strips.drift, march.LEG, 1, 0)
-                spread(march.roof_legs, strips.legs, land, strips, line, roofs)
-                spread(march.roof_rests, strips.legs, strips, self._range[1], roofs)
+                line = patches_along(land, strips.drift, LEG, 1, 0)
+                spread(roof_legs, strips.legs, land, strips, line, roofs)
+                spread(roof_rests, strips.legs, strips, self._range[1], roofs)
             rays: tuple = None, unlike
             if self._even and not sky.turns:
                 shared = alike(self._surface, sky, strips)
                 rays = (shared, patches_along(land, strips.drift, strips.steps, shared.length, fall)), None
             arguments = *rays, fall, land, strips, roofs, self._range, summed, wanted, out.ravel()
-            tiles = -(-strips.steps // march.LEG) * -(-strips.lanes // WIDTH)
+            tiles = -(-strips.steps // LEG) * -(-strips.lanes // WIDTH)
             chunks = max(4, self._heights.size // 1_000_000)  # small ranges, so that a cancel is soon heard
             with timed("march cells"):
                 spread(march.march_legs, tiles, *arguments, chunks_per_thread=chunks)
@@ -49,7 +50,9 @@ class Marcher:
         if by_rows not in self._turned:
             self._turned.clear()
             heights = self._heights if by_rows else self._heights.T
-            cells = self._turned[by_rows] = np.full((strips.steps, strips.lanes + 2 * VOIDS), np.nan, np.float32)
+            cells = self._turned[by_rows] = np.full(
+                (strips.steps, strips.lanes + 2 * VOIDS), np.nan, np.float32
+            )
             for lane in range(0, strips.lanes, 256):  # so that a transpose stays in the cache
                 cells[:, VOIDS:-VOIDS][:, lane : lane + 256] = heights[:, lane : lane + 256]
         cells = self._turned[by_rows]
@@ -58,7 +61,7 @@ class Marcher:
         return Land(cells, origin + VOIDS, stride, strips.lanes)
 
     def _roofs(self, strips: Strips) -> np.ndarray:
-        shape = strips.legs, march.ROOF_ROWS, -(-strips.count // WIDTH) * WIDTH + 2 * march.PAD
+        shape = roofs_shape(strips)
         if math.prod(shape) > self._room.size:
             self._room = np.empty(math.prod(shape), np.float32)
         return self._room[: math.prod(shape)].reshape(shape)

@@ -15,8 +15,9 @@ WIDTH = 16
 _FLOATS, _FLAGS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(ir.IntType(1), WIDTH)
 
 Pack = Any
-lean = njit(error_model="numpy", fastmath={"contract"}, forceinline=True, no_cfunc_wrapper=True, _nrt=False)
-"""`core.jit.inline`, but it counts no references to the arrays in its tuples, which can cost more than its work."""
+_BARE: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+lean = njit(error_model="numpy", fastmath={"contract"}, forceinline=True, **_BARE)
+"""`core.jit.inline` without counting references to arrays, which can cost more than a pack's work."""
 
 
 class _Vector(types.Type):
@@ -50,13 +51,15 @@ def _on_vectors(result: Any, kinds: tuple, emit: Callable[..., Any]) -> Any:
 def _define(name: str, result: Any, emit: Callable[..., Any]) -> None:
     operation = intrinsic(lambda _, a, b: _on_vectors(result, (a, b), emit))
     for function in filter(None, (getattr(operator, name), getattr(operator, f"i{name}", None))):
-        overload(function, jit_options={"forceinline": True})(
+        overload(function, jit_options={"forceinline": True, **_BARE})(
             lambda a, b: (lambda a, b: operation(a, b)) if _PACK in (a, b) else None
         )
 
 
 for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define(_name, _PACK, lambda builder, a, b, how=_instruction: getattr(builder, how)(a, b, flags=["contract"]))
+    _define(
+        _name, _PACK, lambda builder, a, b, how=_instruction: getattr(builder, how)(a, b, flags=["contract"])
+    )
 for _name, _sign in {"gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(_name, _MASK, lambda builder, a, b, sign=_sign: builder.fcmp_ordered(sign, a, b))
 
@@ -68,22 +71,14 @@ def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
     return _on_vectors(_PACK, (mask, a, b), lambda builder, *values: builder.select(*values))
 
 
-def _to_bits(builder: Any, flags: Any) -> Any:
-    return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
-
-
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """A comparison's results as the bits of an integer."""
-    return _on_vectors(types.int64, (mask,), _to_bits)
 
+    def emit(builder: Any, flags: Any) -> Any:
+        return builder.zext(builder.bitcast(flags, ir.IntType(WIDTH)), ir.IntType(64))
 
-@intrinsic
-def agree(_: Any, mask: Any) -> Any:
-    """`bits` of what is known to hold for one element, so for all if it is about numbers."""
-    if mask == _MASK:
-        return _on_vectors(types.int64, (mask,), _to_bits)
-    return types.int64(mask), lambda *_: ir.IntType(64)(-1)
+    return _on_vectors(types.int64, (mask,), emit)
 
 
 @intrinsic
@@ -96,10 +91,7 @@ def mask_of(_: Any, bits: Any) -> Any:
 
 @intrinsic
 def pick(_: Any, pack: Any, index: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values) if pack == _PACK else values[0]
-
-    return (types.float32 if pack == _PACK else pack)(pack, types.int64), build
+    return types.float32(pack, types.int64), lambda _, builder, __, values: builder.extract_element(*values)
 
 
 def _address(context: Any, builder: Any, array: Any, values: Any) -> Any:
@@ -120,7 +112,9 @@ def load(_: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, index: Any, pack: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(_spread(context, builder, values[2], pack), _address(context, builder, array, values), 4)
+        builder.store(
+            _spread(context, builder, values[2], pack), _address(context, builder, array, values), 4
+        )
 
     return types.void(array, types.int64, pack), build
 

@@ -13,7 +13,7 @@ from skiagraph.terrain.cuda import structs
 from skiagraph.terrain.cuda.launches import KERNELS
 from skiagraph.terrain.sunlight import formulas
 from skiagraph.terrain.sunlight.rays import LANE_BITS, Sky
-from skiagraph.terrain.sunlight.strips import SWAY, Alike, Strips, alike, by_quadrant, is_even
+from skiagraph.terrain.sunlight.strips import FAR_LEGS, SWAY, Alike, Strips, alike, by_quadrant, is_even
 from skiagraph.terrain.sunlight.sweep import LitSum
 
 _MARCHED = 64_000  # cells in a launch, for each multiprocessor: well clear of a display's watchdog
@@ -25,7 +25,14 @@ _ALIKE = struct("Alike", **fields_of(Alike))
 
 @cache
 def _exact(tally: bool, stray: bool) -> Program:
-    sizes = {"LANE_BITS": LANE_BITS, "RUN": _RUN, "RUNS": _RUNS, "BEST": _BEST, "SWAY": SWAY}
+    sizes = {
+        "LANE_BITS": LANE_BITS,
+        "RUN": _RUN,
+        "RUNS": _RUNS,
+        "BEST": _BEST,
+        "SWAY": SWAY,
+        "FAR_LEGS": FAR_LEGS,
+    }
     return Program(
         KERNELS / "exact.cu",
         {"REAL": "double", "TALLY": tally, "STRAY": stray, **sizes},
@@ -66,4 +73,6 @@ class Marcher:
                     synchronize()  # so that a cancel is heard, and the window's drawing gets its turn
                 report()
                 grid = blocks(columns, block[0]), blocks(min(band, rows - first), block[1])
-                kernel(program, "march_cells")(grid, block, *arguments, first, wanted, structs.result(out, tally))
+                kernel(program, "march_cells")(
+                    grid, block, *arguments, first, wanted, structs.result(out, tally)
+                )

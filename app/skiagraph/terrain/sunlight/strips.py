@@ -11,7 +11,9 @@ from skiagraph.terrain.sunlight.surface import Surface
 
 SWAY = 2
 """Lanes by which a ray may stray from its strip, and still trust the roof over the rest of it."""
-_STEEPEST_M = 1000.0  # in a step. Any sink gives true bounds, but a huge one would round the heights away.
+FAR_LEGS = 64
+"""Beyond so many, that roof takes all ground to be as high as the highest, which bounds its cost."""
+_STEEPEST_M = 1000.0  # any sink gives true roofs, but a huge one would round the heights away
 
 
 class Strips(NamedTuple):
@@ -22,7 +24,7 @@ class Strips(NamedTuple):
     steps: int
     lanes: int
     origin: int
-    """Steps count towards the sun. (step, lane) is cell `origin + step * step_stride + lane * lane_stride`."""
+    """Steps count sunwards. A cell's index is `origin + step * step_stride + lane * lane_stride`."""
     step_stride: int
     lane_stride: int
     drift: int
@@ -36,8 +38,10 @@ class Strips(NamedTuple):
     """The strips of a leg."""
 
 
-def by_quadrant(surface: Surface, sky: Sky, leg_steps: int, wanted: Callable[[], Iterable[int]]) -> Iterator[Strips]:
-    """Those of the middle cell's quadrant. Then those of the others in which `wanted()` has found a ray."""
+def by_quadrant(
+    surface: Surface, sky: Sky, leg_steps: int, wanted: Callable[[], Iterable[int]]
+) -> Iterator[Strips]:
+    """Those of the middle cell's quadrant, and then of the others that its pass has marked as `wanted`."""
     rows, columns = surface.shape
     south, east, tangent = surface.own_sun(sky, rows // 2, columns // 2)
     dy, dx = surface.row_cell_size_m[rows // 2].tolist()
@@ -52,7 +56,9 @@ def by_quadrant(surface: Surface, sky: Sky, leg_steps: int, wanted: Callable[[],
         aside = abs(drift) * leg_steps // LANE + 1
         frame = quadrant, steps, lanes, origin, step_stride, lane_stride
         sink = min(max(tangent * length, -_STEEPEST_M), _STEEPEST_M)
-        return Strips(*frame, drift, sink, -(-steps // leg_steps), aside if drift > 0 else 1, lanes + aside + 1)
+        return Strips(
+            *frame, drift, sink, -(-steps // leg_steps), aside if drift > 0 else 1, lanes + aside + 1
+        )
 
     first = 2 + (down > 0) if abs(down) >= abs(across) else int(across > 0)
     yield strips(first)

@@ -4,8 +4,9 @@
 // To find those, the map is cut into legs of RUNS runs, and each leg into strips along the light, one lane wide.
 // Each run of a strip gets a roof: a plane that climbs like a ray, slopes across the strip, and is nowhere under the
 // ground. A patch has no summit, so the roof need only clear the strip's two edges and the cell centres between them.
-// Each leg of a strip gets a roof over those. A ray asks whichever strips it passes through, so one that strays from
-// their direction is slower but as right. Bound by issue.
+// Each leg of a strip gets a roof over those, and one over all that lies beyond. A ray notes the runs whose roofs
+// are highest above it, and follows them in that order for as long as one is above its shadow: mostly one or two.
+// It asks whichever strips it passes through, so one that strays from them is slower but as right. Bound by issue.
 #include "follow.cuh"
 #include "result.cuh"
 
@@ -68,13 +69,14 @@ extern "C" __global__ void roof_legs(Strips strips, Roof* roofs) {
     runs[OWN] = {left, right - left};
 }
 
-// It also covers the SWAY strips on either side.
+// The roof over the rest of a strip also covers the SWAY strips on either side.
 extern "C" __global__ void roof_rests(Strips strips, float highest, Roof* roofs) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x, first = index / strips.count;
     if (first >= strips.legs) return;
     const int strip = index % strips.count;
     float top = EMPTY;
-    for (int leg = first, k = 0; leg < strips.legs && highest - k * strips.sink > top; leg++, k += LEG) {
+    for (int leg = first, k = 0; leg < strips.legs && k <= FAR_LEGS * LEG && highest - k * strips.sink > top; leg++, k += LEG) {
+        if (k == FAR_LEGS * LEG) top = highest - k * strips.sink;
         const int middle = strip + whole(k * strips.drift);
         if (middle + SWAY + 1 < 0 || middle - SWAY >= strips.count) break;
 #pragma unroll
@@ -183,7 +185,6 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
     };
 
     // The BEST highest roofs, in order. Positive floats sort as integers, and their last bits make room for the run.
-    const int mask = run_mask;
     int best[BEST];
 #pragma unroll
     for (int& key : best) key = 0;
@@ -191,20 +192,20 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
     survey(floor, [&](int first, const float* over) {
 #pragma unroll
         for (int run = 0; run < RUNS; run++) {
-            int key = (__float_as_int(over[run]) & ~mask) | (first + run);
+            int key = (__float_as_int(over[run]) & ~run_mask) | (first + run);
 #pragma unroll
             for (int& kept : best) {
                 const int lower = min(kept, key);
                 kept = max(kept, key), key = lower;
             }
         }
-        floor = fmaxf(floor, __int_as_float(best[BEST - 1] & ~mask));
+        floor = fmaxf(floor, __int_as_float(best[BEST - 1] & ~run_mask));
     });
-    auto matters = [&](int key) { return key && (key | mask) > __float_as_int(shadow) && !settled(); };
+    auto matters = [&](int key) { return key && (key | run_mask) > __float_as_int(shadow) && !settled(); };
     int tried = 0;
 #pragma unroll 1
     for (; tried < BEST && matters(best[0]); tried++) {
-        visit(best[0] & mask);
+        visit(best[0] & run_mask);
 #pragma unroll
         for (int i = 0; i + 1 < BEST; i++) best[i] = best[i + 1];
     }
