@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 import pytest
-import rasterio
 
 import skiagraph as sg
 from oracles import energy
@@ -137,6 +136,7 @@ def test_the_polar_night_has_no_light(backend, greensboro):
 
 
 def test_files_and_messages_say_which_sky_they_had(tmp_path, capsys):
+    rasterio = pytest.importorskip("rasterio")
     np.save(tmp_path / "land.npy", np.zeros((3, 3)))
     words = (
         f"shadow {tmp_path}/land.npy --cell-size 1 --latitude 36.1 --longitude -79.95 -o {tmp_path}/out.tif"
