@@ -154,15 +154,21 @@ def along_its_own_ray(heights, surface, sky, row, column):
     aside = steps * (drift + steps * curl) / LANE
     for n, (start, end) in enumerate(pairwise(aside)):
         k = np.append(k, n + (np.arange(np.ceil(min(start, end)), max(start, end)) - start) / (end - start))
-    down, across = (sense * k, np.interp(k, steps, aside))[:: 1 if by_rows else -1]
-    ground = map_coordinates(heights, np.round([row + down, column + across], 9), float, 1, cval=np.nan)
-    metres = k * (length + k * stretch)
-    return np.nanmax(ground - metres * (tangent + metres * surface.fall_per_m2)) - heights[row, column]
+
+    def over(k):
+        down, across = (sense * k, np.interp(k, steps, aside))[:: 1 if by_rows else -1]
+        ground = map_coordinates(heights, np.round([row + down, column + across], 9), float, 1, cval=np.nan)
+        metres = k * (length + k * stretch)
+        return ground - metres * (tangent + metres * surface.fall_per_m2) - heights[row, column]
+
+    crest = k[np.nanargmax(over(k))]
+    return np.nanmax(over(np.maximum(crest + np.arange(-64, 65) / 64**2, 0)))
 
 
 @pytest.mark.parametrize(("cell_m", "azimuth"), [(30, 45), (30, 200), (900, 88), (900, 132), (900, 351)])
 def test_rays_that_stray_from_one_another_are_each_right(backend, cell_m, azimuth):
     heights = rough_ground((110, 120)).astype(np.float32) * cell_m / 30
+    heights[[0, -1], ::20] = heights[::20, [0, -1]] = 60 * cell_m  # masts, which a ray may stray into
     latitudes = np.radians(80) - (np.arange(110) - 54.5) * cell_m / 6371e3
     widths = cell_m * np.cos(latitudes) / np.cos(np.radians(80))
     surface = Surface(heights.shape, np.column_stack([np.full(110, cell_m), widths]), 6371e3)

@@ -51,20 +51,8 @@ def march_legs(
                 pack, spread, ours[n] = _aim(unlike, fall, strips, step, lane, lanes, table, wanted)
                 patches = None
             if alike is not None:
-                (shared, patches), zero, aside = (
-                    alike,
-                    f32(0),
-                    load(_COUNTED, 0) + (lane - (strips.lanes - 1) / 2),
-                )
-                tangent = (
-                    shared.tangent
-                    + (step - (strips.steps - 1) / 2) * shared.per_step
-                    + aside * shared.per_lane
-                )
-                pack = Rays(
-                    strips.drift, 0, zero, zero, f32(np.inf), f32(shared.length), zero, tangent, f32(fall)
-                )
-                spread, ours[n] = None, 2**lanes - 1
+                pack, spread, ours[n] = _aim_alike(alike[0], fall, strips, step, lane), None, 2**lanes - 1
+                patches = alike[1]
             own = where(mask_of(ours[n]), heights_at(land, step, lane), f32(np.nan))
             shadow = full(0)
             if bits(f32(0) > pack.tangent):
@@ -77,14 +65,18 @@ def march_legs(
         for i in range(lanes if strips.quadrant < 2 else steps):  # along the map's rows
             for j in range(steps if strips.quadrant < 2 else lanes):
                 n, m = (j, i) if strips.quadrant < 2 else (i, j)
-                cell, value = (
-                    u64(corner + n * strips.step_stride + m * strips.lane_stride),
-                    shadows[u64(n), u64(m)],
-                )
-                if unlike is None or ours[n] >> m & 1:
-                    out[cell] = (
-                        value if above != above else out[cell] + f32(weight) * f32(value <= f32(above))
-                    )
+                if unlike is not None and not ours[n] >> m & 1:
+                    continue
+                cell = u64(corner + n * strips.step_stride + m * strips.lane_stride)
+                value = shadows[u64(n), u64(m)]
+                out[cell] = value if above != above else out[cell] + f32(weight) * f32(value <= f32(above))
+
+
+@lean
+def _aim_alike(alike: Alike, fall: float, strips: Strips, step: int, lane: int) -> Rays:
+    along, aside = step - (strips.steps - 1) / 2, load(_COUNTED, 0) + (lane - (strips.lanes - 1) / 2)
+    tangent, zero = alike.tangent + along * alike.per_step + aside * alike.per_lane, f32(0)
+    return Rays(strips.drift, 0, zero, zero, f32(np.inf), f32(alike.length), zero, tangent, f32(fall))
 
 
 @lean

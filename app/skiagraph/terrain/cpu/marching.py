@@ -50,11 +50,10 @@ class Marcher:
         if by_rows not in self._turned:
             self._turned.clear()
             heights = self._heights if by_rows else self._heights.T
-            cells = self._turned[by_rows] = np.full(
-                (strips.steps, strips.lanes + 2 * VOIDS), np.nan, np.float32
-            )
+            cells = np.full((strips.steps, strips.lanes + 2 * VOIDS), np.nan, np.float32)
             for lane in range(0, strips.lanes, 256):  # so that a transpose stays in the cache
                 cells[:, VOIDS:-VOIDS][:, lane : lane + 256] = heights[:, lane : lane + 256]
+            self._turned[by_rows] = cells
         cells = self._turned[by_rows]
         pitch = cells.shape[1]
         origin, stride = (0, pitch) if strips.quadrant % 2 else (cells.size - pitch, -pitch)

@@ -39,7 +39,8 @@ extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ he
     Ray<false> line = {strips.drift};
     line.length = 1, line.tangent = strips.sink;
     const int lane = strip - strips.margin;
-    const float left = edges[run][x] = line.follow(strips, heights, step, lane, 0, first, stop, EMPTY) + first * strips.sink;
+    const float left = line.follow(strips, heights, step, lane, 0, first, stop, EMPTY) + first * strips.sink;
+    edges[run][x] = left;
     __syncthreads();
     if (x == 31) return;
     const float right = strip + 1 < strips.count ? edges[run][x + 1] : EMPTY;
@@ -75,7 +76,8 @@ extern "C" __global__ void roof_rests(Strips strips, float highest, Roof* roofs)
     if (first >= strips.legs) return;
     const int strip = index % strips.count;
     float top = EMPTY;
-    for (int leg = first, k = 0; leg < strips.legs && k <= FAR_LEGS * LEG && highest - k * strips.sink > top; leg++, k += LEG) {
+    const int stop = min(first + FAR_LEGS + 1, strips.legs);
+    for (int leg = first, k = 0; leg < stop && highest - k * strips.sink > top; leg++, k += LEG) {
         if (k == FAR_LEGS * LEG) top = highest - k * strips.sink;
         const int middle = strip + whole(k * strips.drift);
         if (middle + SWAY + 1 < 0 || middle - SWAY >= strips.count) break;
@@ -128,7 +130,8 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
     const float reach = fminf(last, __fdividef((STRAY ? 2 : 1) * (highest - own), ray.tangent * ray.length) + 1);
     const float veer = STRAY ? in_lanes(ray.drift) - in_lanes(strips.drift) : 0;
     const float slowest = ray.tangent * (STRAY ? fmaf(2 * reach, fminf(ray.stretch, 0), ray.length) : ray.length);
-    const bool steady = ray.tangent > 0 && strips.sink > 0 && reach * fmaf(reach, fabsf(ray.swerve), fabsf(veer)) <= SWAY;
+    const float sway = reach * fmaf(reach, fabsf(ray.swerve), fabsf(veer));
+    const bool steady = ray.tangent > 0 && strips.sink > 0 && sway <= SWAY;
     const float behind = steady ? reach * fminf(slowest - strips.sink, 0) : NO_DATA;
 
     // Hands over how far a leg's roofs are above the ray, which has `done` so much of it, if that may exceed `floor`.
