@@ -13,9 +13,11 @@ if TYPE_CHECKING:
     from skiagraph.drr.registration.xrays import load_xray
     from skiagraph.drr.treatment.plan import load_plan
     from skiagraph.flame import load_flames
+    from skiagraph.printing import save_map
     from skiagraph.samples import load_sample
     from skiagraph.showing import show
     from skiagraph.terrain import Terrain, load_terrain
+    from skiagraph.terrain.drape.load import load_drape
     from skiagraph.terrain.features.load import load_features
     from skiagraph.terrain.weather import load_weather
     from skiagraph.volume import Volume, load_volume, save_volume
@@ -29,6 +31,7 @@ __all__ = [
     "drr",
     "filters",
     "flame",
+    "load_drape",
     "load_features",
     "load_flames",
     "load_plan",
@@ -37,6 +40,7 @@ __all__ = [
     "load_volume",
     "load_weather",
     "load_xray",
+    "save_map",
     "save_volume",
     "show",
     "terrain",
@@ -47,6 +51,7 @@ _HOMES = {
     "SkiagraphWarning": "core.errors",
     "Terrain": "terrain",
     "Volume": "volume",
+    "load_drape": "terrain.drape.load",
     "load_features": "terrain.features.load",
     "load_weather": "terrain.weather",
     "load_flames": "flame",
@@ -55,6 +60,7 @@ _HOMES = {
     "load_terrain": "terrain",
     "load_volume": "volume",
     "load_xray": "drr.registration.xrays",
+    "save_map": "printing",
     "save_volume": "volume",
     "show": "showing",
 }

@@ -48,6 +48,8 @@ def test_no_export_holds_a_name(exported, tmp_path):
         for suffix in export.formats.keys() & {".png", ".tif", ".jpg", ".dcm", ".gif", ".mp4"}:
             if export.title.startswith("Movie"):
                 exported.export(export.title, out / f"{number}{suffix}", briefly)
+            elif export.title == "Print…":
+                exported.export("Print", out / f"{number}{suffix}", small_print)
             else:
                 exported.export(export.title, out / f"{number}{suffix}")
     assert {".png", ".tif", ".gif", ".mp4"} <= {path.suffix for path in out.iterdir()}
@@ -62,6 +64,19 @@ def test_a_view_of_a_flame_holds_no_name(start, tmp_path):
     user.export("View as on screen", tmp_path / "figure.png")
     assert "blur" in (found := all_text(tmp_path / "figure.png"))
     assert not [word for word in SECRETS if word in found]
+
+
+def small_print(dialog):
+    dialog.paper.setCurrentText("A5")
+    dialog.dpi.setValue(50)
+    dialog.accept()
+
+
+def test_a_print_has_the_size_of_its_paper(exported, tmp_path):
+    exported.export("Print", tmp_path / "print.png", small_print)
+    with Image.open(tmp_path / "print.png") as picture:
+        assert picture.height == round(148 / 25.4 * 50)
+        assert picture.info["dpi"] == pytest.approx((50, 50), abs=0.02)
 
 
 def briefly(dialog):

@@ -24,6 +24,7 @@ from skiagraph.jobs.batches.sweeps import MOST_ROWS, Row
 from skiagraph.jobs.copying.packed import unpack
 from skiagraph.jobs.exporter import View, exporter_for
 from skiagraph.jobs.job import Job, load_source
+from skiagraph.jobs.paper import page
 from skiagraph.jobs.projects import DATA, SAMPLE, SUFFIX, Source, holds_project, load_project, spoken
 from skiagraph.jobs.workspaces import engine
 
@@ -273,16 +274,17 @@ class Planner:
         ]
 
     def _view(self, args: argparse.Namespace) -> View | None:
-        options = {"size": args.view_size, "region": args.region, "marks": args.marks}
+        options = page(args.view_size, args.dpi) | {"region": args.region, "marks": args.marks}
         options = {name: value for name, value in options.items() if value is not None}
         if args.view and not self._movie and self._suffix != ".png":
             raise ParameterError("A view is written as a .png or as a movie.")
         if args.view or self._movie:
             pane = args.views[args.view] if args.view else catalogue(self._workspace)["panes"][0]
-            return View.create(pane=pane, **options)
+            exporter_for(self._workspace).check(view := View.create(pane=pane, **options))
+            return view
         if options:
             raise ParameterError(
-                "--view-size, --marks and --region only change the picture that --view writes."
+                "--view-size, --dpi, --marks and --region only change the picture that --view writes."
             )
         return None
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.cli.inputs import add_inputs, add_reading
-from skiagraph.cli.options import VIEW, add_backend, add_params, section, size
+from skiagraph.cli.options import VIEW, add_backend, add_params, number, section, size
+from skiagraph.jobs.paper import paper_named
 
 _NAMES = """In a batch, OUT may hold {input}, {number} and swept names, as in 'out/{input}-{angle}.png'.
 Without them files are numbered. A manifest beside them lets a rerun skip what is finished."""
@@ -35,7 +36,7 @@ def add_job(
     parser.add_argument(
         "--packed", metavar="WORD", help="settings that have no option, from the window's Copy as command"
     )
-    parser.set_defaults(parser=parser, views={}, view=None, view_size=None, marks=None, region=None)
+    parser.set_defaults(parser=parser, views={}, view=None, view_size=None, dpi=None, marks=None, region=None)
     # For sweeps: options that cannot vary, other words with {fields}, and advice on a name that is no option.
     parser.set_defaults(unswept=(), templates=(), sweep_hint=lambda name: "")
 
@@ -64,9 +65,19 @@ def _add_view(parser: argparse.ArgumentParser, views: Mapping[str, str]) -> None
     add = section(parser, VIEW).add_argument
     which = {"choices": [*views]} if len(views) > 1 else {"action": "store_const", "const": next(iter(views))}
     add("--view", help="write that picture as an 8-bit PNG; a movie is always of a view", **which)
-    add("--view-size", type=size, metavar="WxH", help="its largest size. Default: 1280x720.")
+    help_text = "its largest size, in pixels or as a paper: A5 to A0, A4-portrait, Letter. Default: 1280x720."
+    add("--view-size", type=_size_or_paper, metavar="WxH", help=help_text)
+    help_text = "for a print: the file records it, and the marks grow with it. Default: 300 for a paper."
+    add("--dpi", type=number, metavar="N", help=help_text)
     add("--marks", action=argparse.BooleanOptionalAction, help="with its legends and captions. Default: on.")
     parser.set_defaults(views=views)
+
+
+def _size_or_paper(text: str) -> str | tuple[int, int]:
+    try:
+        return paper_named(text) or size(text)
+    except argparse.ArgumentTypeError as error:
+        raise argparse.ArgumentTypeError(f"{error}, or a paper, such as A3") from None
 
 
 def _add_batches(parser: argparse.ArgumentParser) -> None:

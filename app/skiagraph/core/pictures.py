@@ -27,7 +27,9 @@ _PIECE_BYTES = 2**20
 _PNG_COLOUR_TYPES = {1: 0, 3: 2, 4: 6}
 
 
-def write_png(path: Path, pixels: np.ndarray, text: Mapping[str, str] | None = None) -> None:
+def write_png(
+    path: Path, pixels: np.ndarray, text: Mapping[str, str] | None = None, dpi: float | None = None
+) -> None:
     """Write grey, RGB or RGBA pixels of uint8 or uint16, with text chunks. Pillow has no 16-bit colour."""
     rows, columns = pixels.shape[:2]
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
@@ -40,6 +42,8 @@ def write_png(path: Path, pixels: np.ndarray, text: Mapping[str, str] | None = N
     packed = _deflate(filtered.reshape(-1).data)
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(_PNG_SIGNATURE + _chunk(b"IHDR", header))
+        if dpi:
+            file.write(_chunk(b"pHYs", struct.pack(">IIB", *[round(dpi / 0.0254)] * 2, 1)))  # pixels a metre
         file.writelines(_text_chunk(*entry) for entry in {"Software": SOFTWARE, **(text or {})}.items())
         file.writelines(
             _chunk(b"IDAT", packed[start : start + 2**26]) for start in range(0, len(packed), 2**26)

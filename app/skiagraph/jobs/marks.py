@@ -40,6 +40,8 @@ class Shown(Generic[D, P]):
     """The picture, which may reach beyond the pane."""
     leading: bool = True
     """Of several panes, the one that carries what holds for all."""
+    printed: bool = False
+    """It is for paper, where no probe tells a value. Its pixels are then those of a screen: 96 to an inch."""
 
     @property
     def visible(self) -> Box:
@@ -91,56 +93,64 @@ class Pen(ABC):
 
 
 @cache
-def _font() -> Any:
+def _font(scale: float = 1) -> Any:
     """Open Sans, which comes with vispy. Pillow's own font lacks signs such as ² and −."""
     from PIL import ImageFont
 
     vispy: Any = find_spec("vispy")
-    return ImageFont.truetype(Path(vispy.origin).parent / "util/fonts/data/OpenSans-Regular.ttf", 13)
+    return ImageFont.truetype(Path(vispy.origin).parent / "util/fonts/data/OpenSans-Regular.ttf", 13 * scale)
 
 
 class PicturePen(Pen):
-    """Draws into an RGBA picture, with no need for Qt."""
+    """Draws into an RGBA picture, with no need for Qt. One of its units is `scale` pixels."""
 
-    def __init__(self, rgba: np.ndarray) -> None:
+    def __init__(self, rgba: np.ndarray, scale: float = 1) -> None:
         from PIL import Image, ImageDraw
 
         self._pillow, self._draw, self._image = Image, ImageDraw.Draw, Image.fromarray(rgba).copy()
+        self._scale, self._font, self._fine = scale, _font(scale), math.ceil(_FINE / scale)
         self.line_height = sum(_font().getmetrics())
 
     def pixels(self) -> np.ndarray:
         return np.asarray(self._image)
 
     def width(self, text: str) -> float:
-        return _font().getlength(text)
+        return self._font.getlength(text) / self._scale
 
     def text(self, top_left: Point, text: str, colour: Colour = INK) -> None:
-        mask = self._pillow.new("L", (math.ceil(self.width(text)) + 1, int(self.line_height)))
-        self._draw(mask).text((0, 0), text, 255, _font())
-        self._tint(mask, (round(top_left[0]), round(top_left[1])), colour)
+        mask = self._pillow.new(
+            "L", (math.ceil(self._font.getlength(text)) + 1, sum(self._font.getmetrics()))
+        )
+        self._draw(mask).text((0, 0), text, 255, self._font)
+        self._tint(mask, self._whole(*top_left), colour)
 
     def plate(self, box: Box, radius: float = 4, colour: Colour = PLATE) -> None:
         corners = (box.left, box.top), (box.left + box.width, box.top + box.height)
-        self._shape(corners, colour, lambda draw, at: draw.rounded_rectangle(at, radius * _FINE, 255))
+        radius = round(radius * self._scale * self._fine)
+        self._shape(corners, colour, lambda draw, at: draw.rounded_rectangle(at, radius, 255))
 
     def polygon(self, corners: Sequence[Point], colour: Colour = INK) -> None:
         self._shape(corners, colour, lambda draw, at: draw.polygon(at, 255))
 
     def line(self, points: Sequence[Point], colour: Colour = INK) -> None:
-        mask = self._pillow.new("L", (2 * self._image.width, 2 * self._image.height))
-        self._draw(mask).line([(2 * x, 2 * y) for x, y in points], 255, 3)
+        mask, twice = self._pillow.new("L", (2 * self._image.width, 2 * self._image.height)), 2 * self._scale
+        self._draw(mask).line([(twice * x, twice * y) for x, y in points], 255, round(1.5 * twice))
         self._tint(mask.reduce(2), (0, 0), colour)
 
     def image(self, box: Box, rgba: np.ndarray) -> None:
-        stretched = self._pillow.fromarray(rgba).resize((round(box.width), round(box.height)))
-        self._image.alpha_composite(stretched, (round(box.left), round(box.top)))
+        stretched = self._pillow.fromarray(rgba).resize(self._whole(box.width, box.height))
+        self._image.alpha_composite(stretched, self._whole(box.left, box.top))
+
+    def _whole(self, x: float, y: float) -> tuple[int, int]:
+        return round(x * self._scale), round(y * self._scale)
 
     def _shape(self, points: Sequence[Point], colour: Colour, fill: Callable[[Any, list], None]) -> None:
-        start = np.floor(np.min(points, axis=0)).astype(int)
-        size = np.ceil(np.max(points, axis=0)).astype(int) - start + 1
-        mask = self._pillow.new("L", tuple((size * _FINE).tolist()))
-        fill(self._draw(mask), np.rint((points - start) * _FINE).ravel().tolist())
-        self._tint(mask.reduce(_FINE), tuple(start.tolist()), colour)
+        at = np.multiply(points, self._scale)
+        start = np.floor(at.min(axis=0)).astype(int)
+        size = np.ceil(at.max(axis=0)).astype(int) - start + 1
+        mask = self._pillow.new("L", tuple((size * self._fine).tolist()))
+        fill(self._draw(mask), np.rint((at - start) * self._fine).ravel().tolist())
+        self._tint(mask.reduce(self._fine), tuple(start.tolist()), colour)
 
     def _tint(self, mask: Any, at: tuple[int, int], colour: Colour) -> None:
         layer = self._pillow.new("RGBA", mask.size, colour)

@@ -30,7 +30,10 @@ def as_shown(pixels: np.ndarray, picture: Picture, display: Display, size: tuple
     width, height = picture.region[2:] if picture.region else picture.extent
     scale = min(size[0] / width, size[1] / height)
     fitted = max(1, round(width * scale)), max(1, round(height * scale))
-    return np.asarray(Image.fromarray(colourise(pixels, display)).resize(fitted, Image.Resampling.BICUBIC))
+    rgba = colourise(pixels, display)
+    if rgba.shape[1::-1] == fitted:  # a print is too large to copy for nothing
+        return rgba
+    return np.asarray(Image.fromarray(rgba).resize(fitted, Image.Resampling.BICUBIC))
 
 
 def write_first_picture(path: Path, engine: Engine, data: object, backend: Backend) -> None:

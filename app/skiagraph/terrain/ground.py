@@ -54,6 +54,14 @@ class Tint(NamedTuple):
         return 255 / max(self.high - self.low, 1e-9)
 
 
+class Photo(NamedTuple):
+    """RGBA bytes that show by `share` through an image's colours, and fill its gaps unless it is lit."""
+
+    name: str
+    pixels: np.ndarray
+    share: float
+
+
 class Axis(NamedTuple):
     """One direction of a resampling: pixel p is a tent-weighted mean about cell `first + p * pitch`."""
 
@@ -206,7 +214,7 @@ class Ground(ABC):
         """An image of floats."""
 
     @abstractmethod
-    def painter(self, values: Any, light: Any | None, tint: Tint) -> Any:
+    def painter(self, values: Any, light: Any | None, tint: Tint, photo: Photo | None = None) -> Any:
         """A function that colours an image of values into a target, and neither waits nor copies."""
 
     @abstractmethod

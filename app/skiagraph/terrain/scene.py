@@ -11,6 +11,8 @@ from typing import Any, get_type_hints
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.params import specs
 from skiagraph.files.kinds import kind_in
+from skiagraph.terrain.drape.model import Drape
+from skiagraph.terrain.drape.overlay import Overlay
 from skiagraph.terrain.features.buildings import with_buildings
 from skiagraph.terrain.features.load import as_features
 from skiagraph.terrain.features.model import Features
@@ -31,7 +33,7 @@ class Scene:
     zones: Features | None = None
     buildings: Features | None = None
     surroundings: Terrain | None = None
-    drape: Any = None
+    drape: Drape | None = None
 
     def __post_init__(self) -> None:
         self._built: tuple[object, Terrain] | None = None
@@ -39,6 +41,10 @@ class Scene:
     @cached_property
     def around(self) -> Surroundings | None:
         return Surroundings.around(self.terrain, self.surroundings) if self.surroundings else None
+
+    @cached_property
+    def overlay(self) -> Overlay | None:
+        return Overlay(self.drape, self.terrain) if self.drape else None
 
     @property
     def sky(self) -> str:

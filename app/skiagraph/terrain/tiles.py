@@ -15,7 +15,7 @@ import numpy as np
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.parallel import cluster
 from skiagraph.core.progress import report, share
-from skiagraph.core.render import Backend, BackendChoice
+from skiagraph.core.render import Backend, BackendChoice, Box
 from skiagraph.device import choose_backend, free_memory
 from skiagraph.files.limits import memory_bytes
 from skiagraph.terrain.backends import ground_on
@@ -23,7 +23,7 @@ from skiagraph.terrain.computation import LayerComputation
 from skiagraph.terrain.grid.heights import height_range
 from skiagraph.terrain.grid.large import large_array, strips, windows
 from skiagraph.terrain.grid.reduced import reduced
-from skiagraph.terrain.ground import Lamp
+from skiagraph.terrain.ground import Lamp, Photo
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
@@ -34,7 +34,7 @@ from skiagraph.terrain.sunlight.skylines import BORDER
 from skiagraph.terrain.sunlight.surface import Seen, Surface
 from skiagraph.terrain.sunlight.sweep import Sun
 from skiagraph.terrain.surroundings import Coarse, Surroundings
-from skiagraph.terrain.view.legend import lamp_for, legend_for
+from skiagraph.terrain.view.legend import lamp_for, legend_for, opacity_of
 
 CLUSTER_TILE = 4096
 """With its margins it fits on a card of 6 GB."""
@@ -135,6 +135,7 @@ def by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendCho
 
 def picture_by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendChoice) -> np.ndarray:
     """RGBA bytes, a pixel to a cell."""
+    overlay = scene.overlay  # which may be refused, before the work
     values, built = by_tiles(scene, params.replace(monthly=False), side, backend), scene.built(params)
     heights_m, picture = height_range(built.heights), large_array((*built.shape, 4), np.uint8)
     tint = legend_for(scene, params, recipe_for(scene, params, heights_m), heights_m).tint
@@ -144,7 +145,9 @@ def picture_by_tiles(scene: Scene, params: TerrainParams, side: int, backend: Ba
     )
     for rows in strips(built.shape):
         values_and_light = (built.heights[rows].copy(), values[rows]) if relief else (values[rows], None)
-        painting.painter(values_and_light[0], values_and_light[1], tint)(picture[rows])
+        part = Box(0, rows.start / len(picture), 1, (rows.stop - rows.start) / len(picture))
+        photo = overlay and Photo("", overlay.warped(part, *values[rows].shape), 1 - opacity_of(params))
+        painting.painter(values_and_light[0], values_and_light[1], tint, photo)(picture[rows])
     return picture
 
 

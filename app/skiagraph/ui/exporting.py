@@ -1,18 +1,21 @@
 """Getting pictures and films out of the window."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import QObject
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QDialogButtonBox, QFormLayout
+from PyQt6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout
 
 from skiagraph.core.files import check_replaceable, replacing
 from skiagraph.core.inputs import Inputs, sparing, status_of
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.jobs import movies
 from skiagraph.jobs.embedding import embed_state
-from skiagraph.jobs.exporter import View, exporting
+from skiagraph.jobs.exporter import View, export, exporter_for, exporting
+from skiagraph.jobs.paper import PAPERS, PRINT_DPI, page
 from skiagraph.jobs.projects import Saved
 from skiagraph.ui.controls import NumberField
 from skiagraph.ui.dialogs import agrees, ask_save_path
@@ -28,13 +31,14 @@ class ExportActions(QObject):
         self._window = window
 
     def choices(self) -> list[Export]:
-        """The workspace's own exports, its films, and the view as it is."""
+        """The workspace's own exports, its films, a print, and the view as it is."""
         panel = self._window.panel
         if panel is None:
             return []
         return [
             *panel.exports(),
             *(self._film(movie, panel.view()) for movie in panel.movies()),
+            *([self._print(panel.view())] if self._window.session.workspace.has("marks") else []),
             self._view(),
         ]
 
@@ -120,6 +124,23 @@ class ExportActions(QObject):
         title, formats = "View as on screen", {".png": "PNG picture"}
         return Export(title, formats, lambda path: take().write(path), take)
 
+    def _print(self, shown: View) -> Export:
+        session = self._window.session
+        job = session.key, session.data, session.params, self._window.backend
+        kept = session.kept_inputs.copy()
+
+        def sized(answer: dict[str, Any]) -> Export:
+            exporter_for(job[0]).check(view := shown.replace(**answer))
+            return Export("Print…", {".png": "PNG picture"}, partial(export, *job, view=view, kept=kept))
+
+        def ask() -> Export | None:
+            dialog = PrintDialog(self._window)
+            accepted = dialog.exec()
+            dialog.deleteLater()
+            return sized(dialog.answer()) if accepted else None
+
+        return replace(sized(page("A4", PRINT_DPI)), options=ask)
+
     def _film(self, movie: Movie, shown: View) -> Export:
         session, backend = self._window.session, self._window.backend
         key, data, params, kept = session.key, session.data, session.params, session.kept_inputs.copy()
@@ -144,6 +165,41 @@ class ExportActions(QObject):
         return Export(usual.title, usual.formats, usual.write, ask)
 
 
+def _buttons(dialog: QDialog) -> QDialogButtonBox:
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons
+
+
+class PrintDialog(QDialog):
+    def __init__(self, parent: "MainWindow") -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Print")
+        self.paper, self.dpi = QComboBox(), NumberField(48, 2400, "dpi", whole=True)
+        self.sides = [NumberField(16, 1_000_000, "px", whole=True) for _ in range(2)]
+        self.paper.addItems([*PAPERS, "Other size"])
+        self.paper.setCurrentText("A4")
+        self.dpi.setValue(PRINT_DPI)
+        form, titles = QFormLayout(self), ("Paper", "Resolution", "Largest width", "Largest height")
+        for title, field in zip(titles, (self.paper, self.dpi, *self.sides), strict=True):
+            field.setAccessibleName(title)
+            form.addRow(title, field)
+        form.addRow(_buttons(self))
+        self.paper.currentTextChanged.connect(self._follow_paper)
+        self.dpi.valueChanged.connect(self._follow_paper)
+        self._follow_paper()
+
+    def _follow_paper(self) -> None:
+        for field, pixels in zip(self.sides, self.answer()["size"], strict=True):
+            field.setEnabled(self.paper.currentText() not in PAPERS)
+            field.setValue(pixels)
+
+    def answer(self) -> dict[str, Any]:
+        paper, typed = self.paper.currentText(), tuple(int(field.value()) for field in self.sides)
+        return page(paper if paper in PAPERS else typed, self.dpi.value())
+
+
 class MovieDialog(QDialog):
     def __init__(self, parent: "MainWindow", movie: Movie) -> None:
         super().__init__(parent)
@@ -162,12 +218,7 @@ class MovieDialog(QDialog):
         self.marks.setChecked(True)
         if parent.session.workspace.has("marks"):
             form.addRow(self.marks)
-        buttons = QDialogButtonBox(
-            QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel
-        )
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        form.addRow(buttons)
+        form.addRow(_buttons(self))
 
     def answer(self) -> tuple[int, int, float]:
         width, height, seconds = (field.value() for field, _ in self.fields.values())

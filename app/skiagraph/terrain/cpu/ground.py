@@ -13,9 +13,10 @@ from skiagraph.terrain.cpu import light as cpu_light
 from skiagraph.terrain.cpu import pictures as cpu_pictures
 from skiagraph.terrain.cpu import shadows as cpu_shadows
 from skiagraph.terrain.cpu.marching import Marcher
+from skiagraph.terrain.cpu.pictures import words
 from skiagraph.terrain.cpu.sight import add_viewshed
 from skiagraph.terrain.cpu.skylines import Skylines
-from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.ground import Ground, Lamp, Light, Photo, Source, Tint, Window
 from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.sectors import Suns, sectors_of
@@ -26,6 +27,7 @@ from skiagraph.terrain.surroundings import Beyond
 from skiagraph.terrain.view.camera import Camera, frame_block
 
 Painter = Callable[[np.ndarray], None]
+_NO_PHOTO = np.zeros((0, 0, 4), np.uint8)
 
 
 class CpuGround(Ground):
@@ -130,9 +132,11 @@ class CpuGround(Ground):
             spread(cpu_pictures.resample_rows, window.rows, *arguments, chunks_per_thread=1)
         return image
 
-    def painter(self, values: np.ndarray, light: np.ndarray | None, tint: Tint) -> Painter:
+    def painter(
+        self, values: np.ndarray, light: np.ndarray | None, tint: Tint, photo: Photo | None = None
+    ) -> Painter:
         def paint(target: np.ndarray) -> None:
-            arguments = values, values if light is None else light, light is not None, _words(tint.table)
+            arguments = values, values if light is None else light, light is not None, words(tint.table)
             with timed("paint"):
                 spread(
                     cpu_pictures.paint_rows,
@@ -140,7 +144,9 @@ class CpuGround(Ground):
                     *arguments,
                     float(tint.low),
                     tint.gain,
-                    _words(target),
+                    words(photo.pixels if photo else _NO_PHOTO),
+                    float(photo.share if photo else 0),
+                    words(target),
                     chunks_per_thread=1,
                 )
 
@@ -151,17 +157,13 @@ class CpuGround(Ground):
         paint(colours)
         fine = np.zeros((camera.rows, camera.columns), np.uint32)
         with timed("block columns"):
-            spread(cpu_pictures.block_columns, camera.columns, heights, _words(colours), camera, fine)
+            spread(cpu_pictures.block_columns, camera.columns, heights, words(colours), camera, 0, fine)
 
         def halve(target: np.ndarray) -> None:
             with timed("halve"):
-                spread(cpu_pictures.halve_rows, len(target), fine, _words(target), chunks_per_thread=1)
+                spread(cpu_pictures.halve_rows, len(target), fine, words(target), chunks_per_thread=1)
 
         return halve
-
-
-def _words(rgba: np.ndarray) -> np.ndarray:
-    return rgba.view(np.uint32)[..., 0]
 
 
 def warm_up() -> None:

@@ -13,6 +13,11 @@ from skiagraph.terrain.view.camera import Camera
 compile_formulas(formulas)
 
 
+def words(rgba: np.ndarray) -> np.ndarray:
+    """Each pixel's four bytes as one uint32, which is how the kernels take colours."""
+    return rgba.view(np.uint32)[..., 0]
+
+
 @inline
 def _taps(axis: tuple, pixel: int) -> tuple[float, int, int]:
     first, pitch, radius, cells = axis
@@ -86,6 +91,15 @@ def _scaled(colour: int, red: float, green: float, blue: float) -> np.uint32:
     return np.uint32(r | g << 8 | b << 16 | 0xFF000000)
 
 
+@inline
+def _mixed(colour: int, other: int, share: float) -> np.uint32:
+    mixed = 0xFF000000
+    for shift in (0, 8, 16):
+        a, b = f32(np.int32(colour >> shift & 255)), f32(np.int32(other >> shift & 255))
+        mixed |= np.int32(a + share * (b - a) + f32(0.5)) << shift
+    return np.uint32(mixed)
+
+
 @kernel
 def paint_rows(
     start: int,
@@ -96,18 +110,25 @@ def paint_rows(
     table: np.ndarray,
     low: float,
     gain: float,
+    photo: np.ndarray,
+    share: float,
     out: np.ndarray,
 ) -> None:
-    """Colours are RGBA bytes in a uint32."""
+    """The photo may be empty."""
     colours = np.empty(out.shape[1], np.uint32)
     for y in range(start, stop):
         for x in range(out.shape[1]):
             colours[x] = table[np.uint8(_clamp((values[y, x] - f32(low)) * f32(gain) + f32(0.5), 255))]
+        for x in range(photo.shape[1]):
+            colours[x] = _mixed(colours[x], photo[y, x], f32(share / 255) * f32(photo[y, x] >> 24))
         for x in range(out.shape[1]):
             colour = colours[x]
             if lighted:
                 colour = _scaled(colour, *formulas.light_colour(light[y, x]))
             out[y, x] = colour if values[y, x] == values[y, x] else np.uint32(0)
+        for x in range(0 if lighted else photo.shape[1]):
+            if values[y, x] != values[y, x]:
+                out[y, x] = photo[y, x]
 
 
 @inline
@@ -123,12 +144,19 @@ def _height(heights: np.ndarray, u: float, v: float) -> float:
 
 @kernel
 def block_columns(
-    start: int, stop: int, heights: np.ndarray, colours: np.ndarray, camera: Camera, out: np.ndarray
+    start: int,
+    stop: int,
+    heights: np.ndarray,
+    colours: np.ndarray,
+    camera: Camera,
+    first: int,
+    out: np.ndarray,
 ) -> None:
+    """`out` holds the columns from `first` on."""
     rows, columns, samples, half_width, half_depth, sin_h, cos_h = camera[:7]
     recession, zoom, base_m, up_per_m = camera.recession, camera.zoom, camera.base_m, camera.up_per_m
     for column in range(start, stop):
-        right = (column + 0.5 - columns / 2) / zoom
+        right = (first + column + 0.5 - columns / 2) / zoom
         east, east_pace = right * cos_h, sin_h + right * recession * cos_h
         south, south_pace = right * sin_h, right * recession * sin_h - cos_h
         near, far = formulas.narrowed(east, east_pace, half_width, -1.0, 1.0)

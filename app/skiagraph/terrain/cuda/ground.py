@@ -15,7 +15,7 @@ from skiagraph.device import Buffers, DeviceArray, Program, Target, blocks, card
 from skiagraph.terrain.cuda import marching, sight, skylines, structs
 from skiagraph.terrain.cuda.launches import KERNELS, over
 from skiagraph.terrain.grid.heights import PROGRAM, Heights
-from skiagraph.terrain.ground import Ground, Lamp, Light, Source, Tint, Window
+from skiagraph.terrain.ground import Ground, Lamp, Light, Photo, Source, Tint, Window
 from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight import formulas
 from skiagraph.terrain.sunlight.rays import Sky
@@ -270,13 +270,28 @@ class CudaGround(Ground):
             kernel(_PAINT, title)(*over(*out.shape), *arguments, label="resample")
         return image
 
-    def painter(self, values: DeviceArray, light: DeviceArray | None, tint: Tint) -> Painter:
+    def painter(
+        self, values: DeviceArray, light: DeviceArray | None, tint: Tint, photo: Photo | None = None
+    ) -> Painter:
         table = self.buffers.get("table", tint.table.shape, np.uint8)
         if tint.table is not self._table:
             table.upload(tint.table)
             self._table = tint.table
-        arguments = values, light, table, float(tint.low), tint.gain
+        under = (self._uploaded(photo), float(photo.share)) if photo else (None, 0.0)
+        arguments = values, light, table, float(tint.low), tint.gain, *under
         return partial(kernel(_PAINT, "paint"), *over(*values.shape), *arguments)
+
+    @cached_property
+    def _photos(self) -> dict[str, np.ndarray]:
+        return {}
+
+    def _uploaded(self, photo: Photo) -> DeviceArray:
+        sent = self._photos.pop(photo.name, None)
+        room = self._room(photo.name, *photo.pixels.shape[:2]).view(photo.pixels.shape, np.uint8)
+        if sent is not photo.pixels:
+            room.upload(photo.pixels)
+        self._photos[photo.name] = photo.pixels
+        return room
 
     def drape(self, paint: Painter, heights: DeviceArray, camera: Camera) -> Painter:
         colours, fine = self._room("drape", *heights.shape), self._room("block", camera.rows, camera.columns)

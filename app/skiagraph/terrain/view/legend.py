@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from skiagraph.terrain.drape.overlay import Overlay
 from skiagraph.terrain.ground import Lamp, Tint
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.params import TerrainParams
@@ -23,6 +24,10 @@ class Legend:
     tint: Tint
     ends: tuple[str, str] | None = None
     """Words in place of the scale's numbers."""
+    ramps: tuple[np.ndarray, ...] = ()
+    """The tint's colours as they appear: beside a photo, and over it. Empty if it hides them all."""
+    counts: bool = False
+    """Its values are whole numbers."""
 
 
 @cache
@@ -40,7 +45,21 @@ def legend_for(scene: Scene, params: TerrainParams, recipe: Recipe, heights_m: t
         title = f"{params.part.capitalize()} {title.lower()}" + f", {scene.sky}" * (scene.weather is None)
     if len(recipe.observers) == 1:
         title, ends = "Viewshed", ("Hidden", "Seen")
-    return Legend(title, unit, Tint(_colours(params.layer), low, high), ends)
+    ramps = _ramps(_colours(params.layer), scene.overlay, opacity_of(params))
+    return Legend(title, unit, Tint(_colours(params.layer), low, high), ends, ramps, bool(recipe.observers))
+
+
+def opacity_of(params: TerrainParams) -> float:
+    """Of the layer's colours, over a photo."""
+    return 0.0 if params.layer == "relief" else params.opacity
+
+
+def _ramps(table: np.ndarray, overlay: Overlay | None, opacity: float) -> tuple[np.ndarray, ...]:
+    if overlay is None:
+        return (table,)
+    usual, covers = overlay.summary
+    mixed = np.rint(opacity * table + (1 - opacity) * usual).astype(np.uint8)
+    return (table,) * (not covers) + (mixed,) * (opacity > 0)
 
 
 def lamp_for(sun: Sun) -> Lamp:

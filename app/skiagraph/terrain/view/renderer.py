@@ -1,31 +1,27 @@
 """Draws a terrain's layer, for the part of the map in view and at the window's size."""
 
 import math
-import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from skiagraph.core.errors import note
 from skiagraph.core.progress import report
-from skiagraph.core.render import MAIN, Backend, Box, Frame, Picture, Renderer, Request, Viewport
+from skiagraph.core.render import MAIN, Box, Frame, Picture, Renderer, Request, Viewport
 from skiagraph.device import DeviceRenderer, card
-from skiagraph.terrain.backends import ground_on
-from skiagraph.terrain.computation import LayerComputation
 from skiagraph.terrain.grid.heights import height_range
 from skiagraph.terrain.grid.reduced import reduced
-from skiagraph.terrain.ground import Ground, Source, Window
-from skiagraph.terrain.layers import LAYERS
-from skiagraph.terrain.model import Terrain, held
+from skiagraph.terrain.ground import Photo, Window
 from skiagraph.terrain.params import TerrainParams
-from skiagraph.terrain.recipes import one_sun, recipe_for
 from skiagraph.terrain.scene import Scene
-from skiagraph.terrain.sunlight.sweep import Method, Sun
+from skiagraph.terrain.sunlight.sweep import Method
 from skiagraph.terrain.tiles import most_cells
-from skiagraph.terrain.view.camera import frame_block
-from skiagraph.terrain.view.legend import Legend, lamp_for, legend_for
+from skiagraph.terrain.view.camera import Camera, frame_block
+from skiagraph.terrain.view.legend import legend_for, opacity_of
+from skiagraph.terrain.view.shown import Facts, ShownLayer
+
+__all__ = ["BLOCK", "CudaTerrainRenderer", "Facts", "TerrainRenderer"]
 
 BLOCK = "3D"
 """The pane of the 3D view."""
@@ -34,104 +30,6 @@ _DRAFT_CELLS = 1_200_000
 _HEAVIEST = TerrainParams(layer="energy_lost")
 _DRAFT_PIXELS = 600_000
 _RESAMPLED_CELLS = 20_000_000  # as many as the CPU can bring to the screen in a draft's time
-
-
-@dataclass(frozen=True)
-class Facts:
-    legend: Legend
-    sun: Sun | None
-    heights_m: tuple[float, float]
-    sky: str
-
-
-class ShownLayer:
-    """A ground with the layer that it holds, and the images made of that."""
-
-    def __init__(self, scene: Scene, params: TerrainParams, backend: Backend) -> None:
-        self.scene, self.terrain, self.drawn = scene, scene.terrain, params.drawn
-        self._backend, self._surface = backend, params.surface(scene.terrain)
-        self.ground = self._ground_of(scene.built(params))
-        self._bare: Ground | None = None
-        self.computation: LayerComputation
-        self._key: object = None
-        self._images: dict[str, tuple[object, Any]] = {}
-        self._lit = False
-
-    def _ground_of(self, terrain: Terrain) -> Ground:
-        ground = ground_on(self._backend, held(terrain, self._backend), self._surface)
-        ground.surroundings = self.scene.around
-        return ground
-
-    def stands_for(self, params: TerrainParams) -> bool:
-        """Whether its ground is the one that these parameters ask for."""
-        return (self._surface.curvature, self.drawn) == (params.surface(self.terrain).curvature, params.drawn)
-
-    def close(self) -> None:
-        for ground in filter(None, (self.ground, self._bare)):
-            ground.close()
-
-    def holds(self, params: TerrainParams) -> bool:
-        return self._key == self._key_of(params)
-
-    def forget(self) -> None:
-        self._key = None
-
-    def begin(self, params: TerrainParams) -> None:
-        if not self.holds(params):
-            self._key = None
-            self.scene.check(params)
-            recipe = recipe_for(self.scene, params.replace(monthly=False), self.ground.height_range)
-            if LAYERS[params.layer].lost and not self._bare:
-                self._bare = self._ground_of(self.terrain)
-                self._bare.height_range = self.ground.height_range
-            self.computation = LayerComputation(
-                self.ground, recipe, self._bare if LAYERS[params.layer].lost else None
-            )
-            self._key, self._lit = self._key_of(params), False
-            self._images = {name: kept for name, kept in self._images.items() if name.endswith("heights")}
-
-    def advance(self, suns: int, seconds: float) -> None:
-        key, self._key = self._key, None  # a sun that is cancelled midway spoils the sum
-        stop, due = self.computation.done + suns, time.perf_counter() + seconds
-        while not self.computation.finished and self.computation.done < stop:
-            self.computation.advance()
-            self._lit = False
-            if time.perf_counter() > due:
-                break
-        self._key = key
-
-    def finish(self) -> None:
-        key, self._key = self._key, None
-        self.computation.finish()
-        self._key, self._lit = key, False
-
-    def painter(self, pane: str, window: Window, facts: Facts, params: TerrainParams) -> Any:
-        tint, share = facts.legend.tint, max(self.computation.share, 1e-9)
-        if params.layer != "relief":
-            so_far = tint._replace(low=tint.low * share, high=tint.high * share)
-            return self.ground.painter(self.image(pane, "values", window), None, so_far)
-        if not self._lit:
-            assert facts.sun
-            lamp = lamp_for(facts.sun)
-            tallied = self.computation.recipe.weights is not None
-            self.ground.illuminate(
-                *one_sun(self.terrain, params), lamp._replace(sun=lamp.sun / share), tallied=tallied
-            )
-            self._lit = True
-        return self.ground.painter(
-            self.image(pane, "heights", window), self.image(pane, "light", window), tint
-        )
-
-    def image(self, pane: str, source: Source, window: Window) -> Any:
-        name, key = f"{pane} {source}", (window, source == "heights" or self.computation.done)
-        if name not in self._images or self._images[name][0] != key:
-            self._images.pop(name, None)
-            self._images[name] = key, self.ground.resample(source, window, name)
-        return self._images[name][1]
-
-    def _key_of(self, params: TerrainParams) -> object:
-        method = params.method if params.sums_days else params.method_on(self.ground.surface)
-        return params.changed() | {"method": method}
 
 
 class TerrainRenderer(Renderer[TerrainParams]):
@@ -150,6 +48,7 @@ class TerrainRenderer(Renderer[TerrainParams]):
         self.scene, self.terrain = scene, scene.terrain
         (rows, columns), (dy, dx) = self.terrain.shape, self.terrain.cell_size_m
         self.extent = columns * dx, rows * dy
+        self._overlay, self._photos = scene.overlay, dict[str, tuple[Window, np.ndarray]]()
         self._fine: ShownLayer | None = None
         self._coarse: ShownLayer | None = None
         self._painters: dict[str, Callable[[Any], None]] = {}
@@ -170,7 +69,8 @@ class TerrainRenderer(Renderer[TerrainParams]):
         pictures, self._painters = {}, {}
         if MAIN in request.viewports:
             window = self._window(stage, region, self._size(*pixels, request.draft))
-            self._painters[MAIN] = stage.painter(MAIN, window, facts, params)
+            photo = self._photo(MAIN, region, window, request)
+            self._painters[MAIN] = stage.painter(MAIN, window, facts, params, photo)
             pictures[MAIN] = Picture(window.rows, window.columns, "rgba", self.extent, region)
         if BLOCK in request.viewports:
             report()
@@ -209,6 +109,18 @@ class TerrainRenderer(Renderer[TerrainParams]):
         )
         return self._fine.ground.value_at(row, column) if self._fine and ready else None
 
+    def camera(self, params: TerrainParams, region: Box, rows: int, columns: int) -> Camera:
+        """For a 3D view of this size, which is drawn twice as large."""
+        return frame_block(
+            (2 * rows, 2 * columns),
+            (region.width, region.height),
+            self._heights_in(region),
+            heading=params.heading,
+            pitch=params.pitch,
+            exaggeration=params.exaggeration,
+            emboss=0.0 if params.layer == "relief" else 0.4,
+        )
+
     def close(self) -> None:
         if self._fine:
             self._fine.close()
@@ -237,25 +149,29 @@ class TerrainRenderer(Renderer[TerrainParams]):
         dy, dx = self.extent[1] / stage.ground.shape[0], self.extent[0] / stage.ground.shape[1]
         return Window(Box(region.left / dx, region.top / dy, region.width / dx, region.height / dy), *size)
 
+    def _photo(self, pane: str, region: Box, window: Window, request: Request[TerrainParams]) -> Photo | None:
+        """It is warped only when the view moves. Drafts may have another size, so theirs is kept too."""
+        if self._overlay is None:
+            return None
+        part = Box(*np.divide(region, self.extent * 2).tolist())
+        wanted, name = window._replace(cells=part), f"{pane} {'draft' * request.draft}photo"
+        if found := [key for key, kept in self._photos.items() if key.startswith(pane) and kept[0] == wanted]:
+            name = found[0]
+        else:
+            self._photos[name] = wanted, self._overlay.warped(*wanted)
+        return Photo(name, self._photos[name][1], 1 - opacity_of(request.params))
+
     def _block(
         self, stage: ShownLayer, request: Request[TerrainParams], region: Box, facts: Facts
     ) -> Picture:
         params, viewport = request.params, request.viewports[BLOCK]
         rows, columns = self._size(2 * viewport.height, 2 * viewport.width, request.draft)
         rows, columns = max(rows // 2, 1), max(columns // 2, 1)
-        camera = frame_block(
-            (2 * rows, 2 * columns),
-            (region.width, region.height),
-            self._heights_in(region),
-            heading=params.heading,
-            pitch=params.pitch,
-            exaggeration=params.exaggeration,
-            emboss=0.0 if params.layer == "relief" else 0.4,
-        )
+        camera = self.camera(params, region, rows, columns)
         # A texel to each of the doubled pixels across the pane, whatever the pitch.
         size = (max(round(4 * columns * half * 0.8), 1) for half in (camera.half_depth, camera.half_width))
         window = self._window(stage, region, (next(size), next(size)))
-        paint = stage.painter(BLOCK, window, facts, params)
+        paint = stage.painter(BLOCK, window, facts, params, self._photo(BLOCK, region, window, request))
         self._painters[BLOCK] = stage.ground.drape(paint, stage.image(BLOCK, "heights", window), camera)
         return Picture(rows, columns, "rgba", (viewport.width, viewport.height))
 

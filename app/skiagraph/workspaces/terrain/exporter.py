@@ -1,15 +1,18 @@
 """Terrain layers, and the map and the 3D view as the window shows them."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import output_suffix
 from skiagraph.core.params import Custom
 from skiagraph.core.render import MAIN, Box, Frame, Viewport
-from skiagraph.jobs.exporter import Exporter, Rendered, View
+from skiagraph.jobs.exporter import SCREEN_PIXELS, Exporter, Rendered, View
 from skiagraph.terrain.export import FORMATS, layer_and_table, layer_picture, layer_values, write_layer
 from skiagraph.terrain.features.save import FORMATS as TABLES
 from skiagraph.terrain.grid.heights import height_range
@@ -18,6 +21,7 @@ from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.sun import SOLAR, zone_title
 from skiagraph.terrain.tiles import tile_size
+from skiagraph.terrain.view.printing import block_print, map_print
 from skiagraph.terrain.view.renderer import TerrainRenderer
 
 
@@ -29,6 +33,7 @@ class WithTables(TerrainParams):
 
 class TerrainExporter(Exporter[Terrain, TerrainParams]):
     key, settings, formats, spreads = "terrain", TerrainParams, {**FORMATS, **TABLES}, True
+    longest_side = 1_000_000  # libpng reads no more
     _uploaded: Scene | None = None
 
     @cached_property
@@ -43,14 +48,19 @@ class TerrainExporter(Exporter[Terrain, TerrainParams]):
             kind = "the whole hours nearest to solar time" if params.time_zone else "the place's civil time"
             note(f"The clock shows {kind}: {zone_title(params.clock(self.data, params.hour))}.")
 
-    def _frame(self, params: TerrainParams, view: View) -> Frame:
+    def _drawn(self, params: TerrainParams, view: View) -> tuple[Frame, np.ndarray]:
         self._advise(params)
         renderer: TerrainRenderer = self.renderer
         region = _within(view.region, *renderer.extent) if view.region else Box(0, 0, *renderer.extent)
         scale = min(view.size[0] / region.width, view.size[1] / region.height)
         on_map = Viewport(max(round(region.width * scale), 1), max(round(region.height * scale), 1), region)
+        if view.pane == MAIN and on_map.width * on_map.height > SCREEN_PIXELS:
+            return map_print(renderer, params, on_map)
+        if view.pane != MAIN and max(math.prod(view.size), view.size[0] ** 2 / 2) > SCREEN_PIXELS:
+            return block_print(renderer, params, Viewport(*view.size, region))
         # The 3D view shows the part of the map that is in view.
-        return renderer.finished(params, {view.pane: Viewport(*view.size), MAIN: on_map})
+        frame = renderer.finished(params, {view.pane: Viewport(*view.size), MAIN: on_map})
+        return frame, renderer.read(view.pane, frame.pictures[view.pane])
 
     def _result(self, params: TerrainParams, output: Path) -> Rendered:
         self._advise(params)

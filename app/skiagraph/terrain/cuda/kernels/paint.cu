@@ -1,7 +1,8 @@
 // From a layer to a picture of the part of the map in view.
 //   resample    a tent filter as wide as a pixel, down and then across: every cell counts at any zoom, so that
 //               nothing shimmers, and only window-sized images exist
-//   paint       the colour of each pixel, into the target
+//   paint       the colour of each pixel, into the target. A photo is mixed in before the light, and fills the gaps
+//               of a layer that has no light
 // All are bound by memory.
 #include "colour.cuh"
 #include "formulas.cuh"
@@ -47,15 +48,22 @@ extern "C" __global__ void resample_across(const float* __restrict__ strip, int 
 }
 
 extern "C" __global__ void paint(const float* __restrict__ values, const float* __restrict__ light,
-                                 const uchar4* __restrict__ table, float low, float gain, Target target) {
+                                 const uchar4* __restrict__ table, float low, float gain,
+                                 const uchar4* __restrict__ photo, float share, Target target) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (!target.holds(x, y)) return;
     const size_t pixel = (size_t)y * target.width + x;
     const float value = values[pixel];
     uchar4 colour = table[to_byte((value - low) * gain)];
+    const uchar4 under = photo ? photo[pixel] : make_uchar4(0, 0, 0, 0);
+    if (photo) {
+        share *= under.w / 255.0f;
+        colour = make_uchar4(to_byte(mix(colour.x, under.x, share)), to_byte(mix(colour.y, under.y, share)),
+                             to_byte(mix(colour.z, under.z, share)), 255);
+    }
     if (light) {
         const auto [red, green, blue] = formula::light_colour(light[pixel]);
         colour = scaled(colour, red, green, blue);
     }
-    target.put(x, y, isnan(value) ? make_uchar4(0, 0, 0, 0) : colour);
+    target.put(x, y, !isnan(value) ? colour : light ? make_uchar4(0, 0, 0, 0) : under);
 }
