@@ -25,7 +25,7 @@ pytestmark = pytest.mark.emulated
 R = 6378137
 WEST, NORTH = 1_000_000, 6_000_000
 UPRIGHT = Affine(10, 0, WEST, 0, -10, NORTH)
-FINE = UPRIGHT * Affine.scale(0.25)
+FINE = UPRIGHT @ Affine.scale(0.25)
 WHOLE = Box(0, 0, 1, 1)
 CLAY = [200, 100, 40]
 
@@ -67,19 +67,19 @@ def centroid(weights):
 @pytest.mark.filterwarnings("ignore:.*rotated grid")
 @pytest.mark.parametrize(
     "grid",
-    [UPRIGHT, UPRIGHT * Affine.translation(0, 20) * Affine.scale(1, -1), UPRIGHT * Affine.rotation(25)],
+    [UPRIGHT, UPRIGHT @ Affine.translation(0, 20) @ Affine.scale(1, -1), UPRIGHT @ Affine.rotation(25)],
     ids=["north-up", "south-up", "rotated"],
 )
 def test_a_marked_pixel_in_degrees_lands_on_its_place(backend, grid):
     """Web Mercator's closed form gives the place, and a raised cell shows which way the grid was turned."""
     heights = np.zeros((20, 30))
     heights[6, 21] = 0.01
-    terrain, (x, y) = land(grid, heights), grid * (21.5, 6.5)
+    terrain, (x, y) = land(grid, heights), grid @ (21.5, 6.5)
     longitude, latitude = np.degrees([x / R, np.arctan(np.sinh(y / R))])
     photo = even([0, 0, 0], shape=(300, 400))
     photo[:, 140, 210] = 255
-    place = Affine.translation(longitude, latitude) * Affine.rotation(10) * Affine.scale(3e-5, -2e-5)
-    drape = sg.load_drape(write("photo.tif", photo, place * Affine.translation(-210.5, -140.5), "EPSG:4326"))
+    place = Affine.translation(longitude, latitude) @ Affine.rotation(10) @ Affine.scale(3e-5, -2e-5)
+    drape = sg.load_drape(write("photo.tif", photo, place @ Affine.translation(-210.5, -140.5), "EPSG:4326"))
     with renderer(Scene(terrain, drape=drape), backend) as drawer:
         params = TerrainParams(layer="lit", opacity=0)
         red = drawer.still(params, {MAIN: Viewport(300, 200)}, MAIN)[..., 0]
@@ -128,7 +128,7 @@ def test_a_world_file_places_a_picture(tmp_path, name, world):
 
 def test_sheets_meet_without_a_seam():
     west = write("west.tif", even(CLAY, shape=(80, 57)))
-    east = write("east.tif", even(CLAY, shape=(80, 63)), FINE * Affine.translation(57, 0))
+    east = write("east.tif", even(CLAY, shape=(80, 63)), FINE @ Affine.translation(57, 0))
     assert (laid([west, east], shape=(131, 203)) == [*CLAY, 255]).all()
 
 
@@ -153,7 +153,7 @@ def test_a_picture_with_no_place_is_stretched_if_it_has_the_maps_proportions():
 
 def test_what_cannot_be_draped_is_told(tmp_path):
     with pytest.raises(FileError, match=r"far.tif lies outside the map: its centre is at 1000450, 5999900"):
-        laid(write("far.tif", even(CLAY), FINE * Affine.translation(120, 0)))
+        laid(write("far.tif", even(CLAY), FINE @ Affine.translation(120, 0)))
     (tmp_path / "notes.jpg").write_text("hello")
     with pytest.raises(FileError, match="no picture"):
         sg.load_drape("notes.jpg")
@@ -173,7 +173,7 @@ def test_a_drape_travels_without_its_file(tmp_path):
 
 def test_of_a_photo_too_large_to_hold_only_the_maps_part_is_read(monkeypatch):
     pixels = np.random.default_rng(2).integers(0, 256, (3, 400, 600), np.uint8)
-    write("photo.tif", pixels, FINE * Affine.translation(-200, -100))
+    write("photo.tif", pixels, FINE @ Affine.translation(-200, -100))
     under = np.moveaxis(pixels[:, 100:180, 200:320], 0, -1)
     monkeypatch.setattr(model, "MOST_PIXELS", 12_000)
     assert sg.load_drape("photo.tif").sheets[0].pixels is None
@@ -187,7 +187,7 @@ def test_of_a_photo_too_large_to_hold_only_the_maps_part_is_read(monkeypatch):
 def test_a_far_view_shows_the_mean_of_fine_detail():
     stripes = even([0], shape=(320, 480))
     stripes[..., ::4] = 200
-    far = laid(write("photo.tif", stripes, FINE * Affine.scale(0.25)), shape=(18, 27))
+    far = laid(write("photo.tif", stripes, FINE @ Affine.scale(0.25)), shape=(18, 27))
     assert (far == [50, 50, 50, 255]).all()
 
 
@@ -197,7 +197,7 @@ def test_the_sun_lights_and_shadows_the_photo_as_it_does_the_tints(backend):
     terrain = land(heights=heights)
     plain = sg.terrain.relief(terrain, 90, 30, backend=backend)[:, :24, :3]
     draped = sg.terrain.relief(terrain, 90, 30, backend=backend, drape=write("photo.tif", even(CLAY)))
-    assert plain[0, 20, 1] < 0.6 * plain[0, 0, 1]
+    assert plain[10, 20, 1] < 0.6 * plain[10, 0, 1]
     assert abs(draped[:, :24, :3] - plain / np.array([0x7B, 0xA3, 0x77]) * CLAY).max() < 1.5
 
 

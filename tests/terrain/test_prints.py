@@ -66,6 +66,15 @@ def test_marks_keep_their_size_on_paper_and_the_scale_bar_is_true(texts):
     assert "100 m" in texts and (large[1200 - 3 * 16, :600, 2] > 200).sum() == pytest.approx(300, abs=1)
 
 
+def test_the_scale_bar_of_the_3d_view_is_true_at_the_centre(texts):
+    """A thin strip that lies across the view is as far away as its own centre."""
+    strip = sg.Terrain(np.zeros((1, 600)), 1)
+    pixels, _ = saved(strip, "lit", view="3D", heading=0, size=(600, 400), dpi=96, **SUN)
+    width = pixels[100:300, :, 3].any(axis=0).sum()
+    assert "100 m at the centre" in texts
+    assert (pixels[400 - 16, :200, 2] > 200).sum() == pytest.approx(width / 6, abs=1)
+
+
 def test_only_a_picture_beyond_a_screens_size_is_a_print_by_itself():
     def dpi(width, height):
         return exporter.View().dpi_of(np.broadcast_to(0, (height, width, 4)))

@@ -146,7 +146,9 @@ def picture_by_tiles(scene: Scene, params: TerrainParams, side: int, backend: Ba
     for rows in strips(built.shape):
         values_and_light = (built.heights[rows].copy(), values[rows]) if relief else (values[rows], None)
         part = Box(0, rows.start / len(picture), 1, (rows.stop - rows.start) / len(picture))
-        photo = overlay and Photo("", overlay.warped(part, *values[rows].shape), 1 - opacity_of(params))
+        photo = (
+            Photo("", overlay.warped(part, *values[rows].shape), 1 - opacity_of(params)) if overlay else None
+        )
         painting.painter(values_and_light[0], values_and_light[1], tint, photo)(picture[rows])
     return picture
 

@@ -93,10 +93,10 @@ def _scaled(colour: int, red: float, green: float, blue: float) -> np.uint32:
 
 @inline
 def _mixed(colour: int, other: int, share: float) -> np.uint32:
-    mixed = 0xFF000000
+    mixed = np.int64(0xFF000000)
     for shift in (0, 8, 16):
         a, b = f32(np.int32(colour >> shift & 255)), f32(np.int32(other >> shift & 255))
-        mixed |= np.int32(a + share * (b - a) + f32(0.5)) << shift
+        mixed |= np.int64(a + share * (b - a) + f32(0.5)) << shift
     return np.uint32(mixed)
 
 

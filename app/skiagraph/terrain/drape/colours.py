@@ -74,7 +74,7 @@ def bands_of(name: str, dataset: Any, nodata: float | None) -> Bands:
 
 
 def _sample(dataset: Any, bands: list[int]) -> np.ndarray:
-    return dataset.read(bands, out_shape=[min(side, _SAMPLED) for side in dataset.shape])
+    return dataset.read(bands, out_shape=tuple(min(side, _SAMPLED) for side in dataset.shape))
 
 
 def _is_mask(band: np.ndarray) -> bool:

@@ -38,6 +38,10 @@ class Camera(NamedTuple):
     emboss: float
     """How strongly slopes are shaded, for colours that carry no light of their own."""
 
+    def width_m(self, extent_m: tuple[float, float]) -> float:
+        """Of the picture, at the middle of a block of this extent."""
+        return math.hypot(*extent_m) * self.columns / self.zoom
+
 
 def frame_block(
     size: tuple[int, int],

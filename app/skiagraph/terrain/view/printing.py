@@ -60,4 +60,5 @@ def block_print(renderer: TerrainRenderer, params: TerrainParams, port: Viewport
         spread(pictures.halve_rows, len(band), fine, band, chunks_per_thread=1)
         pictures.words(pixels)[:, left : left + _COLUMNS] = band
     picture = Picture(port.height, port.width, "rgba", (port.width, port.height))
-    return replace(frame, pictures={BLOCK: picture}), pixels
+    facts = replace(frame.facts, block_width_m=camera.width_m(region[2:]))
+    return replace(frame, pictures={BLOCK: picture}, facts=facts), pixels

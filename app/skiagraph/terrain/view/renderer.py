@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,8 @@ class TerrainRenderer(Renderer[TerrainParams]):
         if BLOCK in request.viewports:
             report()
             pictures[BLOCK] = self._block(stage, request, region, facts)
+            camera = self.camera(params, region, *pictures[BLOCK].shape[:2])
+            facts = replace(facts, block_width_m=camera.width_m(region[2:]))
         status = "" if computation.finished else f"Summing: {computation.share:.0%}"
         return Frame(pictures, not computation.finished, status, facts)
 

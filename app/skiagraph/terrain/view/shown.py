@@ -23,6 +23,8 @@ class Facts:
     sun: Sun | None
     heights_m: tuple[float, float]
     sky: str
+    block_width_m: float = 0.0
+    """What the 3D view's picture spans from side to side, at the block's centre."""
 
 
 class ShownLayer:

@@ -26,6 +26,8 @@ def paint(pen: Pen, shown: Shown[Terrain, TerrainParams]) -> None:
             pen.caption(area, part, line=line)
     if shown.pane == MAIN:
         _scale_bar(pen, area, shown.scale, 280 if shown.printed else 140)
+    elif shown.printed:
+        _scale_bar(pen, area, shown.covered.width / facts.block_width_m, 280, " at the centre")
 
 
 def caption(terrain: Terrain, params: TerrainParams, facts: Facts) -> str:
@@ -87,9 +89,9 @@ def round_length(most: float) -> float:
     return max(first * power for first in (1, 2, 5) if first * power <= most * (1 + 1e-9))
 
 
-def _scale_bar(pen: Pen, area: Box, pixels_per_m: float, longest: float) -> None:
+def _scale_bar(pen: Pen, area: Box, pixels_per_m: float, longest: float, where: str = "") -> None:
     metres = round_length(min(longest, area.width / 4) / pixels_per_m)
-    text = f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m"
+    text = (f"{metres / 1000:g} km" if metres >= 1000 else f"{metres:g} m") + where
     length, height = metres * pixels_per_m, pen.line_height + 13
     width = max(length, pen.width(text)) + 16
     left, top = area.left + MARGIN, area.top + area.height - MARGIN - height
