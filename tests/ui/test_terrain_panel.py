@@ -140,6 +140,7 @@ def test_probe_and_click_tell_of_a_point(opened, monkeypatch):
     user.drag(panel.clock.time_slider, (0.6, 0.5), (0.4, 0.5))
     assert user.window.session.frame.facts.sun.azimuth < 160
 
+    user.window.session.set(whole_year=False)
     user.choose("layer", "sun_hours")
     user.settle(finished=True)
     user.move(overlay, at(user, 46, 30))

@@ -52,6 +52,8 @@ def _parsing(option: ReadingOption, axes: str) -> dict[str, Any]:
             return {"type": _dtype, "metavar": "TYPE"}
         case "choice":
             return {"choices": option.choices}
+        case "text":
+            return {"metavar": "NAME"}
         case "yes or no":
             return {"action": argparse.BooleanOptionalAction}
         case "switch":

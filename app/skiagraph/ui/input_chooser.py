@@ -19,7 +19,7 @@ from skiagraph.ui.status import Line
 class InputChooser(QWidget):
     """A file is used only once it has been read, and `check(input, data)` has not raised.
 
-    `resets` are values for the fields that depend on which file it is.
+    `resets` are values for the fields that depend on which file it is. It hides while it has no effect.
     """
 
     def __init__(
@@ -36,7 +36,8 @@ class InputChooser(QWidget):
         self._what = what = self._input.mark.name
         self.choose, self.remove = QPushButton(f"Load {what}…"), QPushButton("Remove")
         params: Params = session.params
-        self.choose.setToolTip(specs(type(params))[field].help)
+        self._spec, self._shown = specs(type(params))[field], True
+        self.choose.setToolTip(self._spec.help)
         self.remove.setToolTip(f"Do without the {what}")
         self.with_options = QPushButton("With options…")
         self.with_options.setToolTip("Load a file or a folder, and say how it is read")
@@ -53,6 +54,10 @@ class InputChooser(QWidget):
         self._show_name()
 
     @property
+    def has_effect(self) -> bool:
+        return self._spec.only is None or self._spec.only.test(self._session.params)
+
+    @property
     def _input(self) -> NamedInput:
         return named_input(self._session.params, self._field)
 
@@ -65,6 +70,9 @@ class InputChooser(QWidget):
         self._name.set_text(Path(name or "").name)
         for widget in (self.remove, self._name):
             widget.setVisible(name is not None)
+        if self.has_effect != self._shown:  # to be shown before it has a parent would make it a window
+            self._shown = self.has_effect
+            self.setVisible(self._shown)
 
     def load(self) -> None:
         if name := QFileDialog.getOpenFileName(self, f"Load {self._what}", str(Settings().folder))[0]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import ClassVar, Generic
+from typing import Any, ClassVar, Generic
 
 from PyQt6.QtCore import QPointF, QRectF, Qt
 from PyQt6.QtGui import QAction, QPainter
@@ -20,6 +20,7 @@ from skiagraph.ui.host import Host
 from skiagraph.ui.input_chooser import InputChooser
 from skiagraph.ui.marks import WindowPen, to_box
 from skiagraph.ui.session import Session
+from skiagraph.ui.timers import delay
 from skiagraph.view.pane import Pane
 
 
@@ -90,6 +91,8 @@ class Panel(QWidget, Generic[D, P]):
         self._outer.setContentsMargins(10, 8, 10, 8)
         self._outer.addLayout(self.column)
         self._outer.addStretch()
+        self._tidy = delay(self, 0, self._hide_idle_sections)
+        session.params_changed.connect(self._hide_idle_sections)
 
     def build(self) -> Iterator[None]:
         """Make the widgets. The window handles its events at each `yield`, and shows the panel at the end.
@@ -102,20 +105,25 @@ class Panel(QWidget, Generic[D, P]):
         """The folding section of this title, made on first use. No title means the main controls."""
         if not title:
             return self.column
+        self._tidy.start()  # once the caller has filled it
         if title not in self._sections:
             self._sections[title] = Section(title, unfolded)
             self._outer.insertWidget(self._outer.count() - 1, self._sections[title])
         return self._sections[title].column
 
-    def add_controls(self, names: Iterable[str], at: Route = ()) -> None:
-        """Controls for the named fields of the model `at` a route, each in its `Group`'s section.
+    def _hide_idle_sections(self) -> None:
+        for section in self._sections.values():
+            section.hide_if_idle()
+
+    def add_controls(self, names: Iterable[str], at: Route = (), section: str = "") -> None:
+        """Controls for the named fields of the model `at` a route, each in its `Group`'s section or this one.
 
         For a route that comes and goes, such as a step in a list, make and delete a `Form` yourself.
         """
         for group, members in self._grouped(names, at).items():
             form = Form(self.session, members, at)
             self.controls |= form.controls
-            self.section(group).addWidget(form)
+            self.section(section or group).addWidget(form)
 
     def add_other_controls(self, at: Route = (), but: Collection[str] = ()) -> Iterator[None]:
         """For `build` to yield from: the fields that have no control yet, a section at a time."""
@@ -217,15 +225,15 @@ class Panel(QWidget, Generic[D, P]):
         """For the data and parameters of this moment."""
         return [self.result_export("Result")]
 
-    def result_export(self, title: str) -> Export:
-        """The workspace's own result, as its command writes it."""
-        session, formats = self.session, exporter_for(self.session.key).formats
+    def result_export(self, title: str, formats: dict[str, str] | None = None, **changes: Any) -> Export:
+        """The workspace's own result, as its command writes it: in some `formats`, or with some `changes`."""
+        session, formats = self.session, formats or exporter_for(self.session.key).formats
         usual = {description: suffix for suffix, description in reversed([*formats.items()])}.values()
         write = partial(
             export,
             session.key,
             session.data,
-            session.params,
+            session.params.replace(**changes) if changes else session.params,
             self.host.backend,
             kept=session.kept_inputs.copy(),
         )

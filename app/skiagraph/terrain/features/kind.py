@@ -1,6 +1,7 @@
 """Polygons and points, as a kind of data."""
 
 from skiagraph.files.kinds import InputKind
+from skiagraph.files.reading_options import ReadingOption
 from skiagraph.terrain.features.load import load_features
 
 KIND = InputKind(
@@ -9,4 +10,5 @@ KIND = InputKind(
     title="Polygons and points",
     patterns="*.geojson *.json *.gpkg *.shp *.zip *.csv",
     load=load_features,
+    options=(ReadingOption("layer", "Layer", "text", "which layer of a GeoPackage, or which file of a zip"),),
 )

@@ -197,6 +197,12 @@ class Form(QWidget):
         session.params_changed.connect(self._refresh)
         self._refresh()
 
+    @property
+    def has_effect(self) -> bool:
+        """Whether any of its controls is shown."""
+        model, conditions = self._nested(), (control.spec.only for control in self.controls.values())
+        return model is not None and any(only is None or only.test(model) for only in conditions)
+
     def _nested(self) -> Any:
         """Our model, or None if its route is gone and the form is about to be."""
         try:

@@ -32,6 +32,11 @@ class Section(QWidget):
         self.heading.toggled.connect(self._unfold)
         self._unfold(unfolded)
 
+    def hide_if_idle(self) -> None:
+        """A widget that says it has no effect, as a `Form` may, counts as absent."""
+        items = filter(None, map(self.column.itemAt, range(self.column.count())))
+        self.setVisible(any(getattr(item.widget(), "has_effect", True) for item in items))
+
     def _unfold(self, unfolded: bool) -> None:
         self.heading.setIcon(icon("unfolded" if unfolded else "folded"))
         self._body.setVisible(unfolded)

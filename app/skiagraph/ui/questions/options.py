@@ -11,6 +11,7 @@ from PyQt6.QtWidgets import (
     QFileDialog,
     QGridLayout,
     QHBoxLayout,
+    QLineEdit,
     QPushButton,
     QStackedWidget,
     QWidget,
@@ -37,7 +38,10 @@ class _Row:
         self.box = QComboBox() if option.form in ("choice", "yes or no") else None
         self.fields = _fields(option, kind)
         self.editor = in_a_row(self.fields) if self.fields else QWidget() if self.box is None else self.box
-        if self.box is not None:
+        if option.form == "text":
+            self.editor = QLineEdit(value or "")
+            self.editor.setAccessibleName(option.title)
+        elif self.box is not None:
             self.box.setAccessibleName(option.title)
             for text, meaning in ({one: one for one in option.choices} or _YES_OR_NO).items():
                 self.box.addItem(text, meaning)
@@ -58,6 +62,8 @@ class _Row:
     def value(self) -> Any:
         if self.box is not None:
             return self.box.currentData()
+        if isinstance(self.editor, QLineEdit):
+            return self.editor.text() or None
         if self._form == "switch":
             return True
         number = int if self._form in ("counts", "index") else float
@@ -78,7 +84,7 @@ def _fields(option: ReadingOption, kind: InputKind) -> list[NumberField]:
             return [number_field(option.title, 0, -1e39, 1e39)]
         case "range":
             return [number_field(name, at, -1e6, 1e6, "m") for name, at in (("Black", 0), ("White", 1000))]
-        case "choice" | "yes or no" | "switch":
+        case "choice" | "text" | "yes or no" | "switch":
             return []
 
 

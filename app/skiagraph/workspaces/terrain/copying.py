@@ -45,9 +45,13 @@ def _sun_or_days(params: TerrainParams) -> dict[str, Any]:
     return {name: getattr(params, name) for name in names}
 
 
+def _has_table(params: TerrainParams) -> bool:
+    return params.zones_file is not None and params.layer != "relief"
+
+
 def command(draft: Command, terrain: Terrain) -> None:
     params, view = _explicit(draft.params, terrain), draft.view
-    draft.params = params = params if view else params.replace(zones_file=None)
+    draft.params = params = params if view or _has_table(params) else params.replace(zones_file=None)
     draft.output = "terrain.png" if params.layer == "relief" else "terrain.tif"
     shown = params.replace(view_3d=bool(view and view.pane != MAIN)).changed(view=True)
     draft.options = {"layer": params.layer} | _sun_or_days(params) | shown
@@ -57,14 +61,19 @@ def command(draft: Command, terrain: Terrain) -> None:
     draft.packed.append("drawn")
     if view:
         draft.options["view"] = "map" if view.pane == MAIN else view.pane
+    elif _has_table(params):
+        draft.options["zone_table"] = "terrain-zones.csv"
 
 
 def python(script: Script, params: TerrainParams, terrain: Terrain) -> None:
-    params = _explicit(params, terrain).replace(zones_file=None)
+    params = _explicit(params if _has_table(params) else params.replace(zones_file=None), terrain)
     arguments, options = [script.load()], _sun_or_days(params) | script.options(params)
     implied = {"layer", "sun_from", "whole_year"}
     if params.has_one_sun and params.uses_clock:
         options = {"time": params.clock(terrain, params.hour)} | options
         implied |= {"date", "hour", "time_zone"}
     named = {name: value for name, value in options.items() if name not in implied}
+    zones = named.pop("zones", None)
     script.call(f"{params.layer} = sg.terrain.{params.layer}", arguments, named)
+    if zones:
+        script.call("table = sg.terrain.roofs", [*arguments, zones], {"layer": params.layer} | named)

@@ -15,7 +15,7 @@ from skiagraph.ui import marks
 from skiagraph.ui.plots import Plot
 
 _LAND = QColor(128, 138, 152, 150)
-_INVITATION = "Click the map to see a point's horizon, and when the sun reaches it."
+_INVITATION = "Click the map or type a place, to see its horizon and when the sun reaches it."
 
 
 def _hhmm(moment: dt.datetime) -> str:
@@ -23,6 +23,8 @@ def _hhmm(moment: dt.datetime) -> str:
 
 
 class HorizonPlot(QWidget):
+    """It is given the grid's azimuths, and plots them from true north."""
+
     def __init__(self) -> None:
         super().__init__()
         self.summary = ""
@@ -30,8 +32,8 @@ class HorizonPlot(QWidget):
         self.text, self.forget = QLabel(_INVITATION), QPushButton("Forget the point")
         self.text.setWordWrap(True)
         self.text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.plot = Plot("Horizon and the sun's path", "Elevation (°)")
-        self.plot.setFixedHeight(150)
+        self.plot = Plot("Horizon and the sun's path", "Elevation (°)", "From true north")
+        self.plot.setFixedHeight(165)
         self.plot.getAxis("bottom").setTicks([[(90 * n, "NESW"[n % 4]) for n in range(-2, 7)]])
         self._hidden_path = self.plot.plot(
             pen={"color": marks.ACCENT, "style": Qt.PenStyle.DotLine}, connect="finite"
@@ -41,7 +43,7 @@ class HorizonPlot(QWidget):
         self._sun = self.plot.plot(
             pen=None, symbol="o", symbolSize=9, symbolPen=None, symbolBrush=marks.ACCENT
         )
-        self._left = 0.0
+        self._left = self._north = 0.0
         self._shown: tuple[np.ndarray | None, SunPath | None] = None, None
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -54,12 +56,13 @@ class HorizonPlot(QWidget):
             self._sun.setData(*([[self._across(sun.azimuth)], [sun.elevation]] if sun else [[], []]))
 
     def _across(self, azimuths: np.ndarray | float) -> np.ndarray:
-        return np.mod(azimuths - self._left, 360) + self._left
+        return np.mod(azimuths - self._north - self._left, 360) + self._left
 
-    def show_horizon(self, horizon: np.ndarray | None, path: SunPath | None) -> None:
+    def show_horizon(self, horizon: np.ndarray | None, path: SunPath | None, north: float = 0.0) -> None:
+        """`north` is the grid's azimuth of true north."""
         if horizon is not None and horizon is self._shown[0] and path is self._shown[1]:
             return
-        self._shown = horizon, path
+        self._shown, self._north = (horizon, path), north
         self.plot.setVisible(horizon is not None)
         self.forget.setVisible(horizon is not None)
         self.summary = ""
@@ -67,8 +70,10 @@ class HorizonPlot(QWidget):
             self.text.setText(_INVITATION)
             return
         # Noon belongs in the middle, on either side of the equator.
-        self._left = -180 if path and not 90 < path.azimuths[path.elevations.argmax()] < 270 else 0
-        self._land.setData(AZIMUTHS + self._left, np.interp((AZIMUTHS + self._left) % 360, AZIMUTHS, horizon))
+        noon = (path.azimuths[path.elevations.argmax()] - north) % 360 if path else 180
+        self._left = 0 if 90 < noon < 270 else -180
+        bearings = AZIMUTHS + self._left
+        self._land.setData(bearings, np.interp((bearings + north) % 360, AZIMUTHS, horizon))
         bottom = min(horizon.min(), 0)
         self._land.setFillLevel(bottom)
         top = max(horizon.max(), path.elevations.max() if path else 0, 10)

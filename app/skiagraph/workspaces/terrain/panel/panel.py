@@ -1,33 +1,36 @@
-"""The controls, and what the mouse does on the map and in the 3D view."""
+"""The controls, and which tool gets the mouse on the map and in the 3D view."""
 
-import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt
-from PyQt6.QtGui import QAction, QPainter, QPen
+from PyQt6.QtCore import QRectF, Qt
+from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QCheckBox, QLabel
 
 from skiagraph.core.render import MAIN
 from skiagraph.jobs.exporter import View, export
-from skiagraph.terrain.formats import locate
+from skiagraph.terrain.export import FORMATS
+from skiagraph.terrain.features.save import FORMATS as TABLES
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import EARTH_REFRACTION, TerrainParams
-from skiagraph.terrain.recipes import one_sun
-from skiagraph.terrain.sunlight.horizon import Spot, SunPath
-from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M, Sun
 from skiagraph.terrain.view.renderer import BLOCK
-from skiagraph.ui import marks
 from skiagraph.ui.actions import action
 from skiagraph.ui.controls.section import reveal
+from skiagraph.ui.input_chooser import InputChooser
 from skiagraph.ui.panel import Export, Movie, Panel, Pointer
-from skiagraph.ui.timers import delay
 from skiagraph.view.pane import Pane
-from skiagraph.workspaces.terrain.panel import playing
+from skiagraph.workspaces.terrain.panel import opening, playing
+from skiagraph.workspaces.terrain.panel.buildings import Buildings
 from skiagraph.workspaces.terrain.panel.clock import Clock
 from skiagraph.workspaces.terrain.panel.dial import SkyDial
-from skiagraph.workspaces.terrain.panel.horizon_plot import HorizonPlot
+from skiagraph.workspaces.terrain.panel.horizon import Horizon
+from skiagraph.workspaces.terrain.panel.land import Land
+from skiagraph.workspaces.terrain.panel.observers import Observers
+from skiagraph.workspaces.terrain.panel.places import is_on_map
+from skiagraph.workspaces.terrain.panel.probe import Probe
+from skiagraph.workspaces.terrain.panel.roofs import Roofs
 
 _UNPLACED = "This map does not say where it is. Give its latitude and longitude below."
 _OFF_EARTH = "The sun's times are known for the Earth alone. On this body, set one sun by its angles."
@@ -38,41 +41,42 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
     hint = "Drag to pan, scroll to zoom, click for a point's horizon. Drag the 3D view to turn it."
 
     def build(self) -> Iterator[None]:
-        self.spot: Spot | None = None
-        self._horizon: np.ndarray | None = None
-        self._horizon_of: object = None
-        self._path: SunPath | None = None
-        self._path_of: object = None
+        session = self.session
         self._owed_days = 0.0
-        self._hovered: object = None
-        self.dial, self.clock = SkyDial(self.session), Clock(self.session)
+        shared = session, self.host, Land(session)
+        self.dial, self.clock, self._probe = SkyDial(session), Clock(session), Probe(*shared)
+        self.weather, self.observers = InputChooser(session, self.host, "weather_file"), Observers(*shared)
         self.unplaced = QLabel()
         self.unplaced.setWordWrap(True)
         self.add_controls(["layer", "sun_from"])
-        for widget in (self.unplaced, self.dial, self.clock):
+        for widget in (self.unplaced, self.weather, self.observers, self.dial):
             self.column.addWidget(widget)
+        self.add_controls(["part", "whole_year"])
+        self.column.addWidget(self.clock)
         yield
-        self.plot = HorizonPlot()
-        self.section("Horizon", unfolded=True).addWidget(self.plot)
-        yield from self.add_other_controls()
-        self.plot.forget.clicked.connect(self._forget)
-        # Plotting takes some milliseconds, so while the date moves the plot follows a few times a second.
-        self._replot = delay(self, 0, self._plot)
-        self.session.data_changed.connect(self._forget)
-        self.session.params_changed.connect(self._refresh)
-        self.session.frame_changed.connect(self._show_automatic_scale)
+        self.add_controls(["panel_tilt", "panel_azimuth", "albedo"])
+        self.roofs, self.buildings = Roofs(*shared), Buildings(*shared)
+        self.section("Roofs").addWidget(self.roofs)
+        self.section("Planned buildings").addWidget(self.buildings)
+        yield
+        self.horizon = Horizon(*shared)
+        self.section("Horizon").addWidget(self.horizon)
+        chosen = [f"{name}_file" for name in ("weather", "observers", "zones", "buildings")]
+        details = ["above", "step_minutes", "scale_top", "soft", "method", "tile_size"]
+        yield from self.add_other_controls(but=[*chosen, *details])
+        self.add_controls(details, section="Details")
+        self._tools = self.buildings, self.roofs, self.observers, self.horizon
+        for tool in self._tools:
+            tool.start()
+        self.horizon.changed.connect(self._refresh)
+        session.params_changed.connect(self._refresh)
+        session.frame_changed.connect(self._show_automatic_scale)
         self._refresh()
 
     @property
     def terrain(self) -> Terrain:
         assert self.session.data
         return self.session.data
-
-    @property
-    def _sun(self) -> Sun | None:
-        params = self.session.params
-        known = params.has_one_sun and (params.sun_from == "angles" or params.has_clock(self.terrain))
-        return params.sun(self.terrain) if known else None
 
     def _refresh(self) -> None:
         params, terrain = self.session.params, self.terrain
@@ -82,18 +86,13 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         if dated and not params.is_placed(terrain) and self.unplaced.isHidden():
             reveal(self.controls["latitude"])
         self.unplaced.setVisible(dated and not placed)
-        self.clock.setVisible(dated or (placed and self.spot is not None))
+        yearly = params.sums_days and params.whole_year
+        self.clock.setVisible(not yearly and (dated or (placed and self.horizon.place is not None)))
         self.dial.setVisible(params.has_one_sun)
         if not self.clock.isHidden():
             self.clock.refresh()
         self._show_planet()
-        cell = (self.spot.row, self.spot.column) if self.spot else None
-        place = params.latitude, params.longitude, params.curvature, params.radius_km
-        if (path_of := (terrain, params.date, params.time_zone, place, cell)) != self._path_of:
-            self._path_of, self._path = path_of, SunPath.of(terrain, params, cell) if placed else None
-        self.dial.show_sky(self._sun, self._path, self._horizon)
-        if self.spot and not self._replot.isActive():
-            self._replot.start(200 if self.session.moving else 0)
+        self.dial.show_sky(self.horizon.sun, self.horizon.path, self.horizon.traced.result)
 
     def _show_planet(self) -> None:
         """What the automatic settings have come to."""
@@ -111,87 +110,54 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         if frame and self.session.params.scale_top is None and not self.session.moving:
             self.controls["scale_top"].show_numbers(float(f"{frame.facts.legend.tint.high:.3g}"))
 
-    # The clicked point.
+    def takes(self, paths: Sequence[Path]) -> bool:
+        if not (files := opening.further_inputs(paths)):
+            return False
+        session, terrain = self.session, self.terrain
 
-    def _spot_at(self, pointer: Pointer) -> Spot | None:
-        (x, y), (dy, dx), (rows, columns) = (
-            pointer.scene,
-            self.terrain.cell_size_m,
-            self.terrain.heights.shape,
-        )
-        if pointer.pane.name != MAIN or not (0 <= y / dy < rows and 0 <= x / dx < columns):
-            return None
-        return self._spot(int(y / dy), int(x / dx))
+        def use(changes: dict[str, Any]) -> None:
+            if session.data is not terrain:
+                return
+            before = session.params
+            session.set(**changes)
+            if session.params == before:  # the files may have been edited since
+                session.reload_inputs()
+            if "zones_file" in changes:
+                reveal(self.roofs)
 
-    def _spot(self, row: int, column: int) -> Spot | None:
-        if (frame := self.session.frame) is None:
-            return None
-        return Spot(
-            self.terrain, row, column, self.session.params.surface(self.terrain), frame.facts.heights_m
+        read = partial(
+            opening.changes_for, files, terrain, session.params, as_buildings=self.buildings.wanted
         )
+        self.host.run(f"Reading {files[0].name}", read, use)
+        return True
+
+    # The mouse on the map.
 
     def click(self, pointer: Pointer) -> None:
-        spot = self._spot_at(pointer)
-        if pointer.button == Qt.MouseButton.LeftButton and spot and not math.isnan(spot.height):
-            self.spot, self._horizon, self.plot.summary = spot, None, ""
-            self._horizon_of = None
-            self._refresh()
-
-    def _forget(self) -> None:
-        self.spot = self._horizon = self._horizon_of = None
-        self.plot.show_horizon(None, None)
-        self._refresh()
-        self.host.redraw_overlay()
-
-    def _plot(self) -> None:
-        if self.spot is None or (spot := self._spot(self.spot.row, self.spot.column)) is None:
+        if not is_on_map(self.terrain, pointer):
             return
-        params = self.session.params
-        above = params.above if params.has_height else 0.0
-        wanted = spot.terrain, spot.row, spot.column, spot.surface.curvature, above
-        if wanted != self._horizon_of and self.session.dragging:
-            self._replot.start(200)
-        elif wanted != self._horizon_of:
-            self._horizon_of = wanted
-            self.host.run("Tracing the horizon", partial(spot.horizon, above), partial(self._traced, wanted))
-        elif self._horizon is not None:
-            self.plot.show_horizon(self._horizon, self._path)
-            self.plot.show_sun(self._sun)
-            self.host.redraw_overlay()
+        if pointer.button != Qt.MouseButton.LeftButton:
+            if pointer.button == Qt.MouseButton.RightButton and self.observers.active:
+                self.observers.remove(pointer)
+        elif self.buildings.drawing:
+            self.buildings.add_corner(pointer)
+        elif self.observers.active:
+            self.observers.add(pointer)
+        else:
+            taken = self.buildings.choose(pointer) or self.roofs.click(pointer)
+            self.horizon.go_to(pointer.scene, revealing=not taken)
 
-    def _traced(self, wanted: object, horizon: np.ndarray) -> None:
-        if wanted == self._horizon_of:
-            first, self._horizon = self._horizon is None, horizon
-            self.dial.show_sky(self._sun, self._path, horizon)
-            if first:
-                reveal(self.plot)
-            self._plot()
+    def double_click(self, pointer: Pointer) -> bool:
+        if drawing := self.buildings.drawing:
+            self.buildings.finish()
+        return drawing
 
     def hover(self, pointer: Pointer) -> None:
-        spot = self._hovered = self._spot_at(pointer)
-        if spot is None:
-            self.host.show_probe("")
-            return
-        params, sun, parts = self.session.params, self._sun, [_coordinates(spot)]
-        parts.append("no data" if math.isnan(spot.height) else f"height {spot.height:.1f} m")
-        if sun and not math.isnan(spot.height):
-            shadow = spot.shadow_height(*one_sun(self.terrain, params))
-            light = f"shadow {shadow:.2f} m high" if shadow > LIT_BELOW_M else "lit"
-            parts.append("night" if math.isinf(shadow) else light)
-        self.host.show_probe(" · ".join(parts))
-        if params.has_one_sun or math.isnan(spot.height) or self.session.moving or not self.session.frame:
-            return
-        legend = self.session.frame.facts.legend
-
-        def show(value: float | None) -> None:
-            if value is not None and self._hovered is spot:
-                self.host.show_probe(
-                    " · ".join([*parts, f"{legend.title.lower()} {value:.2f} {legend.unit}".strip()])
-                )
-
-        self.session.ask(
-            lambda renderer: renderer.value_at(spot.row, spot.column, params), show, topic="probe"
-        )
+        if self.buildings.drawing:
+            self.buildings.hover(pointer)
+        elif self.observers.active:
+            self.observers.hover(pointer)
+        self._probe.hover(pointer)
 
     # The panes.
 
@@ -224,18 +190,9 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         return "m" if pane.name == MAIN else None
 
     def paint(self, painter: QPainter, pane: Pane) -> None:
+        for tool in self._tools if pane.name == MAIN else ():
+            tool.paint(painter, pane)
         super().paint(painter, pane)
-        if pane.name == MAIN and self.spot:
-            (dy, dx), date = self.terrain.cell_size_m, self.session.params.date
-            at = pane.to_screen((self.spot.column + 0.5) * dx, (self.spot.row + 0.5) * dy)
-            painter.setBrush(Qt.BrushStyle.NoBrush)
-            for colour, width in ((marks.PLATE, 5), (marks.INK, 2)):
-                painter.setPen(QPen(colour, width))
-                painter.drawEllipse(at, 5, 5)
-            if self.plot.summary:
-                marks.label(
-                    painter, at - QPointF(0, 11), f"{date.day} {date:%b}: {self.plot.summary}", (0.5, 1)
-                )
 
     @property
     def leading_pane(self) -> str:
@@ -247,11 +204,11 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         params = self.session.params
         if params.sums_days or (params.sun_from == "time" and self.clock.plays_year):
             days, self._owed_days = divmod(self._owed_days + playing.DAYS_A_SECOND * seconds, 1)
-            self.session.set(date=playing.later_in_year(params.date, int(days)))
+            self.session.set_params(playing.days_later(params, int(days)))
         elif params.has_one_sun and params.sun_from == "angles":
             self.session.set(azimuth=round(params.azimuth + playing.DEGREES_A_SECOND * seconds, 2) % 360)
-        elif params.has_one_sun and self._path:
-            self.session.set(hour=playing.later_in_day(params.hour, seconds, self._path))
+        elif params.has_one_sun and self.horizon.path:
+            self.session.set(hour=playing.later_in_day(params.hour, seconds, self.horizon.path))
         else:
             self.session.set_playing(False)
 
@@ -260,14 +217,21 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         return self._view_of(self.leading_pane, self.session.panes[MAIN].viewport(1).region)
 
     def movies(self) -> Sequence[Movie]:
-        return playing.movies(self.session.params, self._path)
+        return playing.movies(self.session.params, self.horizon.path)
 
     def exports(self) -> Sequence[Export]:
-        session, exports = self.session, [self.result_export("Layer")]
+        session, exports = self.session, [self.result_export("Layer", FORMATS)]
+        if session.params.sums_days:
+            banded = {suffix: text for suffix, text in FORMATS.items() if suffix != ".png"}
+            exports.append(self.result_export("Layer by month", banded, monthly=True))
+        if session.params.zones_file and session.params.layer != "relief":
+            exports.append(self.result_export("Table of zones", TABLES))
+        exports += self.horizon.exports()
         if session.params.view_3d:
             port = session.panes[BLOCK].viewport(2)
             view = self.view().replace(size=(port.width, port.height))
-            write = partial(export, session.key, self.terrain, session.params, self.host.backend, view=view)
+            job = session.key, self.terrain, session.params, self.host.backend
+            write = partial(export, *job, view=view, kept=session.kept_inputs.copy())
             exports.append(Export("3D view", {".png": "PNG picture"}, write))
         return exports
 
@@ -276,13 +240,3 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
             self.session.set(view_3d=not self.session.params.view_3d)
 
         return [action(self, "Show or hide the 3D view", toggle, key="V")]
-
-
-def _coordinates(spot: Spot) -> str:
-    place, parts = locate(spot.terrain, spot.row, spot.column), []
-    if place.latitude is not None and place.longitude is not None:
-        north, east = place.latitude, place.longitude
-        parts.append(f"{abs(north):.5f}° {'NS'[north < 0]}, {abs(east):.5f}° {'EW'[east < 0]}")
-    if place.x is not None and (place.longitude is None or abs(place.x - place.longitude) > 0.1):
-        parts.append(f"x {place.x:.1f}, y {place.y:.1f}")
-    return " · ".join(parts) or f"row {spot.row}, column {spot.column}"

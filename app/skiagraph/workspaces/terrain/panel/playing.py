@@ -20,6 +20,12 @@ def later_in_year(date: dt.date, days: int) -> dt.date:
     return dt.date(date.year, 1, 1) + dt.timedelta(day)
 
 
+def days_later(params: TerrainParams, days: int) -> TerrainParams:
+    """A whole year's sum would stand still, so it gives way to that of its days."""
+    whole_year = params.whole_year and not params.sums_days
+    return params.replace(date=later_in_year(params.date, days), whole_year=whole_year)
+
+
 def _daylight(path: SunPath) -> tuple[float, float]:
     """From dawn to dusk on the clock, or the whole day where there are none."""
     light = np.flatnonzero(path.elevations[:-1] > -2)
@@ -43,10 +49,10 @@ def movies(params: TerrainParams, path: SunPath | None) -> list[Movie]:
         films.append(
             Movie("A day", lambda t: params.replace(sun_from="time", hour=dawn + t * (dusk - dawn)), 10)
         )
-    if params.layer != "sky_view" and path:
+    if (params.has_one_sun or params.sums_days) and path:
 
         def in_year(t: float) -> TerrainParams:
-            return params.replace(sun_from="time", date=later_in_year(params.date, int(365 * t)))
+            return days_later(params.replace(sun_from="time"), int(365 * t))
 
         films.append(Movie("A year", in_year, 12))
     if params.has_one_sun:
