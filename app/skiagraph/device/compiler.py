@@ -38,6 +38,7 @@ class Program:
         self.generated = tuple(sorted({**made, **(generated or {})}.items()))
         self.options = (
             "-std=c++17",
+            "-default-device",  # up to NVRTC 13.0, a generic lambda is otherwise taken for host code
             *(["--use_fast_math"] if fast_math else []),
             *(
                 f"-D{key}={int(v) if isinstance(v, bool) else v}"

@@ -22,7 +22,7 @@ from skiagraph.terrain.sunlight.skylines import (
 )
 from skiagraph.terrain.surroundings import Beyond
 
-_THREADS, _RESIDENT, _WAVES = 128, 4, 3
+_THREADS, _RESIDENT, _WAVES = 128, 6, 4
 _OUTLOOK, _SECTOR, _PATCH = (struct(one.__name__, **fields_of(one)) for one in (Outlook, Sector, Patch))
 _SLOPES = struct("Slopes", tangents=("f4", len(SLOPES)))
 PROGRAM = Program(

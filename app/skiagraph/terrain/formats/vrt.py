@@ -20,7 +20,17 @@ from skiagraph.files.source import regular_file
 from skiagraph.terrain.formats import offline
 from skiagraph.terrain.grid.geography import parsed
 
-_SOURCE_DRIVERS = ("GTiff", "PNG", "WEBP", "SRTMHGT", "AAIGrid", "GRASSASCIIGrid", "XYZ", *offline.DRIVERS)
+_SOURCE_DRIVERS = (
+    "GTiff",
+    "PNG",
+    "JPEG",
+    "WEBP",
+    "SRTMHGT",
+    "AAIGrid",
+    "GRASSASCIIGrid",
+    "XYZ",
+    *offline.DRIVERS,
+)
 _DROPPED = re.compile(
     "Metadata|Overview|OverviewList|Histograms|GCPList|GDALRasterAttributeTable|CategoryNames|OpenOptions"
 )
