@@ -21,7 +21,7 @@ energy = sg.terrain.irradiation(land, "2025-12-21")
 
 row, column = np.unravel_index(np.nanargmax(energy), energy.shape)
 print(f"The longest day: {np.nanmax(hours):.1f} h. No sun at all: {np.mean(hours == 0):.1%} of the map.")
-print(f"The best cell is in row {row}, column {column}: {energy[row, column]:.1f} kWh/m2.")
+print(f"The best cell is in row {row}, column {column}: {energy[row, column]:.1f} kWh/m2 under a clear sky.")
 
 share = np.nan_to_num(hours / max(np.nanmax(hours), 1))[..., None]
 night, gold = np.array([38, 48, 77]), np.array([255, 217, 119])

@@ -17,6 +17,7 @@ from PIL import Image
 from scipy import ndimage
 
 import skiagraph as sg
+from oracles.energy import GREENSBORO
 from oracles.therapy import square, write_ct, write_plan, write_structures
 from oracles.volumes import ct_series, save_slices
 from skiagraph.jobs.projects import Project, Saved, Source, save_project
@@ -90,10 +91,24 @@ def make_chest():
 
 def make_terrain():
     rasterio = pytest.importorskip("rasterio")
+    pytest.importorskip("rasterio.warp")
     heights = (1500 + 400 * np.outer(np.sin(np.arange(40) / 5), np.cos(np.arange(50) / 7))).astype(np.float32)
     place = {"crs": "EPSG:32632", "transform": rasterio.Affine(200, 0, 400_000, 0, -200, 5_100_000)}
     with rasterio.open("alps.tif", "w", "GTiff", 50, 40, 1, dtype="float32", **place) as file:
         file.write(heights, 1)
+    place["transform"] = rasterio.Affine(2, 0, 404_000, 0, -2, 5_096_000)
+    with rasterio.open("town.tif", "w", "GTiff", 20, 20, 1, dtype="float32", **place) as file:
+        file.write(np.pad(np.full((8, 8), 9.0), 6) + 1500, 1)
+    for name, west in ("roofs", 404_012), ("plan", 404_000):
+        ring = [(west + x, 5_095_988 - y) for x, y in [(0, 0), (8, 0), (8, 8), (0, 8), (0, 0)]]
+        shape = rasterio.warp.transform_geom(
+            place["crs"], "EPSG:4326", {"type": "Polygon", "coordinates": [ring]}
+        )
+        Path(f"{name}.geojson").write_text(
+            json.dumps({"type": "Feature", "geometry": shape, "properties": {"height": 12}})
+        )
+    shutil.copy(GREENSBORO, "site.epw")  # weather files are known by their content
+    Image.new("RGB", (100, 80), "green").save("photo.png")
     Image.fromarray(heights.astype(np.uint16)).save("island.png")
     for name in ("N43E006.hgt", "N43E007.hgt"):
         with zipfile.ZipFile(f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:

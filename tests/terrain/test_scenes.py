@@ -125,8 +125,8 @@ def test_a_roof_gets_its_kwh_from_the_command_and_from_python(backend):
     heights = np.zeros((30, 30))
     heights[8:20, 5:25] = 20 - np.arange(12)[:, None] * np.tan(np.radians(30))
     land, zones = saved("town.tif", heights, 1), boxes("roofs.geojson", ((5, 8, 25, 20), {"name": "barn"}))
-    words = f"shadow town.tif -o kwh.tif --zones {zones} --zone-table a.csv --zone-table a.gpkg --backend {backend}"
-    assert main([*words.split(), "--weather", str(energy.GREENSBORO)]) == 0
+    words = f"shadow town.tif -o kwh.tif --zones {zones} --zone-table a.csv --zone-table a.gpkg"
+    assert main([*words.split(), "--backend", backend, "--weather", str(energy.GREENSBORO)]) == 0
     with open("a.csv", encoding="utf-8-sig") as file:  # noqa: PTH123
         (row,) = csv.DictReader(file)
     area = 240 / np.cos(np.radians(30))

@@ -113,5 +113,5 @@ def from_data_array(layer: Any) -> tuple[np.ndarray, Terrain]:
     values = squeezed.transpose("month", *plane.dims, "band", missing_dims="ignore").values
     if reference := terrain.georeference:
         flipped = reference.flipped_rows, reference.flipped_columns
-        values = np.flip(values, [("month" in further) + axis for axis in (0, 1) if flipped[axis]])
+        values = np.flip(values, tuple(("month" in further) + axis for axis in (0, 1) if flipped[axis]))
     return values, terrain

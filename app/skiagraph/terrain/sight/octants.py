@@ -87,7 +87,9 @@ def divide(surface: Surface, observer: Observer) -> tuple[Sight, list[Octant], i
             grid = down.origin, across.origin, step.stride, lane.stride, lane.reached + 1, lines, runs, start
             metric = *own_m[::order].tolist(), *growth_m[::order].tolist()
             density = (lines - 1) / math.log1p(1 / knee)
-            octants.append(Octant(*grid, step.eye, lane.eye, float(order > 0), *metric, knee, density))
+            octants.append(
+                Octant._make([*grid, step.eye, lane.eye, float(order > 0), *metric, knee, density])
+            )
             start += lines * runs
     return sight, octants, start
 

@@ -34,7 +34,7 @@ class Strips(NamedTuple):
     legs: int
     margin: int
     """The strips of a leg that start before lane 0."""
-    count: int
+    count: int  # type: ignore[assignment]
     """The strips of a leg."""
 
 
