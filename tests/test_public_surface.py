@@ -15,6 +15,7 @@ from skiagraph.cli.catalogue import catalogue
 from skiagraph.core.params import Params, specs
 from skiagraph.drr.params import DrrParams
 from skiagraph.terrain import calls as terrain_calls
+from skiagraph.terrain.options import OPTIONS
 from skiagraph.terrain.params import TerrainParams
 
 LIST = Path(__file__).with_name("public-surface.txt")
@@ -40,11 +41,12 @@ def parameters(call):
     for place, one in enumerate(listed):
         if one.kind is one.VAR_KEYWORD:
             if call.__module__ == terrain_calls.__name__:  # but not those that are refused for some layers
-                only = {name: spec.only for name, spec in specs(TerrainParams).items()}
+                only = {name.removesuffix("_file"): spec.only for name, spec in specs(TerrainParams).items()}
                 yield from (
                     name
-                    for name in terrain_calls.OPTIONS
-                    if name != "soft" and not getattr(only.get(name), "refused", False)
+                    for name in OPTIONS
+                    if name not in ("soft", "albedo", "zones", "drape")
+                    and not getattr(only.get(name), "refused", False)
                 )
             for options in get_args(one.annotation):
                 yield from options.__annotations__

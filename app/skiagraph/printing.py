@@ -9,9 +9,9 @@ from skiagraph.core.paths import as_path
 from skiagraph.core.render import MAIN
 from skiagraph.jobs.exporter import Loaded, View
 from skiagraph.jobs.paper import page
-from skiagraph.terrain import calls
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.options import arguments_for, job_of
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.view.renderer import BLOCK
 from skiagraph.workspaces.terrain.exporter import TerrainExporter
@@ -51,7 +51,7 @@ def save_map(
     shown = View.create(pane=_PANES[view], region=region, marks=marks, **page(size, dpi))
     fields = specs(TerrainParams)
     looks = {name: options.pop(name) for name in [*options] if name in fields and fields[name].view_only}
-    with calls._job(terrain, **calls._arguments(layer, options), **looks, view_3d=view == "3D") as job:
+    with job_of(terrain, **arguments_for(layer, options), **looks, view_3d=view == "3D") as job:
         job.params.check_effect(looks)
         names = (one.input.name for one in fields.values() if one.input)
         loaded = Loaded(job.scene.terrain, {name: getattr(job.scene, name) for name in names})

@@ -5,7 +5,9 @@ from typing import Any
 
 from skiagraph.terrain.calls import (
     any_layer,
+    energy_lost,
     horizon,
+    hours_lost,
     irradiation,
     lit,
     relief,
@@ -21,8 +23,6 @@ from skiagraph.terrain.calls import (
 from skiagraph.terrain.formats import load_terrain
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
-
-energy_lost, hours_lost = partial(any_layer, "energy_lost"), partial(any_layer, "hours_lost")
 
 __all__ = [
     "Terrain",

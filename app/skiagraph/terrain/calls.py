@@ -4,19 +4,15 @@ Given an xarray `DataArray` of heights in its place, it gives a `DataArray` with
 """
 
 import datetime as dt
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import PathLike, output_suffix
-from skiagraph.core.parallel import Cluster, spreading
-from skiagraph.core.params import specs
-from skiagraph.core.render import Backend
-from skiagraph.device import DeviceArray, choose_backend
+from skiagraph.device import DeviceArray
 from skiagraph.terrain.export import layer_and_table, layer_tags, layer_values
 from skiagraph.terrain.features.zones import ZoneTable
 from skiagraph.terrain.formats import write_geotiff
@@ -24,60 +20,17 @@ from skiagraph.terrain.formats.data_array import as_data_array, from_data_array
 from skiagraph.terrain.grid.labelled import is_labelled
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain, cell_at
+from skiagraph.terrain.options import arguments_for, job_of, places_of, terrain_of
 from skiagraph.terrain.params import TerrainParams, days_given, sun_given
 from skiagraph.terrain.profile import Horizon, horizon_of
-from skiagraph.terrain.scene import Scene, given_input
 from skiagraph.terrain.sunlight.sun import civil_zone
 from skiagraph.terrain.sunlight.sweep import Sun
 
-_SPECS = specs(TerrainParams).values()
-_FIELDS = [one.name for one in _SPECS if not (one.view_only or one.kind == "custom")]
-_INPUTS = {one.input.name: one.name for one in _SPECS if one.input}
-OPTIONS = [
-    *(name for name in _FIELDS if name not in ("layer", "sun_from", "whole_year")),
-    *(*_INPUTS, "drawn", "backend", "on_device", "cluster"),
-]
-"""What a call may take besides its own arguments."""
-
-
-class _Job(NamedTuple):
-    scene: Scene
-    params: TerrainParams
-    backend: Backend
-
-
-def _terrain(given: Any) -> Terrain:
-    if not isinstance(given, Terrain) and not is_labelled(given):
-        raise ParameterError(
-            f"A Terrain is needed, not {type(given).__name__}: "
-            "use load_terrain(path) or Terrain(heights, cell_size_m)."
-        )
-    return given if isinstance(given, Terrain) else Terrain(given)
-
-
-@contextmanager
-def _job(given: Any, options: dict[str, Any], **values: Any) -> Iterator[_Job]:
-    terrain, options = _terrain(given), dict(options)
-    for name in options:
-        if name not in OPTIONS or name in values:
-            raise ParameterError(f"There is no parameter {name!r}.")
-    choice, on_device, client = (
-        options.pop(*one) for one in (("backend", "auto"), ("on_device", False), ("cluster", None))
-    )
-    inputs = {name: thing for name in _INPUTS if (thing := options.pop(name, None)) is not None}
-    params = TerrainParams.create(**values, **options, **{_INPUTS[name]: name for name in inputs})
-    params.check_effect(
-        [*options, *values.keys() & {"part"}, *map(_INPUTS.__getitem__, inputs)],
-        lambda name: name.removesuffix("_file"),
-    )
-    params.check_effect_on(terrain)
-    scene = Scene(terrain, **{name: given_input(name, thing) for name, thing in inputs.items()})
-    with spreading(client and Cluster(client, choice)):
-        yield _Job(scene, params, "cpu" if client else choose_backend(choice, on_device=on_device))
-
 
 def _layer(given: Any, options: dict[str, Any], **values: Any) -> Any:
-    with _job(given, options, **values) as job:
+    if "zones" in options:
+        raise ParameterError("A layer takes no zones: `roofs` gives their table.")
+    with job_of(given, options, **values) as job:
         layer = layer_values(*job, on_device=options.get("on_device", False))
     if isinstance(given, Terrain) or isinstance(layer, DeviceArray):
         return layer
@@ -198,6 +151,16 @@ def irradiation(
     )
 
 
+def hours_lost(terrain: Terrain, date: dt.date | str | None = None, **options: Any) -> Any:
+    """The `sun_hours` that planned `buildings` take away. It is NaN under them."""
+    return any_layer("hours_lost", terrain, date=date, **options)
+
+
+def energy_lost(terrain: Terrain, date: dt.date | str | None = None, **options: Any) -> Any:
+    """The `irradiation` that planned `buildings` take away. It is NaN under them."""
+    return any_layer("energy_lost", terrain, date=date, **options)
+
+
 def viewshed(terrain: Terrain, at: Any = (), **options: Any) -> Any:
     """How many observers see each cell. They stand `at` an (x, y) of the map's coordinates, or at several.
 
@@ -207,14 +170,7 @@ def viewshed(terrain: Terrain, at: Any = (), **options: Any) -> Any:
     """
     if not np.size(at) and options.get("observers") is None:
         raise ParameterError("A viewshed needs observers: give at=(x, y).")
-    return _layer(terrain, options, layer="viewshed", at=_places(at))
-
-
-def _places(at: Any) -> list[list[float]]:
-    with suppress(TypeError, ValueError):
-        if (places := np.array(at, float, ndmin=2)).shape[1:] == (2,) or not places.size:
-            return places.reshape(-1, 2).tolist()
-    raise ParameterError(f"A place is an x and a y in the map's coordinates, not {at!r:.60}.")
+    return _layer(terrain, options, layer="viewshed", at=places_of(at))
 
 
 def roofs(terrain: Terrain, zones: Any, *, layer: str = "irradiation", **options: Any) -> ZoneTable:
@@ -225,7 +181,7 @@ def roofs(terrain: Terrain, zones: Any, *, layer: str = "irradiation", **options
     """
     if layer not in LAYERS:
         raise ParameterError(f"There is no layer {layer!r}.")
-    with _job(terrain, **_arguments(layer, options | {"zones": zones})) as job:
+    with job_of(terrain, **arguments_for(layer, options | {"zones": zones})) as job:
         return layer_and_table(*job)[1]
 
 
@@ -234,9 +190,9 @@ def horizon(terrain: Terrain, at: tuple[float, float], *, above: float = 0, **op
 
     Its `save` writes CSV, and the files that PVGIS and PVsyst import.
     """
-    if len(places := _places(at)) != 1:
+    if len(places := places_of(at)) != 1:
         raise ParameterError("A horizon needs one place: give at=(x, y).")
-    with _job(terrain, options | {"backend": "cpu"}, layer="sky_view", above=above) as (scene, params, _):
+    with job_of(terrain, options | {"backend": "cpu"}, layer="sky_view", above=above) as (scene, params, _):
         return horizon_of(scene, params, *cell_at(scene.terrain, *places[0]), above)
 
 
@@ -259,7 +215,7 @@ def save_layer(
     elif isinstance(values, DeviceArray):
         values = values.download()
     tags = {"LAYER": "values", **tags} | {key: tag for key, tag in (("LAYER", name), ("UNIT", unit)) if tag}
-    write_geotiff(path, values, _terrain(terrain), tags)
+    write_geotiff(path, values, terrain_of(terrain), tags)
 
 
 def sky_view(terrain: Terrain, *, above: float = 0, **options: Any) -> Any:
@@ -269,18 +225,7 @@ def sky_view(terrain: Terrain, *, above: float = 0, **options: Any) -> Any:
 
 def any_layer(name: str, terrain: Terrain, **options: Any) -> Any:
     """`sg.terrain.NAME` for a layer that has no call of its own, with the arguments of others of its kind."""
-    return _layer(terrain, **_arguments(name, options))
-
-
-def _arguments(layer: str, options: dict[str, Any]) -> dict[str, Any]:
-    if LAYERS[layer].suns == "one":
-        when = sun_given(*(options.pop(one, None) for one in ("azimuth", "elevation", "time", "time_zone")))
-    elif LAYERS[layer].suns == "days":
-        when = days_given(options.pop("date", None), options.pop("days", None))
-        when |= {one: options.pop(one) for one in ("monthly", "time_zone") if one in options}
-    else:
-        when = {"at": _places(options.pop("at"))} if "at" in options and layer == "viewshed" else {}
-    return {"options": options, "layer": layer, **when}
+    return _layer(terrain, **arguments_for(name, options))
 
 
 def sun_position(time: dt.datetime | str, latitude: float, longitude: float, *, time_zone: str = "") -> Sun:
