@@ -1,6 +1,6 @@
 """Registration to one X-ray, and gradients through PyTorch, against nanodrr with its Triton kernels.
 
-python benchmarks/register_nanodrr.py [STARTS]
+python benchmarks/register_nanodrr.py [STARTS [MM ...]]
 """
 
 import statistics
@@ -74,11 +74,11 @@ class Peer:
         return target_error(found, np.eye(4), self.centre), [*map(events[0].elapsed_time, events[1:])]
 
 
-def registrations(projector, peer, job, count):
+def registrations(projector, peer, job, count, distances):
     """nanodrr is timed only until it first comes within 1 mm, which it could not know by itself."""
     fits = []
     projector.register(*job), peer.register(job[0][0], np.eye(4))
-    for mm in (10, 30, 60):
+    for mm in distances:
         rows = []
         for start in starts(peer.centre, mm, count):
             with collecting_notes():
@@ -108,14 +108,14 @@ def gradients(volume, peer, geometry):
     )
 
 
-def main(count=20):
+def main(count=20, *distances):
     for name, volume in volumes().items():
         print(f"{card().name}, {name}")
         with Projector(volume, backend="cuda") as projector:
             job = xrays(projector, 1)
             peer = Peer(volume, job[1][0])
             gradients(volume, peer, job[1][0])
-            registrations(projector, peer, job, int(count))
+            registrations(projector, peer, job, int(count), [*map(int, distances)] or range(20, 101, 20))
 
 
 if __name__ == "__main__":
