@@ -29,16 +29,11 @@ class LayerComputation:
         """About how much of the sum is in the values, since every beginning is a fair sample."""
         return self.done / self.steps if self.steps else 1.0
 
-    @property
-    def sweeps_horizons(self) -> bool:
-        """Whether the next step does, which is much work."""
-        return self.done < self._sectors
-
     def advance(self) -> None:
         """Cast the next sun, sweep the next few horizons, or let the next observer look."""
         recipe, count = self.recipe, 1
         for ground, sign in self._grounds:
-            if recipe.sectors and self.sweeps_horizons:
+            if recipe.sectors and self.done < self._sectors:
                 count = min(ground.skylines.at_once, self._sectors - self.done)
                 ground.gather(
                     recipe.sectors, slice(self.done, self.done + count), recipe.tally._replace(weight=sign)
@@ -64,5 +59,5 @@ class LayerComputation:
         while not self.finished:
             report(self.share)
             self.advance()
-            if self.done % 64 == 0 or self.sweeps_horizons:
+            if self.done % 64 == 0:
                 self.ground.value_at(0, 0)  # waits, so that progress and cancelling keep up with the GPU

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from skiagraph.device import Program, blocks, kernel
+from skiagraph.device import Program, blocks, kernel, synchronize
 from skiagraph.device.structs import fields_of, struct
 from skiagraph.terrain.cuda import structs
 from skiagraph.terrain.cuda.launches import KERNELS, over
@@ -60,6 +60,7 @@ class Skylines:
         if ground.surroundings:
             rims, points = zip(*beyond, strict=True)
             arrays |= {"rims": np.array(list(rims), structs.RIM), "rim points": np.array(points)}
+        synchronize()  # only now, so that the host's part overlaps the last launch and a cancel is still heard
         sent = [ground.sent(*named) for named in arrays.items()] + [None] * (5 - len(arrays))
         grid = blocks(max(sector.lines for sector in sectors), _THREADS), len(sectors)
         constants = np.array(outlook, _OUTLOOK), np.array((SLOPES,), _SLOPES)

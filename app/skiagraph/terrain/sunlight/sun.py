@@ -56,9 +56,10 @@ class Site:
         low, high = np.minimum(over[:-1], over[1:]), np.maximum(over[:-1], over[1:])
         kept = np.repeat((low - slack < last_dark) & (high + slack > -first_light), _TWILIGHT_PARTS)
         kept = np.resize(kept & (first_light > 0), len(fine))
+        kept[coarse], heights = False, np.empty(len(fine))
+        heights[coarse], heights[kept] = over, self._over_horizon(fine[kept])
         kept[coarse] = True
-        edges = fine[kept]
-        up = self._over_horizon(edges) > -first_light
+        edges, up = fine[kept], heights[kept] > -first_light
         begins, ends = edges[:-1].copy(), edges[1:].copy()
         dawn, dusk = up[1:] & ~up[:-1], up[:-1] & ~up[1:]
         begins[dawn] = self._crossing(begins[dawn], ends[dawn], -first_light)
@@ -71,9 +72,12 @@ class Site:
 
     def _crossing(self, dark: np.ndarray, light: np.ndarray, degrees: float) -> np.ndarray:
         """When the sun passes this height between each pair of times, to a 500th of their distance."""
-        tried = np.linspace(dark, light, 257)
-        share = (np.count_nonzero(self._over_horizon(tried) <= degrees, axis=0) - 0.5) / 256
-        return dark + share * (light - dark)
+        for _ in range(2):
+            below = np.count_nonzero(self._over_horizon(np.linspace(dark, light, 17)) <= degrees, axis=0)
+            part = (light - dark) / 16
+            dark = dark + (below.clip(1, 16) - 1) * part
+            light = dark + part
+        return (dark + light) / 2
 
     def unrefracted(self, seconds: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         days = (np.asarray(seconds, float) - _J2000) / 86400
