@@ -36,7 +36,7 @@ class InputChooser(QWidget):
         self._what = what = self._input.mark.name
         self.choose, self.remove = QPushButton(f"Load {what}…"), QPushButton("Remove")
         params: Params = session.params
-        self._spec, self._shown = specs(type(params))[field], True
+        self._spec, self._had_effect = specs(type(params))[field], True
         self.choose.setToolTip(self._spec.help)
         self.remove.setToolTip(f"Do without the {what}")
         self.with_options = QPushButton("With options…")
@@ -70,9 +70,9 @@ class InputChooser(QWidget):
         self._name.set_text(Path(name or "").name)
         for widget in (self.remove, self._name):
             widget.setVisible(name is not None)
-        if self.has_effect != self._shown:  # to be shown before it has a parent would make it a window
-            self._shown = self.has_effect
-            self.setVisible(self._shown)
+        if self.has_effect != self._had_effect:  # to be shown before it has a parent would make it a window
+            self._had_effect = self.has_effect
+            self.setVisible(self._had_effect)
 
     def load(self) -> None:
         if name := QFileDialog.getOpenFileName(self, f"Load {self._what}", str(Settings().folder))[0]:

@@ -1,7 +1,7 @@
 """What a workspace's panel can do: controls, drawing over the picture, the mouse, and exports."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -225,7 +225,7 @@ class Panel(QWidget, Generic[D, P]):
         """For the data and parameters of this moment."""
         return [self.result_export("Result")]
 
-    def result_export(self, title: str, formats: dict[str, str] | None = None, **changes: Any) -> Export:
+    def result_export(self, title: str, formats: Mapping[str, str] | None = None, **changes: Any) -> Export:
         """The workspace's own result, as its command writes it: in some `formats`, or with some `changes`."""
         session, formats = self.session, formats or exporter_for(self.session.key).formats
         usual = {description: suffix for suffix, description in reversed([*formats.items()])}.values()

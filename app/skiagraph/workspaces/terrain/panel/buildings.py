@@ -27,7 +27,7 @@ from skiagraph.workspaces.terrain.panel.outlines import FeatureMarks, edges_alon
 from skiagraph.workspaces.terrain.panel.places import is_on_map, map_to_scene, scene_to_map, tidy
 from skiagraph.workspaces.terrain.panel.tool import Tool
 
-_COLOUR = QColor("#ff4fa3")
+_COLOUR = QColor("#22ee66")
 _NEAR_PIXELS = 8
 _HOW = "Click its corners. A double-click, Enter or the first corner finishes, and Esc cancels."
 _NEEDED = (

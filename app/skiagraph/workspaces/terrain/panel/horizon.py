@@ -156,7 +156,7 @@ class Horizon(Tool):
         return [Export("Horizon", _FORMATS, write)]
 
     def paint(self, painter: QPainter, pane: Pane) -> None:
-        if self.place:
+        if self.place and (self.params.layer != "viewshed" or self.isVisible()):  # it looks like an observer
             at, date = pane.to_screen(*self.place), self.params.date
             ring(painter, at)
             if summary := self.plot.summary:

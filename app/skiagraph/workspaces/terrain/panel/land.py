@@ -35,7 +35,7 @@ class Land(QObject):
     def _follow(self) -> None:
         session, params = self._session, self._session.params
         key = inputs_key(params), session.kept_inputs, params.drawn
-        if key != self._key and not session.dragging:
+        if session.data and key != self._key and not session.dragging:
             session.ask(partial(_borrow, session.data, params), partial(self._take, key), topic="land")
 
     def _take(self, key: object, borrowed: tuple[Scene, Terrain]) -> None:

@@ -110,7 +110,7 @@ def _picture(edges: np.ndarray, view: Box, port: Viewport, colour: QColor, dot: 
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         if len(edges) > _AT_ONCE and not dot:
             length = np.quantile(np.abs(edges[:, 1] - edges[:, 0]).max(axis=1), 0.75)
-            painter.setOpacity(min(max(length / _CLEAR_PIXELS, 0.2), 1))
+            painter.setOpacity(min(max((length / _CLEAR_PIXELS) ** 2, 0.05), 1))
         for first in range(0, len(edges), _AT_ONCE):
             report()
             some = edges[first : first + _AT_ONCE]

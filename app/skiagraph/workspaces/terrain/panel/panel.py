@@ -87,7 +87,8 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
             reveal(self.controls["latitude"])
         self.unplaced.setVisible(dated and not placed)
         yearly = params.sums_days and params.whole_year
-        self.clock.setVisible(not yearly and (dated or (placed and self.horizon.place is not None)))
+        for_horizon = placed and self.horizon.place is not None and not self.observers.active
+        self.clock.setVisible((dated or for_horizon) and not yearly)
         self.dial.setVisible(params.has_one_sun)
         if not self.clock.isHidden():
             self.clock.refresh()
@@ -145,7 +146,8 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
             self.observers.add(pointer)
         else:
             taken = self.buildings.choose(pointer) or self.roofs.click(pointer)
-            self.horizon.go_to(pointer.scene, revealing=not taken)
+            if not taken or self.horizon.isVisible():
+                self.horizon.go_to(pointer.scene, revealing=not taken)
 
     def double_click(self, pointer: Pointer) -> bool:
         if drawing := self.buildings.drawing:

@@ -3,6 +3,7 @@
 import math
 
 from skiagraph.terrain.formats import locate
+from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.recipes import one_sun
@@ -36,11 +37,12 @@ class Probe:
         self._host.show_probe(" · ".join(parts))
         if params.has_one_sun or math.isnan(spot.height) or session.moving or not session.frame:
             return
-        legend, cell = session.frame.facts.legend, cell_under(terrain, pointer.scene)
+        facts, cell = session.frame.facts, cell_under(terrain, pointer.scene)
 
         def show(value: float | None) -> None:
             if value is not None and self._hovered is spot:
-                told = f"{legend.title.lower()} {value:.2f} {legend.unit}".strip()
+                told = f"{LAYERS[params.layer].title.lower()} {value:.2f} {facts.legend.unit}".strip()
+                told += f", {facts.sky}" * (params.sums_energy and not params.weather_file)
                 self._host.show_probe(" · ".join([*parts, told]))
 
         session.ask(lambda renderer: renderer.value_at(*cell or (), params), show, topic="probe")
