@@ -129,13 +129,13 @@ def test_probe_and_click_tell_of_a_point(opened, monkeypatch):
     assert told[-1].startswith("46.00")
 
     user.click(overlay, at(user, 20, 30))
-    wait_until(lambda: panel.plot.summary, 20)
-    assert panel.plot.summary == "No sun"
+    wait_until(lambda: panel.horizon.plot.summary, 20)
+    assert panel.horizon.plot.summary == "No sun"
     # South of the wall the day is a plain's: 4:17:19 either side of a noon at 12:22:12.
     user.click(overlay, at(user, 45, 30))
-    wait_until(lambda: panel.plot.summary, 20)
-    assert panel.plot.summary == "Sunlit 08:05 to 16:40"
-    assert panel.plot.plot.isVisible()
+    wait_until(lambda: panel.horizon.plot.summary, 20)
+    assert panel.horizon.plot.summary == "Sunlit 08:05 to 16:40"
+    assert panel.horizon.plot.plot.isVisible()
     user.reveal(panel.clock.time_slider)
     user.drag(panel.clock.time_slider, (0.6, 0.5), (0.4, 0.5))
     assert user.window.session.frame.facts.sun.azimuth < 160
