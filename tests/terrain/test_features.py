@@ -7,6 +7,7 @@ import sys
 import threading
 import zipfile
 from contextlib import closing, suppress
+from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
@@ -246,5 +247,5 @@ def test_missing_heights_list_the_fields():
     with pytest.raises(FileError, match=r"no height.*fields are name, top, note"):
         with_buildings(town(), footprints)
     with pytest.raises(FileError, match="feature 1: its note is '1,500'"):
-        with_buildings(town(), footprints, height_field="note")
-    assert with_buildings(town(), footprints, height_field="TOP").heights.max() == 9
+        with_buildings(town(), replace(footprints, height_field="note"))
+    assert with_buildings(town(), replace(footprints, height_field="TOP")).heights.max() == 9

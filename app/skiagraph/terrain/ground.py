@@ -167,9 +167,8 @@ class Ground(ABC):
     def look(self, observer: Observer) -> None:
         """Add 1 to the cells that are in sight."""
 
-    def illuminate(self, sun: Sun, seen: Seen, lamp: Lamp, *, tallied: bool) -> None:
-        """Work out each cell's light. The values are shadow heights, or else a tally of the lit share."""
-        lit_below = math.nan if tallied else LIT_BELOW_M
+    def illuminate(self, sun: Sun, seen: Seen, lamp: Lamp, lit_below: float) -> None:
+        """Each cell's light. The values are shadow heights, or the lit share if `lit_below` is NaN."""
         self._shine("picture", self.surface.sky(sun, seen), self.values, self.light, lamp, lit_below)
 
     @property

@@ -70,6 +70,10 @@ class FeatureOptions(Params):
     layer: str | None = None
 
 
+class FootprintOptions(FeatureOptions):
+    height_field: str | None = None
+
+
 class TerrainParams(Params):
     layer: LayerName = "relief"
     """What the map shows."""
@@ -139,7 +143,7 @@ class TerrainParams(Params):
         str | None, Input("buildings", "terrain.features", "buildings_options"), _BUILDINGS, OfData()
     ] = None
     """Footprints of planned buildings, with their heights in a field named height."""
-    buildings_options: Annotated[FeatureOptions, Custom(), OfData()] = FeatureOptions()
+    buildings_options: Annotated[FootprintOptions, Custom(), OfData()] = FootprintOptions()
     drawn: Annotated[tuple[Building, ...], Custom(), OfData()] = ()
     """Further planned buildings."""
     surroundings_file: Annotated[str | None, Input("surroundings", "terrain"), _LAND, _SUNLIT, OfData()] = (

@@ -55,7 +55,9 @@ def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, a
     place = locate(terrain, row, column)
     degrees = params.place(terrain) if place.latitude is None else (place.latitude, place.longitude)
     return Horizon(
-        AZIMUTHS[:-1].copy(), spot.horizon(above, AZIMUTHS[:-1] + _true_north(terrain, row, column)), *degrees
+        AZIMUTHS[:-1].copy(),
+        spot.horizon(above, AZIMUTHS[:-1] + true_north_at(terrain, row, column)),
+        *degrees,
     )
 
 
@@ -69,7 +71,7 @@ def coordinates_of(terrain: Terrain, latitude: float, longitude: float) -> tuple
     return x, y
 
 
-def _true_north(terrain: Terrain, row: float, column: float) -> float:
+def true_north_at(terrain: Terrain, row: float, column: float) -> float:
     """Its grid azimuth at a cell. In a wide projected map that can differ from the centre's by degrees."""
     here, above = (locate(terrain, at, column) for at in (row, row - 1))
     if here.latitude is None or None in (here.longitude, above.latitude, above.longitude):

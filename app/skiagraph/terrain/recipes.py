@@ -15,7 +15,7 @@ from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.sectors import Glow, Sectors, Suns, sectors_of
 from skiagraph.terrain.sunlight.sun import DISC_RADIUS, air_passes, apparent
 from skiagraph.terrain.sunlight.surface import Seen
-from skiagraph.terrain.sunlight.sweep import LitSum, Method, Sun
+from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M, LitSum, Method, Sun
 
 _GOLDEN = (math.sqrt(5) - 1) / 2
 _DISC_SUNS = 13
@@ -45,6 +45,11 @@ class Recipe:
     sectors: Sectors | None = None
     """Light that is added by horizons, and not sun by sun."""
     observers: tuple[Observer, ...] = ()
+
+    @property
+    def lit_below(self) -> float:
+        """For `Ground.illuminate`."""
+        return LIT_BELOW_M if self.weights is None else math.nan
 
 
 def recipe_for(scene: Scene, params: TerrainParams, heights_m: tuple[float, float]) -> Recipe:

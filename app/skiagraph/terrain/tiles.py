@@ -69,7 +69,7 @@ class Tile(NamedTuple):
                 ground.height_range, ground.surroundings = self.heights_m, around
             LayerComputation(grounds[0], self.recipe, *grounds[1:]).finish()
             if self.lighting:
-                grounds[0].illuminate(*self.lighting, tallied=self.recipe.weights is not None)
+                grounds[0].illuminate(*self.lighting, self.recipe.lit_below)
                 grounds[0].sums = grounds[0].light
             return grounds[0].read()[(..., *self.core)].copy()
 

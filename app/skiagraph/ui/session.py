@@ -75,9 +75,10 @@ class Session(QObject, Generic[D, P]):
             self._undo = [*self._undo[-_UNDO_STEPS:], self.params]
         self._step_open = self.moving
         self._redo.clear()
-        self._apply(params)
+        self.apply(params)
 
-    def _apply(self, params: P) -> None:
+    def apply(self, params: P) -> None:
+        """With no step to undo."""
         previous, self.params = self.params, params
         self.params_changed.emit()
         if not params.renders_like(previous):
@@ -127,7 +128,7 @@ class Session(QObject, Generic[D, P]):
         self._step_open = False
         if source:
             destination.append(self.params)
-            self._apply(source.pop())
+            self.apply(source.pop())
 
     def load(self, data: D, params: P, source: Source) -> None:
         """Show other data. The history belonged to the old data, and goes with it."""

@@ -60,7 +60,7 @@ class Skylines:
         if ground.surroundings:
             rims, points = zip(*beyond, strict=True)
             arrays |= {"rims": np.array(list(rims), structs.RIM), "rim points": np.array(points)}
-        synchronize()  # only now, so that the host's part overlaps the last launch and a cancel is still heard
+        synchronize()  # so that a cancel is heard; only now, so that the above overlaps the last launch
         sent = [ground.sent(*named) for named in arrays.items()] + [None] * (5 - len(arrays))
         grid = blocks(max(sector.lines for sector in sectors), _THREADS), len(sectors)
         constants = np.array(outlook, _OUTLOOK), np.array((SLOPES,), _SLOPES)

@@ -30,18 +30,13 @@ _LEVELS = re.compile(r"(building|num|no|n)?(levels|floors|storeys|stories)|build
 _LENGTH = re.compile(r"([-+−]?[\d.,]+(?:e[-+]?\d+)?)\s*(?:([a-z]*)|(['′])\s*(?:(\d+)[\"″])?)")
 
 
-def with_buildings(
-    terrain: Terrain,
-    footprints: Features | None,
-    drawn: Sequence[Drawn] = (),
-    height_field: str | None = None,
-) -> Terrain:
+def with_buildings(terrain: Terrain, footprints: Features | None, drawn: Sequence[Drawn] = ()) -> Terrain:
     """The same terrain with a flat roof over every cell whose centre is in a footprint.
 
     A height counts from the lower quartile of the surface 2 m outside the footprint, or a cell if that is
     more, so that trees and old buildings on the site do not lift the new one. Nothing is ever lowered.
     """
-    blocks = _from_footprints(terrain, footprints, height_field) if footprints is not None else []
+    blocks = _from_footprints(terrain, footprints) if footprints is not None else []
     blocks += [block for one in drawn for block in _from_drawn(terrain, one)]
     if not blocks:
         return terrain
@@ -107,10 +102,10 @@ def _on_map(terrain: Terrain, footprints: Features) -> tuple[np.ndarray, np.ndar
     return parts[kept], owners[kept]
 
 
-def _from_footprints(terrain: Terrain, footprints: Features, chosen: str | None) -> list[tuple[Any, float]]:
+def _from_footprints(terrain: Terrain, footprints: Features) -> list[tuple[Any, float]]:
     parts, owners = _on_map(terrain, footprints)
     heights = dict.fromkeys(owners.tolist(), math.nan)
-    for name, metres_per_unit in _height_fields(footprints, chosen):
+    for name, metres_per_unit in _height_fields(footprints, footprints.height_field):
         cells = footprints.attributes[name].tolist()
         for index in [index for index, known in heights.items() if not known > 0]:
             origin = f"{footprints.name}, feature {index + 1}: its {name}"

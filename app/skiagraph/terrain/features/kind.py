@@ -10,5 +10,8 @@ KIND = InputKind(
     title="Polygons and points",
     patterns="*.geojson *.json *.gpkg *.shp *.zip *.csv",
     load=load_features,
-    options=(ReadingOption("layer", "Layer", "text", "which layer of a GeoPackage, or which file of a zip"),),
+    options=(
+        ReadingOption("layer", "Layer", "text", "which layer of a GeoPackage, or which file of a zip"),
+        ReadingOption("height_field", "Height field", "text", "the field that holds the heights"),
+    ),
 )

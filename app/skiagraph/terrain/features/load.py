@@ -30,10 +30,12 @@ _LAYERS = (".shp", ".gpkg", ".geojson", ".json")
 _FORMATS = "GeoJSON, a GeoPackage, a Shapefile or a CSV of points"
 
 
-def load_features(path: PathLike | Sequence[PathLike], *, layer: str | None = None) -> Features:
+def load_features(
+    path: PathLike | Sequence[PathLike], *, layer: str | None = None, height_field: str | None = None
+) -> Features:
     """Polygons or points from GeoJSON, a GeoPackage, a Shapefile, a zip of those, or a CSV of points.
 
-    `layer` chooses among a GeoPackage's layers, or a zip's files.
+    `layer` chooses among a GeoPackage's layers, or a zip's files. `height_field` holds footprints' heights.
     """
     paths = [path] if isinstance(path, str | os.PathLike) else list(path)
     if len(paths) != 1:
@@ -43,7 +45,7 @@ def load_features(path: PathLike | Sequence[PathLike], *, layer: str | None = No
         features = _read(file, layer)
     if all(one is None or one.is_empty for one in features.geometries):
         raise FileError(f"{file.name} holds no polygons or points.")
-    return dataclasses.replace(features, name=file.name)
+    return dataclasses.replace(features, name=file.name, height_field=height_field)
 
 
 def as_features(thing: Any) -> Features:

@@ -34,6 +34,8 @@ class Features:
     crs: str | None = field(default=None, repr=False)
     """As WKT. Without one, they are longitudes and latitudes if those lie on the map, or else its own."""
     name: str = "The data"
+    height_field: str | None = None
+    """Of footprints, if it has none of the usual names."""
 
     def __len__(self) -> int:
         return len(self.geometries)

@@ -54,7 +54,11 @@ class Sectors:
     @property
     def bound(self) -> float:
         """No sum is larger."""
-        return float(np.abs(self.tables[..., 0, :]).max(axis=2).sum()) * 2 or 1.0
+        whole = self.tables[..., 0, :]
+        # With room for the sky's band, which may be negative.
+        return (
+            1.25 * float((np.linalg.norm(whole[..., :3], axis=-1) + whole[..., 3]).max(axis=2).sum()) or 1.0
+        )
 
 
 def sectors_of(

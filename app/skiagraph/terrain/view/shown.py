@@ -1,9 +1,11 @@
 """The layer on show, and the images that are made of it."""
 
+import math
 import time
 from dataclasses import dataclass
 from typing import Any
 
+from skiagraph.core.errors import collecting_notes, note
 from skiagraph.core.render import Backend
 from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.computation import LayerComputation
@@ -15,6 +17,8 @@ from skiagraph.terrain.recipes import one_sun, recipe_for
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.sweep import Sun
 from skiagraph.terrain.view.legend import Legend, lamp_for
+
+_HILLSHADE = Sun(315, 40)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,9 @@ class ShownLayer:
     def __init__(self, scene: Scene, params: TerrainParams, backend: Backend) -> None:
         self.scene, self.terrain, self.drawn = scene, scene.terrain, params.drawn
         self._backend, self._surface = backend, params.surface(scene.terrain)
-        self.ground = self._ground_of(scene.built(params))
+        with collecting_notes() as self._ground_notes:
+            self.ground = self._ground_of(scene.built(params))
+        self._layer_notes: list[str] = []
         self._bare: Ground | None = None
         self.computation: LayerComputation
         self._key: object = None
@@ -63,7 +69,8 @@ class ShownLayer:
         if not self.holds(params):
             self._key = None
             self.scene.check(params)
-            recipe = recipe_for(self.scene, params.replace(monthly=False), self.ground.height_range)
+            with collecting_notes() as self._layer_notes:
+                recipe = recipe_for(self.scene, params.replace(monthly=False), self.ground.height_range)
             if LAYERS[params.layer].lost and not self._bare:
                 self._bare = self._ground_of(self.terrain)
                 self._bare.height_range = self.ground.height_range
@@ -72,6 +79,8 @@ class ShownLayer:
             )
             self._key, self._lit = self._key_of(params), False
             self._images = {name: kept for name, kept in self._images.items() if name.endswith("heights")}
+        for text in self._ground_notes + self._layer_notes:  # each frame says what holds for it
+            note(text)
 
     def advance(self, suns: int, seconds: float) -> None:
         key, self._key = self._key, None  # a sun that is cancelled midway spoils the sum
@@ -95,14 +104,17 @@ class ShownLayer:
         tint, share = facts.legend.tint, max(self.computation.share, 1e-9)
         if params.layer != "relief":
             so_far = tint._replace(low=tint.low * share, high=tint.high * share)
-            return self.ground.painter(self.image(pane, "values", window), None, so_far, photo)
+            shaded = params.layer == "viewshed" and not photo  # its few colours would hide the land's form
+            if shaded and not self._lit:
+                self.ground.illuminate(_HILLSHADE, "everywhere", lamp_for(_HILLSHADE), math.inf)
+                self._lit = True
+            light = self.image(pane, "light", window) if shaded else None
+            return self.ground.painter(self.image(pane, "values", window), light, so_far, photo)
         if not self._lit:
             assert facts.sun
             lamp = lamp_for(facts.sun)
-            tallied = self.computation.recipe.weights is not None
-            self.ground.illuminate(
-                *one_sun(self.terrain, params), lamp._replace(sun=lamp.sun / share), tallied=tallied
-            )
+            lamp = lamp._replace(sun=lamp.sun / share)
+            self.ground.illuminate(*one_sun(self.terrain, params), lamp, self.computation.recipe.lit_below)
             self._lit = True
         return self.ground.painter(
             self.image(pane, "heights", window), self.image(pane, "light", window), tint, photo

@@ -47,7 +47,7 @@ def caption(terrain: Terrain, params: TerrainParams, facts: Facts) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value + 0.0:.3g}"
 
 
 def _legend(pen: Pen, area: Box, legend: Legend, printed: bool) -> None:

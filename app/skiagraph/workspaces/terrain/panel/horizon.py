@@ -15,7 +15,7 @@ from skiagraph.core.errors import ParameterError
 from skiagraph.files.numbers import typed
 from skiagraph.terrain.model import Terrain, cell_at, locate
 from skiagraph.terrain.params import Point, TerrainParams
-from skiagraph.terrain.profile import _true_north, coordinates_of, horizon_of
+from skiagraph.terrain.profile import coordinates_of, horizon_of, true_north_at
 from skiagraph.terrain.sunlight.horizon import SunPath
 from skiagraph.terrain.sunlight.sweep import Sun
 from skiagraph.ui import marks
@@ -89,7 +89,7 @@ class Horizon(Tool):
         if spot is None or cell is None or math.isnan(spot.height):
             return False
         x, y = cells_to_scene(self.terrain, cell[::-1]).tolist()
-        self._north, self._revealing = _true_north(self.terrain, *cell), revealing
+        self._north, self._revealing = true_north_at(self.terrain, *cell), revealing
         self._move((x, y))
         return True
 

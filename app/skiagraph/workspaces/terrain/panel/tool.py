@@ -52,7 +52,7 @@ class Tool(QWidget):
 
     def amend(self, **changes: Any) -> None:
         """Change parameters, but leave no step to undo."""
-        self.session._apply(self.params.replace(**changes))
+        self.session.apply(self.params.replace(**changes))
 
     def scene_for_job(self) -> Callable[[], Scene]:
         """For a thread to call: the scene of this moment, in the map's own cells."""
