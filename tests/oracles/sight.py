@@ -22,8 +22,9 @@ def distance_m(sizes_m, observer, rows, columns):
 
 
 def sees(heights, sizes_m, fall_per_m2, observer, rows, columns, samples_per_cell=8):
-    """For each of these cells, whether no ground is over 1 mm above the line from the eye to its target."""
+    """For each of these cells, whether no ground is above the line from the eye to its target."""
     heights, seen = np.asarray(heights, float), []
+    rounding_m = 5e-7 * np.nanmax(abs(heights), initial=10)  # of float32 heights
     for row, column in zip(rows, columns, strict=True):
         down, across = row - observer.row, column - observer.column
         cells = max(np.hypot(down, across), 1)
@@ -41,6 +42,6 @@ def sees(heights, sizes_m, fall_per_m2, observer, rows, columns, samples_per_cel
             continue
         target = heights[row, column] + observer.target_m - fall_per_m2 * whole**2
         line = observer.eye_m + (target - observer.eye_m) * metres / whole
-        hidden = (bilinear(heights, *at) - fall_per_m2 * metres**2 > line + 1e-3).any()
+        hidden = (bilinear(heights, *at) - fall_per_m2 * metres**2 > line + rounding_m).any()
         seen.append(whole <= observer.reach_m and not hidden)
     return np.array(seen)

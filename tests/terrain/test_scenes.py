@@ -121,6 +121,31 @@ def test_a_planned_building_takes_what_the_built_one_does(backend, lost, layer, 
         getattr(api, lost)(before)
 
 
+@pytest.mark.parametrize("method", ["auto", "exact"])
+def test_a_new_wall_does_not_turn_the_ground_beside_it_to_the_sun(backend, method):
+    heights = np.zeros((12, 9))
+    heights[6:] = -0.1 * np.arange(1, 7)[:, None]
+    heights[4] = -0.1  # so that row 5 is level, but slopes to the south once a wall stands north of it
+    plan = boxes("plan.geojson", ((0, 2, 9, 5), {"height": 12}))
+    options = {
+        "date": "2025-12-21",
+        "part": "direct",
+        "step_minutes": 60,
+        "method": method,
+        "backend": backend,
+    }
+    assert np.abs(api.energy_lost(saved("land.tif", heights, 1), buildings=plan, **options)[5:]).max() < 1e-3
+
+
+def test_surroundings_from_another_level_are_moved_to_the_maps():
+    fine, coarse = valley()
+    fine = saved("wider.tif", np.zeros((17, 17)), 10, WEST + 815, NORTH - 735)
+    expected = api.shadow_height(fine, 200, 6, surroundings=coarse)
+    with pytest.warns(sg.SkiagraphWarning, match="45 m above the map"):
+        found = api.shadow_height(fine, 200, 6, surroundings=saved("ellipsoid.tif", coarse.heights + 45, 40))
+    np.testing.assert_allclose(found, expected, atol=0.01)
+
+
 def test_a_roof_gets_its_kwh_from_the_command_and_from_python(backend):
     heights = np.zeros((30, 30))
     heights[8:20, 5:25] = 20 - np.arange(12)[:, None] * np.tan(np.radians(30))
@@ -183,7 +208,9 @@ def test_a_data_array_gives_a_data_array_which_saves_as_geotiff(monthly):
     hours, plain = api.sun_hours(given, **options), api.sun_hours(land, **options)
     np.testing.assert_array_equal(hours.sortby("y", ascending=False).transpose(..., "y", "x"), plain)
     api.save_layer("labelled.tif", hours)
-    api.save_layer("plain.tif", plain, land, name="sun_hours", unit="h")
+    api.save_layer("plain.tif", plain, land)
+    with pytest.raises(sg.SkiagraphError, match="which way up"):
+        api.save_layer("unknown.tif", hours.values, given)
     for name in "labelled.tif", "plain.tif":
         with rasterio.open(name) as file:
             assert (file.crs, file.units[0], file.tags()["LAYER"]) == (UTM, "h", "sun_hours")

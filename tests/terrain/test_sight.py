@@ -52,8 +52,8 @@ def test_a_curved_plain_ends_at_the_horizon(viewshed, target_m):
     seen = viewshed(np.zeros((130, 150)), (600, 500), observer, radius_m=radius_m)
     rows, columns = np.indices(seen.shape)
     metres = np.hypot((rows - 60.3) * 600, (columns - 70.8) * 500)
-    # The line may pass 1 mm under the ground.
-    horizon_m = sum(math.sqrt(2 * radius_m * (height + 1e-3)) for height in (20, target_m))
+    # The line may pass under the ground by the rounding of heights.
+    horizon_m = sum(math.sqrt(2 * radius_m * (height + 5e-6)) for height in (20, target_m))
     clear = abs(metres - horizon_m) > 5
     assert np.array_equal(seen[clear], metres[clear] < horizon_m)
 

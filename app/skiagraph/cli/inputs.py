@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Collection
 from typing import Any
 
 from skiagraph.cli.catalogue import catalogue
@@ -18,9 +19,11 @@ def add_reading(parser: argparse.ArgumentParser, *keys: str) -> None:
     _add_options(parser, [entry for key in keys for entry in catalogue(key)["reading"]])
 
 
-def add_inputs(parser: argparse.ArgumentParser, key: str) -> None:
+def add_inputs(parser: argparse.ArgumentParser, key: str, only: Collection[str] = ()) -> None:
     """For each further input, such as labels: --labels, and --labels-spacing and so on."""
     for field, named in catalogue(key)["inputs"].items():
+        if only and named["name"] not in only:
+            continue
         add = section(parser, named["group"].lower()).add_argument
         add(flag(named["name"]), dest=field, metavar="FILE", help=named["help"])
         _add_options(parser, named["reading"], of=named["name"])

@@ -4,6 +4,7 @@ Given an xarray `DataArray` of heights in its place, it gives a `DataArray` with
 """
 
 import datetime as dt
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,9 @@ from skiagraph.terrain.profile import Horizon, horizon_of
 from skiagraph.terrain.sunlight.sun import civil_zone
 from skiagraph.terrain.sunlight.sweep import Sun
 
+_tags: dict[int, dict[str, str]] = {}
+"""What each living result is, by its `id`, for `save_layer`."""
+
 
 def _layer(given: Any, options: dict[str, Any], **values: Any) -> Any:
     if "zones" in options:
@@ -33,6 +37,8 @@ def _layer(given: Any, options: dict[str, Any], **values: Any) -> Any:
     with job_of(given, options, **values) as job:
         layer = layer_values(*job, on_device=options.get("on_device", False))
     if isinstance(given, Terrain) or isinstance(layer, DeviceArray):
+        _tags[id(layer)] = layer_tags(*job[:2])
+        weakref.finalize(layer, _tags.pop, id(layer), None)
         return layer
     tags = {"units" if key == "UNIT" else key.lower(): tag for key, tag in layer_tags(*job[:2]).items()}
     return as_data_array(layer, job.scene.terrain, job.params.layer, tags, like=given)
@@ -201,10 +207,10 @@ def save_layer(
 ) -> None:
     """Write values on a terrain's grid as a GeoTIFF in its coordinate system: a map, twelve months, or RGBA.
 
-    A `DataArray` that a call gave needs no terrain, and brings its name, unit and tags along.
+    The very array that a call gave brings its name, unit and tags along. A `DataArray` needs no terrain.
     """
     output_suffix(Path(path), [".tif", ".tiff"])
-    tags: Mapping[str, Any] = {}
+    tags: Mapping[str, Any] = _tags.get(id(values), {})
     if is_labelled(values):
         tags = {
             "UNIT" if key == "units" else key.upper(): tag
@@ -212,6 +218,8 @@ def save_layer(
             if isinstance(tag, str)
         }
         values, terrain = from_data_array(values)
+    elif is_labelled(terrain):
+        raise ParameterError("A plain array does not say which way up it is: save the DataArray itself.")
     elif isinstance(values, DeviceArray):
         values = values.download()
     tags = {"LAYER": "values", **tags} | {key: tag for key, tag in (("LAYER", name), ("UNIT", unit)) if tag}

@@ -14,11 +14,12 @@ class LayerComputation:
         self._grounds = [(bare, 1), (ground, -1)] if bare else [(ground, 1)]
         self._sectors = len(recipe.sectors.azimuths) if recipe.sectors else 0
         self.steps, self.done = self._sectors + len(recipe.suns) + len(recipe.observers), 0
+        ground.bare = bare
         if bare:
             bare.sums = ground.sums
         for band in reversed(range(ground.bands if recipe.weights is not None else 0)):
             ground.band = band
-            ground.fill(0, bare)
+            ground.fill(0)
 
     @property
     def finished(self) -> bool:

@@ -89,6 +89,8 @@ class Ground(ABC):
         self.heights = self._take(heights)
         self.surroundings: Surroundings | None = None
         self.band = 0
+        self.bare: Ground | None = None
+        """The same land without its planned buildings, whose slopes count: a new wall tilts nothing."""
 
     @cached_property
     def sums(self) -> Any:
@@ -112,8 +114,8 @@ class Ground(ABC):
         return height_range(self.heights)
 
     @abstractmethod
-    def fill(self, value: float, like: "Ground | None" = None) -> None:
-        """Set the values of all cells that have a height, the same as in `like`, and the others to NaN."""
+    def fill(self, value: float) -> None:
+        """Set the values of cells that have a height and are not built on, and the others to NaN."""
 
     def cast(self, sun: Sun, method: Method, tally: LitSum | None = None, seen: Seen = "at_centre") -> None:
         """Store a sun's shadow heights as the values, or add its light to them."""

@@ -74,6 +74,12 @@ class FootprintOptions(FeatureOptions):
     height_field: str | None = None
 
 
+class SurroundingsOptions(Params):
+    height_unit: Literal["m", "ft", "us-ft"] | None = None
+    nodata: float | None = None
+    variable: str | None = None
+
+
 class TerrainParams(Params):
     layer: LayerName = "relief"
     """What the map shows."""
@@ -146,10 +152,11 @@ class TerrainParams(Params):
     buildings_options: Annotated[FootprintOptions, Custom(), OfData()] = FootprintOptions()
     drawn: Annotated[tuple[Building, ...], Custom(), OfData()] = ()
     """Further planned buildings."""
-    surroundings_file: Annotated[str | None, Input("surroundings", "terrain"), _LAND, _SUNLIT, OfData()] = (
-        None
-    )
+    surroundings_file: Annotated[
+        str | None, Input("surroundings", "terrain", "surroundings_options"), _LAND, _SUNLIT, OfData()
+    ] = None
     """A coarser model of the land around the map, which casts its shadows into it."""
+    surroundings_options: Annotated[SurroundingsOptions, Custom(), _SUNLIT, OfData()] = SurroundingsOptions()
     drape_file: Annotated[str | None, Input("drape", "terrain.drape"), _LAND, OfData()] = None
     """An orthophoto, which takes the place of the relief's tints and shows through other layers."""
     opacity: Annotated[float, Field(ge=0, le=1), _LAND, _DRAPED, ViewOnly()] = 0.65

@@ -12,7 +12,7 @@ from skiagraph.terrain.features.model import reprojected
 from skiagraph.terrain.formats.horizons import FORM_OF_SUFFIX, write_horizon
 from skiagraph.terrain.grid.geography import epsg, full_turn
 from skiagraph.terrain.grid.heights import height_range
-from skiagraph.terrain.model import Terrain, locate, map_matrix
+from skiagraph.terrain.model import Terrain, cell_at, locate, map_matrix
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.horizon import AZIMUTHS, Spot
@@ -68,6 +68,13 @@ def coordinates_of(terrain: Terrain, latitude: float, longitude: float) -> tuple
     x, y = reprojected(np.array([[longitude, latitude]], float), epsg(4326), crs)[0].tolist()
     if turn := full_turn(crs):
         x -= turn * np.round((x - map_matrix(terrain)[0, 2]) / turn)
+    try:
+        cell_at(terrain, x, y)
+    except ParameterError:
+        raise ParameterError(
+            f"Latitude {latitude:g}, longitude {longitude:g} is not on the map, which lies around "
+            f"{terrain.latitude:.4f}, {terrain.longitude:.4f}."
+        ) from None
     return x, y
 
 

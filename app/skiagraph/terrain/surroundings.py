@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.terrain.features.model import reprojected
@@ -18,6 +18,8 @@ from skiagraph.terrain.grid.geography import full_turn
 from skiagraph.terrain.model import Terrain, map_matrix
 
 _LINES_A_CELL, _MOST_LINES = 8, 256  # from each edge
+_SAME_LEVEL_M = 15  # trees and houses account for so much
+_LEAST_COMPARED = 16  # coarse cells
 
 
 class Rim(NamedTuple):
@@ -54,6 +56,7 @@ class Coarse(NamedTuple):
     """It holds for this share of a cell beyond its outermost centres."""
     blind_m: float = 0.0
     """A line passes over so much of it first."""
+    lift_m: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,17 @@ class Surroundings:
         # With a gap, in which two models of the same land would disagree and leave a false wall.
         corner = np.array([(columns - 1) * dx, (rows - 1) * dy]) / 2 + max(coarse_m, dy, dx) / 2
         to_cells = np.linalg.lstsq(terms / scale, cells.T)[0].T / scale
-        return cls((Coarse(coarse.heights, to_cells, np.array([-corner, corner]), coarse_m),))
+        return cls(
+            (
+                Coarse(
+                    coarse.heights,
+                    to_cells,
+                    np.array([-corner, corner]),
+                    coarse_m,
+                    lift_m=_lift(terrain, coarse),
+                ),
+            )
+        )
 
     def beyond(self, azimuth: float, slopes: np.ndarray, fall_per_m2: float) -> Beyond:
         """The slopes ascend."""
@@ -113,6 +126,28 @@ class Surroundings:
             with timed("surroundings"):
                 spread(graze, len(starts), *arguments, chunks_per_thread=1)
         return points
+
+
+def _lift(terrain: Terrain, coarse: Terrain) -> float:
+    """What brings the coarse model to the map's level. Datums can be tens of metres apart."""
+    rows, columns = (
+        at.ravel() for at in np.meshgrid(*(np.linspace(0, n - 1, 33).astype(int) for n in terrain.shape))
+    )
+    there = np.rint(_cells_of(coarse, terrain, rows, columns)).astype(int)
+    held = ((there.T >= 0) & (coarse.shape > there.T)).all(axis=1)
+    gaps = terrain.heights[rows[held], columns[held]] - coarse.heights[*there[:, held]]
+    known = np.isfinite(gaps)
+    if np.unique(there[:, held][:, known], axis=1).shape[1] < _LEAST_COMPARED:
+        return 0.0
+    low, lift, high = np.quantile(gaps[known], [0.25, 0.5, 0.75]).tolist()
+    if low < _SAME_LEVEL_M and high > -_SAME_LEVEL_M:
+        return 0.0
+    side = "below" if lift > 0 else "above"
+    note(
+        f"{coarse.name or 'The model of the surroundings'} lies {abs(lift):,.0f} m {side} the map "
+        "where both have data, and is moved to its level. Check that both have the right unit of height."
+    )
+    return lift
 
 
 def _towards(azimuth: float) -> tuple[float, float]:

@@ -62,9 +62,9 @@ class CpuGround(Ground):
     def _passes(self, count: int) -> Work:
         return Work(count * self.heights.nbytes, "bytes")
 
-    def fill(self, value: float, like: Ground | None = None) -> None:
+    def fill(self, value: float) -> None:
         self.values[:] = value
-        self.values[self.heights != (like or self).heights] = np.nan
+        self.values[self.heights != (self.bare or self).heights] = np.nan
 
     def _tallies_in_passing(self, method: Method) -> bool:
         return method == "exact"
@@ -104,7 +104,7 @@ class CpuGround(Ground):
             if light == "hours":
                 spread(cpu_light.tally_rows, self.shape[0], values, out, lamp.sun, limit)
                 return
-            arguments = self.heights, values, out, lamp, limit, light == "energy"
+            arguments = (self.bare or self).heights, values, out, lamp, limit, light == "energy"
             spread(
                 cpu_light.shine_rows,
                 self.shape[0],

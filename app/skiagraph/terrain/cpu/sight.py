@@ -25,7 +25,7 @@ _OCTANT = np.dtype(list(Octant.__annotations__.items()))
 
 def add_viewshed(ground: Ground, observer: Observer) -> None:
     """Add 1 to the values of a `CpuGround` in every cell that the observer sees."""
-    sight, octants, entries = divide(ground.surface, observer)
+    sight, octants, entries = divide(ground.surface, observer, ground.height_range)
     tangents = np.empty((entries, 2), np.float32)
     arguments = np.array(octants, _OCTANT), sight, ground.heights.ravel(), ground.shape[1], tangents
     most = max(octant.lines for octant in octants)

@@ -49,6 +49,7 @@ class Skylines:
     def add(
         self, outlook: Outlook, azimuths: np.ndarray, tables: np.ndarray, beyond: Sequence[Beyond]
     ) -> None:
+        sloping = (self._ground.bare or self._ground).skylines._bordered
         sums = self._ground.sums.reshape(outlook.bands, -1)
         for azimuth, table, far in zip(azimuths, tables, beyond, strict=True):
             sector, patches = sector_towards(self._ground.surface, azimuth)
@@ -60,6 +61,7 @@ class Skylines:
                 *far,
                 self._sizes,
                 self._bordered[sector.by_rows],
+                sloping[sector.by_rows],
                 sums,
             )
             with timed("sweep horizons"):
@@ -78,6 +80,7 @@ def sweep_lines(
     rim_points: np.ndarray,
     sizes: np.ndarray,
     heights: np.ndarray,
+    bare: np.ndarray,
     sums: np.ndarray,
 ) -> None:
     steps, lanes = (outlook.rows, outlook.columns) if sector.by_rows else (outlook.columns, outlook.rows)
@@ -99,7 +102,7 @@ def sweep_lines(
             for x in range(low, high):
                 row = step if sector.by_rows else lane + x
                 own_sizes[0, x], own_sizes[1, x] = sizes[1 - sector.by_rows, row], sizes[sector.by_rows, row]
-            _stand(work, span, outlook, sector, heights, cell, pitch, step, lane, off, own_sizes)
+            _stand(work, span, outlook, sector, bare, cell, pitch, step, lane, off, own_sizes)
             for x in range(low, min(high, entered[0])):
                 _enter(work, x, sector, rim, rim_points)
             for x in range(max(low, entered[1]), high):

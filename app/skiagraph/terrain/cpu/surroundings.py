@@ -45,6 +45,7 @@ def graze(
     to_cells: np.ndarray,
     apron: float,
     blind_m: float,
+    lift_m: float,
     starts: np.ndarray,
     east: float,
     south: float,
@@ -71,7 +72,7 @@ def graze(
                 upper = heights[j, i] + u * (heights[j, beside] - heights[j, i])
                 lower = heights[below, i] + u * (heights[below, beside] - heights[below, i])
                 along = first + gone
-                top = upper + v * (lower - upper) - fall * along * along
+                top = lift_m + upper + v * (lower - upper) - fall * along * along
                 for m in range(len(slopes)):
                     if not top - points[line, m, 1] > slopes[m] * (along - points[line, m, 0]):
                         break  # a farther point cannot win at a steeper slope

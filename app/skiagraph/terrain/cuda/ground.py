@@ -151,8 +151,8 @@ class CudaGround(Ground):
     def _passes(self, count: int) -> Work:
         return Work(count * self.heights.nbytes, "bytes")
 
-    def fill(self, value: float, like: Ground | None = None) -> None:
-        arguments = self.heights, (like or self).heights, self.values, *self.shape, float(value)
+    def fill(self, value: float) -> None:
+        arguments = self.heights, (self.bare or self).heights, self.values, *self.shape, float(value)
         kernel(_PAINT, "fill")(*over(*self.shape), *arguments, work=self._passes(2))
 
     def read(self) -> np.ndarray:
@@ -243,7 +243,7 @@ class CudaGround(Ground):
     ) -> None:
         arguments = (
             *self.under(sky, "f4"),
-            self.heights,
+            (self.bare or self).heights,
             values,
             out,
             np.array(lamp, structs.LAMP),

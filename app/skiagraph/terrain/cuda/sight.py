@@ -27,7 +27,7 @@ def programs() -> Iterable[Program]:
 
 def add_viewshed(ground: Any, observer: Observer) -> None:
     """Add 1 to the values of a `CudaGround` in every cell that the observer sees."""
-    sight, octants, entries = divide(ground.surface, observer)
+    sight, octants, entries = divide(ground.surface, observer, ground.height_range)
     # Rounded up, so that a moving observer seldom allocates.
     grain = ground.heights.size // 16 + 1
     tangents = ground.buffers.at_least("tangents", ((entries // grain + 1) * grain, 2), np.float32)

@@ -63,7 +63,8 @@ class Skylines:
         synchronize()  # so that a cancel is heard; only now, so that the above overlaps the last launch
         sent = [ground.sent(*named) for named in arrays.items()] + [None] * (5 - len(arrays))
         grid = blocks(max(sector.lines for sector in sectors), _THREADS), len(sectors)
+        sloping = (ground.bare or ground).skylines._bordered
         constants = np.array(outlook, _OUTLOOK), np.array((SLOPES,), _SLOPES)
         kernel(PROGRAM, "sweep_horizons")(
-            grid, _THREADS, *constants, *sent, self._sizes, *self._bordered, ground.sums
+            grid, _THREADS, *constants, *sent, self._sizes, *self._bordered, *sloping, ground.sums
         )

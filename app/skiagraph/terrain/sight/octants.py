@@ -8,8 +8,8 @@ import numpy as np
 
 from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.surface import Surface
-from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M
 
+_ROUNDING = 5e-7  # of a height. Ground that rises no more above a sight line hides nothing.
 RUN = 8
 """The steps of a radial line that share one tangent."""
 NEAR = 2
@@ -62,7 +62,9 @@ class Sight(NamedTuple):
     slack_m: float
 
 
-def divide(surface: Surface, observer: Observer) -> tuple[Sight, list[Octant], int]:
+def divide(
+    surface: Surface, observer: Observer, heights_m: tuple[float, float]
+) -> tuple[Sight, list[Octant], int]:
     """Also gives the length of the table of tangents. An octant's index is 4 south + 2 east + by_rows."""
     (rows, columns), sizes = surface.shape, surface.row_cell_size_m
     row, column, eye_m, target_m, reach_m = observer
@@ -70,7 +72,8 @@ def divide(surface: Surface, observer: Observer) -> tuple[Sight, list[Octant], i
     top, bottom = _within(row, reach_m / sizes[:, 0].min(), rows)
     left, right = _within(column, reach_m / sizes[top:bottom, 1].min(), columns)
     box = top, bottom, left, right, math.floor(row + 0.5), math.floor(column + 0.5)
-    sight = Sight(*box, *map(float, (eye_m, target_m, reach_m, surface.fall_per_m2, LIT_BELOW_M)))
+    slack_m = _ROUNDING * max(*map(abs, heights_m), 10)
+    sight = Sight(*box, *map(float, (eye_m, target_m, reach_m, surface.fall_per_m2, slack_m)))
     own_m = _sizes_at(sizes, row)
     octants, start = [], 0
     for down, across in itertools.product(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.cli.options import VIEW, flag, given, number, section
 from skiagraph.cli.rendering import add_job, add_options
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, note
 
 if TYPE_CHECKING:
     from skiagraph.cli.planning import Invocation
@@ -71,9 +71,9 @@ def run(args: argparse.Namespace) -> None:
     from skiagraph.terrain.features.save import FORMATS
 
     for path in args.zone_table or ():
-        output_suffix(path, FORMATS)
         if args.sweep or args.table or args.each or args.view:
             raise ParameterError("A batch or a view takes no --zone-table. Name the table as OUT instead.")
+        output_suffix(path, FORMATS)
     run_jobs(args, "terrain", _settings, args.zone_table or ())
 
 
@@ -88,7 +88,11 @@ def _settings(call: "Invocation") -> "TerrainParams":
     )
     layer = "relief" if call.viewing or call.suffix == ".png" else "shadow_height"
     usual = {
-        "layer": "irradiation" if args.weather_file or args.zones_file else "viewshed" if args.at else layer
+        "layer": "irradiation"
+        if args.weather_file or args.zones_file
+        else "viewshed"
+        if args.at or args.observers_file
+        else layer
     }
     dated = {"whole_year": False} if args.date else {}
     params = TerrainParams.create(
@@ -103,7 +107,9 @@ def _settings(call: "Invocation") -> "TerrainParams":
     params.check_effect(options, lambda name: flag(name.removesuffix("_file")))
     if params.layer == "viewshed" and not (params.at or params.observers_file or call.saved):
         raise ParameterError("--layer viewshed needs an observer: give --at X Y, or --observers FILE.")
-    if args.zones_file and not (args.zone_table or call.suffix in FORMATS or call.viewing):
+    if args.zones_file and call.viewing:
+        note("--zones has no effect on a view.")
+    elif args.zones_file and not (args.zone_table or call.suffix in FORMATS):
         raise ParameterError("--zones needs a table to write: give --zone-table OUT.csv.")
     return (
         WithTables.create(**dict(params), zone_table=map(str, args.zone_table)) if args.zone_table else params

@@ -3,8 +3,10 @@
 import argparse
 from pathlib import Path
 
-from skiagraph.cli.inputs import add_reading, reading_options
+from skiagraph.cli.inputs import add_inputs, add_reading, reading_options
 from skiagraph.cli.options import given, number
+
+_INPUTS = "surroundings", "buildings"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,24 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--at-degrees", type=number, nargs=2, metavar=("LAT", "LON"), help="or by its latitude and longitude"
     )
     add("--above", type=number, metavar="M", help="the eye's height over the ground. Default: 0.")
-    add("--surroundings", type=Path, metavar="FILE", help="a coarser model of the land around the map")
-    add("--buildings", type=Path, metavar="FILE", help="footprints of planned buildings, with their heights")
     add("--curvature", action=argparse.BooleanOptionalAction, help="Default: on for a map with a place.")
     add("--latitude", type=number, metavar="DEG", help="of the map's centre, if the file does not tell")
     add("--longitude", type=number, metavar="DEG", help="likewise")
     add_reading(parser, "terrain")
+    add_inputs(parser, "terrain", _INPUTS)
 
 
 def run(args: argparse.Namespace) -> None:
     from skiagraph.cli.running import check_writable
+    from skiagraph.jobs.inputs import load_inputs
     from skiagraph.jobs.opening import open_file
     from skiagraph.terrain import horizon
     from skiagraph.terrain.kind import KIND
+    from skiagraph.terrain.params import TerrainParams
     from skiagraph.terrain.profile import coordinates_of
 
     check_writable(args.output)
     terrain = open_file([*map(Path, args.input)], kind=KIND, **reading_options(args)).data
-    options = given(args, ["above", "surroundings", "buildings", "curvature", "latitude", "longitude"])
+    options = given(args, ["above", "curvature", "latitude", "longitude"])
+    files = given(args, (f"{name}_file" for name in _INPUTS))
+    reading = {f"{name}_options": reading_options(args, of=name) for name in _INPUTS}
+    options |= load_inputs(TerrainParams.create(**files, **reading))
     horizon(terrain, args.at or coordinates_of(terrain, *args.at_degrees), **options).save(
         args.output, args.form
     )

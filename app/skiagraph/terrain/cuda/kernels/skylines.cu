@@ -31,7 +31,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
     sweep_horizons(Outlook outlook, Slopes slopes, const Sector* __restrict__ sectors, const Patch* __restrict__ patches,
                    const float4* __restrict__ tables, const Rim* __restrict__ rims, const float2* __restrict__ rim_points,
                    const float2* __restrict__ cell_sizes, const float* __restrict__ upright,
-                   const float* __restrict__ transposed, float* sums) {
+                   const float* __restrict__ transposed, const float* __restrict__ bare_upright,
+                   const float* __restrict__ bare_transposed, float* sums) {
     __shared__ Patch ray[2 * OWN_STEPS];
     __shared__ int corners[2 * OWN_STEPS];
     const Sector sector = sectors[blockIdx.y];
@@ -90,8 +91,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT)
         const float own = *cell;
         const float2 size = cell_sizes[row];
         const float step_m = sector.by_rows ? size.x : size.y, lane_m = sector.by_rows ? size.y : size.x;
-        const float step_rise = formula::slope(cell[-pitch], own, cell[pitch], 1 / step_m);
-        const float lane_rise = formula::slope(cell[-1], own, cell[1], 1 / lane_m);
+        const float* const bare = (sector.by_rows ? bare_upright : bare_transposed) + (step + BORDER) * (long long)pitch + BORDER + lane;
+        const float step_rise = formula::slope(bare[-pitch], own, bare[pitch], 1 / step_m);
+        const float lane_rise = formula::slope(bare[-1], own, bare[1], 1 / lane_m);
         // The eye moves onto the line along the cell's own plane, so that a plane cannot shade itself.
         const float eye = fmaf(-fall * along, along, fmaf(off * lane_m, lane_rise, own + outlook.above));
         float far = -1e30f;
