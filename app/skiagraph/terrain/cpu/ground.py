@@ -171,6 +171,7 @@ def warm_up() -> None:
     ground = CpuGround(np.eye(4, dtype=np.float32), Surface((4, 4), np.ones((4, 2)), 1000.0))
     ground.fill(0)
     ground.cast(Sun(10, 0), "scan", LitSum(1))
+    ground.cast(Sun(10, 20), "exact", None, "unrefracted")
     ground.look(Observer(1, 1, 2, 0, math.inf))
     noon = Suns(np.array([180.0]), np.array([30.0]), np.zeros(1, int), np.ones((1, 1)))
     ground.gather(sectors_of(noon, np.ones(1), 1, (0, 1), None), slice(1), LitSum(1))
