@@ -52,3 +52,12 @@ def test_another_body_gives_its_radius_and_its_own_latitude(geotiff, hills, crs,
 def test_cell_sizes_must_fit_the_rows(hills, sizes):
     with pytest.raises(ParameterError, match="33 pairs"):
         Terrain(hills, 5, row_cell_size_m=sizes)
+
+
+def test_a_projection_that_shears_the_cells_is_refused(geotiff, hills, refusal):
+    # At 36° N, 80° W a sinusoidal map's meridian leans by atan(longitude sin(latitude)).
+    path = geotiff(hills, transform=(10, 0, -7213000, 0, -10, 3985700), crs="ESRI:54008")
+    assert "by 39.4°" in refusal(path) and "UTM" in refusal(path)
+    assert load_terrain(path, cell_size=10).cell_size_m == (10, 10)
+    on_its_meridian = geotiff(hills, transform=(10, 0, 0, 0, -10, 3985700), crs="ESRI:54008")
+    assert load_terrain(on_its_meridian).cell_size_m == (10, 10)

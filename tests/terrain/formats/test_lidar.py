@@ -60,6 +60,13 @@ def test_a_roof_has_no_holes_and_casts_its_shadow(cloud, town, name, notes):
     np.testing.assert_allclose(np.median(shadow[15, 22:38]), 5, atol=0.01)
 
 
+def test_a_wide_spacing_is_told_as_a_plain_number(cloud, town, notes):
+    x, y, z = town
+    load_terrain(cloud(200 * x, 200 * y, z))
+    assert float(notes[0].split("about ")[1].split(" m apart")[0]) == pytest.approx(200 / 2**0.5, rel=0.1)
+    assert "e+" not in notes[0]
+
+
 def test_a_finer_grid_than_the_points_has_no_holes_either(cloud, town):
     terrain = load_terrain(cloud(*town), cell_size=(0.5, 0.25))
     assert terrain.shape == (120, 240) and (terrain.heights[44:76, 88:152] == 60).all()

@@ -11,7 +11,7 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report
-from skiagraph.terrain.formats import colours, companions, offline, vrt
+from skiagraph.terrain.formats import colours, companions, netcdf, offline, vrt
 from skiagraph.terrain.formats.raster import Hints, Raster, as_values, check_shape
 from skiagraph.terrain.grid.geography import METRES_PER, epsg, is_rotated, metres_per_vertical_unit
 from skiagraph.terrain.grid.large import large_array, strips
@@ -40,15 +40,21 @@ def _opened(path: Path, driver: str, variable: str | None = None) -> Iterator[An
 
 
 def read(path: Path, driver: str, hints: Hints) -> Raster:
-    with _opened(path, driver, hints.variable) as dataset:
+    layout = None
+    if driver == "netCDF":
+        with _opened(path, driver, hints.variable) as dataset:
+            _check_whole(path, dataset)
+            layout = netcdf.layout(path, dataset)
+    with offline.rows_as_stored(layout is not None), _opened(path, driver, hints.variable) as dataset:
         check_shape(path.name, *dataset.shape, held=_is_picture(dataset))
-        raster = _header(path, dataset)
-        raster.values = large_array(dataset.shape, np.float32)
+        raster = _header(path, dataset, layout)
+        x_first = layout is not None and layout.x_first
+        raster.values = large_array(dataset.shape[:: -1 if x_first else 1], np.float32)
         if _is_picture(dataset):
             colours.decode(raster, _colours(dataset), dataset.dataset_mask() == 0, hints.encoding)
         else:
             for window, part in _parts(dataset, raster):
-                raster.values[window] = part
+                (raster.values.T if x_first else raster.values)[window] = part
             raster.white = _white(dataset) if driver in ("PNG", "WEBP") or not raster.transform else None
     if mask := companions.beside(raster, path.name + ".msk"):
         with _opened(mask, "GTiff") as dataset:
@@ -64,7 +70,7 @@ def header(path: Path) -> Raster | None:
 
     None if `parts` cannot give them.
     """
-    if (driver := driver_of(path)) in (None, "PNG", "WEBP"):
+    if (driver := driver_of(path)) in (None, "PNG", "WEBP", "netCDF"):
         return None
     with _opened(path, driver) as dataset:
         check_shape(path.name, *dataset.shape, held=False)
@@ -80,12 +86,14 @@ def parts(raster: Raster) -> Iterator[np.ndarray]:
         yield from (part for _, part in _parts(dataset, raster))
 
 
-def _header(path: Path, dataset: Any) -> Raster:
+def _header(path: Path, dataset: Any, layout: netcdf.Layout | None = None) -> Raster:
     if "complex" in dataset.dtypes[0]:
         raise FileError(f"{path.name} holds complex numbers, not heights.")
     _check_whole(path, dataset)
     transform = None if dataset.transform.is_identity else tuple(dataset.transform)[:6]
     crs = dataset.crs.to_wkt() if dataset.crs else None
+    if layout:
+        transform, crs = layout.transform, crs or layout.crs
     if crs is None and {"degrees_east", "degrees_north"} <= set(dataset.tags().values()):  # NetCDF's axes
         crs = epsg(4326)
     raster = Raster(path, np.broadcast_to(np.float32("nan"), dataset.shape), transform, crs, dataset.nodata)

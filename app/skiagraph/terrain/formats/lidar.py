@@ -62,8 +62,9 @@ def read(paths: Sequence[Path], cell_size: float | tuple[float, float] | None) -
             np.fmax.at(raster.values.reshape(-1), rows * shape[1] + columns, z.astype(np.float32))
     fill_holes(raster.values, math.ceil(max(_HOLE_SPACINGS * spacing_m / cell_m.min(), 2) / 2))
     if cell_size is None:
+        apart = np.format_float_positional(spacing_m, 2, fractional=False, trim="-")
         note(
-            f"The pulses of {raster.path.name} are about {spacing_m:.2g} m apart, so they are gridded to "
+            f"The pulses of {raster.path.name} are about {apart} m apart, so they are gridded to "
             f"cells of {cell_m[0]:g} m. --cell-size sets another size."
         )
     return raster
@@ -101,7 +102,7 @@ def _metres_per_map_unit(raster: Raster, x: float, y: float) -> np.ndarray:
     """Along x, then along y."""
     tiny = 2.0**-16
     with collecting_notes():  # the whole grid is surveyed later
-        ground = geography.survey(raster.path.name, (1, 1), (tiny, 0, x, 0, -tiny, y), raster.crs)
+        ground = geography.survey(raster.path.name, (1, 1), (tiny, 0, x, 0, -tiny, y), raster.crs, sized=True)
     return np.array(ground.cell_size_m[::-1]) / tiny
 
 

@@ -138,7 +138,8 @@ def surveyed(
     if crs is None and not sized and geography.seems_in_degrees(shape, transform, high - low):
         note(f"{name} names no coordinate system and seems to be in degrees. If not, give --cell-size.")
         crs = geography.epsg(4326)
-    return geography.survey(name, shape, transform, crs), Georeference(raster.transform, crs, raster.nodata)
+    ground = geography.survey(name, shape, transform, crs, sized=sized)
+    return ground, Georeference(raster.transform, crs, raster.nodata)
 
 
 def _terrain(

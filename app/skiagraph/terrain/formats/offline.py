@@ -8,7 +8,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +70,13 @@ def guarded(path: Path, *, alone: bool = False) -> Iterator[None]:
             cause = cause.__cause__
         detail = " ".join(str(cause).replace(str(path.absolute()), path.name).split()).rstrip(".")
         raise FileError(f"{path.name} is damaged or cut short ({detail}).") from error
+
+
+def rows_as_stored(wanted: bool) -> Any:
+    """A context in which GDAL does not turn a NetCDF grid over, as it does one that it cannot place."""
+    import rasterio
+
+    return rasterio.Env(GDAL_NETCDF_BOTTOMUP="NO") if wanted else nullcontext()
 
 
 def identify(path: Path, drivers: Sequence[str]) -> str | None:

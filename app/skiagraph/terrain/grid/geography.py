@@ -27,6 +27,7 @@ _WGS84 = (6378137.0, 298.257223563)
 # A projection's stretch below this is left in, so that a 30 m grid has 30 m cells as it does in a GIS.
 _STRETCH_TOLERANCE = 0.02
 _SQUARE_WITHIN = 1e-3  # radians, for transforms written with few digits
+_MOST_SHEAR = 2.0  # degrees, by a projection
 
 
 @dataclass(frozen=True)
@@ -159,8 +160,13 @@ def is_foot(metres: float) -> bool:
     return math.isclose(metres, METRES_PER["ft"], rel_tol=1e-4)
 
 
-def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | None) -> Survey:
-    """Measure a grid as `north_up` gives it. Without a coordinate system its units are taken as metres."""
+def survey(
+    name: str, shape: tuple[int, int], transform: Transform, wkt: str | None, *, sized: bool = False
+) -> Survey:
+    """Measure a grid as `north_up` gives it. Without a coordinate system its units are taken as metres.
+
+    `sized`: the user gives a cell size, and so takes the cells for rectangles.
+    """
     a, b, c, d, e, f = transform
     if is_sheared(shape, transform, wkt):
         raise FileError(f"{name} is a sheared grid. Resample it first, as gdalwarp -r bilinear does.")
@@ -192,6 +198,12 @@ def survey(name: str, shape: tuple[int, int], transform: Transform, wkt: str | N
     if np.isnan(axes).any():
         return Survey(tuple(nominal), true_north=map_north, metres_per_map_unit=unit, radius_km=radius_km)
     stretch, by_row = (np.linalg.norm(found, axis=-1) for found in (axes, turn @ _grid_axes(wkt, xs, ys)))
+    shear = math.degrees(math.atan2(abs(axes[0] @ axes[1]), abs(np.linalg.det(axes))))
+    if shear > _MOST_SHEAR and not sized:
+        raise FileError(
+            f"The projection of {name} shears its cells by {shear:.1f}°, so shadows, slopes and areas would "
+            "be wrong. Reproject it to UTM, as gdalwarp -t_srs does."
+        )
     by_row = np.where(by_row > 0, by_row, stretch)  # rows that lie off the globe
     if _is_web_mercator(wkt):
         size, true_rows = nominal * math.cos(math.radians(latitude)), True
