@@ -17,7 +17,13 @@ import pytest
 import rasterio.warp
 import shapely
 
-from skiagraph.core.errors import FileError, ParameterError, SkiagraphError, collecting_notes
+from skiagraph.core.errors import (
+    FileError,
+    ParameterError,
+    SkiagraphError,
+    SkiagraphWarning,
+    collecting_notes,
+)
 from skiagraph.core.inputs import collecting_inputs
 from skiagraph.terrain.features.buildings import with_buildings
 from skiagraph.terrain.features.kind import KIND
@@ -249,3 +255,40 @@ def test_missing_heights_list_the_fields():
     with pytest.raises(FileError, match="feature 1: its note is '1,500'"):
         with_buildings(town(), replace(footprints, height_field="note"))
     assert with_buildings(town(), replace(footprints, height_field="TOP")).heights.max() == 9
+
+
+def test_footprints_off_the_map_are_counted():
+    tower = shapely.box(WEST + 10, NORTH - 60, WEST + 30, NORTH - 45)
+    with pytest.warns(SkiagraphWarning, match="1 of 2 footprints .* off the map.* larger map"):
+        built = with_buildings(
+            town(), as_features(collection((YARD, {"height": 9}), (tower, {"height": 90})))
+        )
+    assert built.heights.max() == 9
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "metres"),
+    [
+        ("height", 100, 30.48),
+        ("top", "100", 30.48),
+        ("height", "100 m", 100),
+        ("height_m", 100, 100),
+        ("top_m", 100, 100),
+        ("levels", 4, 12),
+    ],
+)
+def test_footprints_in_feet_have_heights_in_feet_unless_they_say(field, value, metres):
+    feet = rasterio.CRS.from_string("+proj=utm +zone=32 +datum=WGS84 +units=ft").to_wkt()
+    footprints = as_features(collection((shapely.transform(YARD, lambda xy: xy / 0.3048), {field: value})))
+    with collecting_notes() as notes:
+        built = with_buildings(town(), replace(footprints, crs=feet, height_field=field))
+    assert built.heights.max() == pytest.approx(metres)
+    assert any("taken as feet" in one for one in notes) == (metres == 30.48)
+
+
+@pytest.mark.parametrize(
+    "properties", [{"height": 9999}, {"height": "-9999"}, {"height": 999}, {"levels": 999}]
+)
+def test_a_mark_for_no_data_is_not_built(properties):
+    with pytest.raises(FileError, match="999, which no building has"):
+        with_buildings(town(), as_features(collection((YARD, properties))))

@@ -5,7 +5,9 @@ import itertools
 import math
 
 import numpy as np
+import pyogrio
 import pytest
+import rasterio
 import shapely
 from rasterio.crs import CRS
 from shapely import affinity
@@ -215,3 +217,25 @@ def test_a_shapefile_is_written_whole_or_not_at_all(tmp_path, roofs):
     with sparing(Inputs(prj)), pytest.raises(FileError, match="is an input"):
         roofs[1].save(tmp_path / "town.shp")
     assert list(tmp_path.iterdir()) == [prj]
+
+
+def test_a_geopackage_keeps_its_other_layers(tmp_path, roofs):
+    path, heights = tmp_path / "client.gpkg", np.full((1, 4, 4), 7, "f4")
+    with rasterio.open(
+        path, "w", "GPKG", 4, 4, 1, 32632, rasterio.Affine.scale(2, -2), "float32", RASTER_TABLE="dem"
+    ) as file:
+        file.write(heights)
+    roofs[1].save(path)
+    plots = shapely.to_wkb([shapely.box(0, 0, 3, 3)])
+    pyogrio.raw.write(str(path), plots, [], [], layer="plots", geometry_type="Polygon", crs="EPSG:32632")
+    roofs[1].save(path)
+    assert [len(load_features(path, layer=layer)) for layer in ("plots", "client")] == [1, 2]
+    with rasterio.open(path) as file:
+        np.testing.assert_array_equal(file.read(), heights)
+
+    before = path.rename(tmp_path / "dem.gpkg").read_bytes()  # the table's name is now the raster's
+    path.write_bytes(before[:5000])
+    for name, content in ("dem.gpkg", before), ("client.gpkg", before[:5000]):
+        with pytest.raises(FileError, match=name):
+            roofs[1].save(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == content

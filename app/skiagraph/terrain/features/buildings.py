@@ -11,8 +11,8 @@ import numpy as np
 from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.progress import report
 from skiagraph.files.numbers import typed
-from skiagraph.terrain.features.model import Features, extent, library
-from skiagraph.terrain.grid.geography import METRES_PER
+from skiagraph.terrain.features.model import POLYGON, Features, extent, library
+from skiagraph.terrain.grid.geography import METRES_PER, is_foot, parsed
 from skiagraph.terrain.grid.large import large_array
 from skiagraph.terrain.model import Terrain
 
@@ -21,6 +21,7 @@ Drawn = tuple[Sequence[tuple[float, float]], float]
 
 STOREY_M = 3.0
 _AROUND_M = 2.0
+_TALLEST_M = 900  # above any building, and below the mark 999
 # Names are compared in lower case, by their letters alone. A Shapefile cuts OpenStreetMap's to ten.
 _HEIGHT = re.compile(
     r"(building|bldg|bld|measured)?(height|hgt|h|h(ö|oe)he|hauteur|hoogte|altura|altezza|höjd)"
@@ -92,40 +93,59 @@ def _from_drawn(terrain: Terrain, drawn: Drawn) -> list[tuple[Any, float]]:
     if not polygon.convex_hull.area:
         raise ParameterError("A drawn building has all its corners in one line.")
     crs = terrain.georeference.crs if terrain.georeference else None
-    parts, _ = _on_map(terrain, Features(np.array([polygon]), crs=crs, name="a drawn building"))
+    parts, *_ = _on_map(terrain, Features(np.array([polygon]), crs=crs, name="a drawn building"))
     return [(part, height_m) for part in parts]
 
 
-def _on_map(terrain: Terrain, footprints: Features) -> tuple[np.ndarray, np.ndarray]:
-    parts, owners = footprints.polygons(terrain)
+def _on_map(terrain: Terrain, footprints: Features) -> tuple[np.ndarray, np.ndarray, str | None]:
+    """The polygons, the index of each one's feature, and the coordinate system that they came in."""
+    cells, crs = footprints.placed(terrain)
+    parts, owners = footprints.parts(cells, POLYGON)
     kept = library("shapely").intersects(extent(terrain), parts)
-    return parts[kept], owners[kept]
+    if not kept.all():
+        note(
+            f"{np.count_nonzero(~kept):,} of {len(kept):,} footprints in {footprints.name} lie off the map, "
+            "and cast no shadow on it. To count them, open a larger map that holds them."
+        )
+    return parts[kept], owners[kept], crs
 
 
 def _from_footprints(terrain: Terrain, footprints: Features) -> list[tuple[Any, float]]:
-    parts, owners = _on_map(terrain, footprints)
+    parts, owners, crs = _on_map(terrain, footprints)
+    map_unit = parsed(crs).units_factor[1] if crs else 1
+    usual = map_unit if is_foot(map_unit) else 1
     heights = dict.fromkeys(owners.tolist(), math.nan)
     for name, metres_per_unit in _height_fields(footprints, footprints.height_field):
         cells = footprints.attributes[name].tolist()
         for index in [index for index, known in heights.items() if not known > 0]:
             origin = f"{footprints.name}, feature {index + 1}: its {name}"
-            heights[index] = _metres(cells[index], metres_per_unit, origin)
+            heights[index] = _metres(cells[index], metres_per_unit or usual, origin)
+            if abs(heights[index]) > _TALLEST_M:
+                raise FileError(
+                    f"{origin} is {str(cells[index])[:40]}, which no building has. If that marks a gap, "
+                    "give the real height or remove the footprint."
+                )
+            if heights[index] > 0 and heights[index] != _metres(cells[index], metres_per_unit or 1, origin):
+                note(
+                    f"{footprints.name} is mapped in feet, so its heights are taken as feet too. "
+                    "If not, name the field height_m."
+                )
             if heights[index] > 0 and metres_per_unit == STOREY_M:
                 note(f"Heights are taken from {name} in {footprints.name}, at {STOREY_M:g} m a storey.")
     if missing := [index for index, known in heights.items() if not 0 < known < math.inf]:
         raise FileError(
             f"There is no height above 0 for {len(missing):,} of {len(heights):,} footprints in "
-            f"{footprints.name}, such as feature {missing[0] + 1}. Add a field named height in metres, "
+            f"{footprints.name}, such as feature {missing[0] + 1}. Add a field named height_m, "
             f"or choose the height field. {_listed(footprints)}"
         )
     return [(part, heights[owner]) for part, owner in zip(parts, owners, strict=True)]
 
 
-def _height_fields(footprints: Features, chosen: str | None) -> list[tuple[str, float]]:
-    """The fields to try in turn, each with the metres in its unit."""
+def _height_fields(footprints: Features, chosen: str | None) -> list[tuple[str, float | None]]:
+    """The fields to try in turn, each with the metres in its unit if its name tells."""
     letters = {name: re.sub(r"[\W_]", "", name.lower()) for name in footprints.attributes}
     fields = [
-        (name, METRES_PER[found["unit"] or "m"])
+        (name, METRES_PER.get(found["unit"]))
         for name in sorted(letters, key=lambda name: "height" not in letters[name])
         if (found := _HEIGHT.fullmatch(letters[name]))
     ]
@@ -134,8 +154,8 @@ def _height_fields(footprints: Features, chosen: str | None) -> list[tuple[str, 
         return fields
     for name in sorted(letters, key=lambda name: name != chosen):
         if name.lower() == chosen.lower():
-            in_feet = re.search(r"[\W_](ft|feet)\W?$", name.lower())
-            return [(name, dict(fields).get(name, METRES_PER["ft" if in_feet else "m"]))]
+            unit = re.search(r"[\W_](m|metres|meters|ft|feet)\W?$", name.lower())
+            return [(name, dict(fields).get(name, METRES_PER[unit[1]] if unit else None))]
     raise ParameterError(f"There is no field {chosen!r} in {footprints.name}. {_listed(footprints)}")
 
 

@@ -4,10 +4,11 @@ import csv
 import io
 import re
 import shutil
+import sqlite3
 import tempfile
 import warnings
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -32,15 +33,30 @@ def save_table(path: Path, table: Mapping[str, np.ndarray], geometries: np.ndarr
     if suffix == ".csv":
         _save_csv(path, table)
         return
-    if suffix == ".gpkg" and path.with_name(path.name + "-wal").exists():
+    if suffix == ".gpkg" and any(Path(f"{path.resolve()}-{log}").exists() for log in ("wal", "journal")):
         raise FileError(f"{path.name} is open in another program. Close it there, or choose another name.")
-    # GDAL wants a file that does not exist yet, and pyogrio takes a "!" in a name for an archive.
+    # GDAL cannot write into an empty file, and pyogrio takes a "!" in a name for an archive.
     with replacing(path) as scratch, tempfile.TemporaryDirectory(prefix="skiagraph-") as folder:
         made = Path(folder, "table" + suffix)
+        layers: set[str] = set()
+        if suffix == ".gpkg" and path.exists() and path.stat().st_size:
+            layers = _layers(shutil.copyfile(path, made), path)
         _write(made, path, table, geometries, crs)
+        if layers and not layers <= _layers(made, path):  # pyogrio starts anew if it cannot open a file
+            raise FileError(f"{path.name} would lose its other layers. Choose another name.")
         shutil.copyfile(made, scratch)
         if suffix == ".shp":
             _replace_companions(made, path)
+
+
+def _layers(copy: Path, path: Path) -> set[str]:
+    try:
+        with closing(sqlite3.connect(copy)) as database:
+            return {name.lower() for (name,) in database.execute("SELECT table_name FROM gpkg_contents")}
+    except sqlite3.Error as error:
+        raise FileError(
+            f"{path.name} is damaged or is no GeoPackage, so no layer can be added. Choose another name."
+        ) from error
 
 
 def _save_csv(path: Path, table: Mapping[str, np.ndarray]) -> None:
