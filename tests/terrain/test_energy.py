@@ -12,6 +12,8 @@ from skiagraph import terrain as api
 from skiagraph.cli import main
 from skiagraph.jobs import projects
 from skiagraph.terrain import Terrain
+from skiagraph.terrain.energy import daylight
+from skiagraph.terrain.weather import Weather
 
 pytestmark = pytest.mark.emulated
 
@@ -117,6 +119,20 @@ def test_weather_from_far_away_is_questioned_and_keeps_its_solar_time(greensboro
     with pytest.warns(sg.SkiagraphWarning, match="km from the map"):
         east = api.irradiation(elsewhere, weather=greensboro, panel_tilt=30, panel_azimuth=90)
     assert east.item() == pytest.approx(1463, rel=0.005)
+
+
+@pytest.mark.parametrize("dni", [0, 30, 300, 1800])
+@pytest.mark.parametrize("sunlit_s", [2, 60, 3600])
+def test_an_hour_with_little_sun_gives_a_sky_that_can_be(dni, sunlit_s):
+    weather = Weather("steady", 0, 0, np.tile([[100.0], [dni], [100]], 8784), 0)
+    elevation = np.array([0.01, 1, 5, 30, 89])
+    times, seconds = 86400.0 * np.arange(5) + 1800, np.full(5, float(sunlit_s))
+    light = daylight(times, seconds, elevation, weather, 0)
+    assert (light.beam <= 1.42 * sunlit_s / 3600).all()  # the sun above the air, in January
+    assert (light.isotropic >= 0).all() and (light.isotropic / 2 + light.horizon >= 0).all()
+    assert (abs(light.horizon) < 0.1).all()
+    on_level = light.isotropic + light.circumsolar * np.sin(np.radians(elevation.clip(5)))
+    np.testing.assert_allclose(on_level, 0.1, rtol=0.05)
 
 
 def test_panels_face_the_equator():

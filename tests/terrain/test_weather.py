@@ -203,6 +203,13 @@ def test_a_short_gap_is_filled_from_the_days_around_it(load, mark):
         (lambda: epw(LIGHT[: 181 * 24]), "between 1 July and 31 December"),
         (lambda: epw(LIGHT[:0]), "no hours"),
         (lambda: epw(LIGHT * [1, 0, 0]), "no direct or diffuse"),
+        (lambda: epw(LIGHT * [0, 1, 1]), "no global"),
+        (lambda: epw(LIGHT * (CLOCK.month != 7)[:, None]), "between 1 July and 31 July"),
+        (lambda: epw(np.where((CLOCK.month == 7)[:, None], LIGHT * [1, 0, 0], LIGHT)), "and 31 July"),
+        (lambda: epw(LIGHT // 20 / 50), "1.5 kWh/m² .* in W/m²"),
+        (lambda: epw(LIGHT * [0.5, 1, 1]), "no shift of its clock"),
+        (lambda: epw(LIGHT[:, [0, 2, 1]]), "no shift of its clock"),
+        (lambda: epw(np.roll(LIGHT[:, :1] * [1, 0, 1], 8, axis=0)), "at night"),
         (lambda: epw(LIGHT / 2, minutes=(30, 60)), "several rows an hour"),
         (lambda: epw().replace("36.1", "361", 1), "latitude 361"),
         (lambda: epw().replace(",1013,", ',"1,013",'), "1.013 seems to group thousands"),
@@ -220,8 +227,21 @@ def test_a_file_that_cannot_give_a_year_is_refused_with_the_cause(load, text, ca
 
 
 def test_components_that_do_not_add_up_are_questioned(load):
-    with pytest.warns(SkiagraphWarning, match="is 50% of"):
-        load(epw(LIGHT * [0.5, 1, 1]))
+    with pytest.warns(SkiagraphWarning, match="is 90% of"):
+        load(epw(LIGHT * [0.9, 1, 1]))
+
+
+def test_a_day_of_zeros_is_a_gap(load):
+    light = LIGHT.copy()
+    light[NOON - 12 : NOON + 12] = 0
+    with pytest.warns(SkiagraphWarning, match="hours of daylight"):
+        assert list(year_of(load(epw(light)))[NOON]) == list((LIGHT[NOON - 24] + LIGHT[NOON + 24]) / 2)
+
+
+def test_an_outage_in_one_of_several_years_does_not_dim_its_month(load):
+    with pytest.warns(SkiagraphWarning, match="2 years"):
+        weather = load(pvgis_series({2018: 1.0 * (CLOCK.month != 7), 2019: 1}))
+    assert year_of(weather)[:, 2].sum() == pytest.approx(LIGHT[:, 2].sum(), rel=0.002)
 
 
 def test_a_name_like_an_address_is_a_file_and_is_reported(tmp_path, monkeypatch):

@@ -34,7 +34,7 @@ def daylight(
         # The station's day is moved to the map's, so that its morning's light meets a morning sun.
         shift = ((longitude - weather.longitude + 180) % 360 - 180) * _SECONDS_A_DEGREE
         level, beam, diffuse = _measured(weather, times + shift, seconds)
-        direct = beam
+        direct, beam = beam, np.minimum(beam, above_air)  # an hour's sunlit part may last only seconds
     else:
         clear = clearsky.simplified_solis(up, dni_extra=above_air)
         level, direct, diffuse = (clear[name] * (elevation > 0) for name in ("ghi", "dni", "dhi"))
@@ -42,15 +42,14 @@ def daylight(
     zenith, tilt = 90 - up, np.radians(90 - up)
     with np.errstate(divide="ignore", invalid="ignore"):
         air_mass = atmosphere.get_relative_airmass(zenith)
+        # Perez's model is linear in the sky's brightness, diffuse * air_mass / extra, which cannot pass 1.
+        extra = np.maximum(above_air, diffuse * air_mass)
         # A plane that faces the sun has some of each part, by known factors.
-        sky = irradiance.perez(
-            zenith, 0, diffuse, direct, above_air, zenith, 0, air_mass, return_components=True
-        )
-    parts = (
-        sky["poa_circumsolar"],
-        2 * sky["poa_isotropic"] / (1 + np.cos(tilt)),
-        sky["poa_horizon"] / np.sin(tilt),
-    )
+        sky = irradiance.perez(zenith, 0, diffuse, direct, extra, zenith, 0, air_mass, return_components=True)
+    aureole = np.nan_to_num(sky["poa_circumsolar"])
+    dome = np.maximum(diffuse - aureole * np.cos(np.radians(zenith.clip(max=85))), 0)  # as Perez limits it
+    # A dark horizon can take from a wall no more than the half of the dome that it sees.
+    parts = aureole, dome, np.maximum(sky["poa_horizon"] / np.sin(tilt), -dome / 2)
     return Daylight(*(np.nan_to_num(part) * seconds / 3.6e6 for part in (beam, *parts, level)))
 
 

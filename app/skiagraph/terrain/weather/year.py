@@ -16,6 +16,14 @@ _PLAUSIBLE = (-50, 1800)
 _MOST_FILLED = 0.02
 """Of the hours of daylight: about a week."""
 _CLOCK_TOLERANCE_S = 300
+_WELL_UP = 0.17
+"""The sine of 10°. No cloud then keeps all light out."""
+_NIGHT = -0.2
+"""Likewise, in the middle of an hour that the sun has no part in."""
+_CLEARNESS = (0.2, 0.9)
+"""A year's share of the light above the air. Real climates have about 0.3 to 0.8."""
+_MOST_AT_NIGHT = 0.02
+_MOST_MISFIT = 0.15
 _TURN_PER_S = 2 * np.pi / 86400
 
 
@@ -27,6 +35,7 @@ def whole_year(name: str, records: Records) -> Weather:
         )
     slots = hour_of_year(records.hours)
     hours = np.count_nonzero(np.diff(slots, prepend=-1))
+    records = _without_outages(name, records, slots)
     light = _means(slots, records.irradiances)
     if (count := round(hours / _HOURS)) > 1:
         new_years = np.flatnonzero(np.diff(slots) < 0) + 1
@@ -46,6 +55,23 @@ def whole_year(name: str, records: Records) -> Weather:
     _check_components(name, light, cos_zenith)
     light.setflags(write=False)
     return Weather(name, float(records.latitude), float(records.longitude), light, float(records.start_s))
+
+
+def _without_outages(name: str, records: Records, slots: NDArray[np.int64]) -> Records:
+    """A logger that is down writes zeros. A day without global light, or without its parts, is a gap."""
+    ghi, dni, dhi = records.irradiances > 0
+    for column, lit in ("direct or diffuse", dni | dhi), ("global", ghi):
+        if not lit.any():
+            raise FileError(f"{name} has no {column} irradiance. Use a file with all three.")
+    level, swing, hour_angle = _sun(records)
+    day = np.cumsum(np.diff(slots // 24, prepend=slots[0] // 24) != 0)
+    sunny, has_global, has_parts = (
+        np.bincount(day, rows)[day] > 0
+        for rows in ((level + swing * np.cos(hour_angle))[slots] > _WELL_UP, ghi, dni | dhi)
+    )
+    return records._replace(
+        irradiances=np.where(sunny & ~(has_global & has_parts), np.nan, records.irradiances)
+    )
 
 
 def _means(slots: NDArray[np.int64], irradiances: Floats) -> Floats:
@@ -100,7 +126,7 @@ def _clock_error_s(name: str, records: Records, light: Floats) -> float:
     turn = np.arctan2(sine, cosine)
     stated, shifted = (np.linalg.norm(terms @ [np.cos(by), np.sin(by)] - rest) for by in (0, turn))
     error_s = 60 * round(turn / _TURN_PER_S / 60)
-    if abs(error_s) <= _CLOCK_TOLERANCE_S or shifted > stated / 2:
+    if abs(error_s) <= _CLOCK_TOLERANCE_S or shifted > min(stated / 2, _MOST_MISFIT * np.linalg.norm(ghi)):
         return 0
     minutes = f"{abs(error_s) // 60} minutes {'later' if error_s > 0 else 'earlier'}"
     note(f"The light in {name} fits the sun of {minutes} than the file says, so its hours are moved.")
@@ -134,10 +160,23 @@ def _filled(name: str, light: Floats, cos_zenith: Floats) -> Floats:
 
 def _check_components(name: str, light: Floats, cos_zenith: Floats) -> None:
     ghi, dni, dhi = light
-    parts = np.sum(dni * np.maximum(cos_zenith, 0) + dhi)
-    if not parts:
-        raise FileError(f"{name} has no direct or diffuse irradiance. Use a file with both.")
-    if abs((share := ghi.sum() / parts) - 1) > 0.05:
+    up = np.maximum(cos_zenith, 0)
+    if not _CLEARNESS[0] < ghi.sum() / (1361 * up.sum()) < _CLEARNESS[1]:
+        raise FileError(
+            f"{name} has {ghi.sum() / 1000:,.1f} kWh/m² of global light a year, which is impossible at its "
+            "latitude. Check that its values are in W/m²."
+        )
+    if (share := light[:, cos_zenith < _NIGHT].sum() / light.sum()) > _MOST_AT_NIGHT:
+        raise FileError(
+            f"{name} has {share:.0%} of its light at night. Check its place, time zone and columns."
+        )
+    parts = dni * up + dhi
+    if (misfit := abs(ghi - parts).sum() / ghi.sum()) > _MOST_MISFIT:
+        raise FileError(
+            f"The global light in {name} differs by {misfit:.0%} from its direct and diffuse light together, "
+            "and no shift of its clock mends that. Check its place and columns."
+        )
+    if abs((share := ghi.sum() / parts.sum()) - 1) > 0.05:
         note(
             f"The global light in {name} is {share:.0%} of its direct and diffuse light together. "
             "Check its place, time zone and columns."
