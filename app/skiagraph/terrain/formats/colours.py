@@ -30,7 +30,8 @@ def decode(raster: Raster, planes: np.ndarray, void: np.ndarray, encoding: Encod
     if encoding is None:
         raise FileError(
             f"{raster.path.name} is a colour picture, not a grid of heights. "
-            "If it is an 8-bit elevation tile, give --encoding terrain-rgb or terrarium."
+            "If it is an 8-bit elevation tile, give --encoding terrain-rgb or terrarium. "
+            "A photo is loaded as a drape."
         )
     raster.values[:] = _heights(planes, void, encoding)
     raster.metres_per_unit = 1.0

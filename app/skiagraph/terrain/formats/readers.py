@@ -100,6 +100,8 @@ def _head(path: Path) -> bytes:
 
 def _read(path: Path, hints: Hints) -> Raster:
     suffix, head = path.suffix.lower(), _head(path)
+    if suffix in (".epw", ".geojson", ".shp"):
+        raise FileError(f"{path.name} holds no heights. Open the elevation model first, and then this.")
     if suffix == ".hgt":
         return srtm.read(path)
     if suffix in arrays.RAW_TYPES and (hints.shape or not companions.header_of(path)):

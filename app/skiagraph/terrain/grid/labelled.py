@@ -58,7 +58,7 @@ def read_labelled(array: Any, sized: bool) -> tuple[np.ndarray, Survey | None, G
             'If not, set its "units" to "m".'
         )
     values *= voids.metres_per_unit
-    ground = geography.survey(_NAME, values.shape, upright, crs)
+    ground = geography.survey(_NAME, values.shape, upright, crs, sized=sized)
     return values, ground, Georeference(transform, crs, nodata), voids.metres_per_unit
 
 

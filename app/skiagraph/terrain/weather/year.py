@@ -20,8 +20,8 @@ _WELL_UP = 0.17
 """The sine of 10°. No cloud then keeps all light out."""
 _NIGHT = -0.2
 """Likewise, in the middle of an hour that the sun has no part in."""
-_CLEARNESS = (0.2, 0.9)
-"""A year's share of the light above the air. Real climates have about 0.3 to 0.8."""
+_CLEARNESS = (0.01, 0.9)
+"""A year's share of the light above the air. Real climates have 0.3 to 0.8, and a made-up year may have less."""
 _MOST_AT_NIGHT = 0.02
 _MOST_MISFIT = 0.15
 _TURN_PER_S = 2 * np.pi / 86400
