@@ -18,7 +18,8 @@ def test_whatever_the_window_has_a_control_for_has_a_flag(command):
     parser = argparse.ArgumentParser()
     command_module(command).add_arguments(parser)
     flags = {word.strip(",") for word in parser.format_help().split()}
-    controls = set(catalogue.catalogue(RENDERING[command])["options"]) - {"sun_from", "view_3d"}  # implied
+    # These three are implied by others.
+    controls = set(catalogue.catalogue(RENDERING[command])["options"]) - {"sun_from", "whole_year", "view_3d"}
     assert {"--" + name.replace("_", "-") for name in controls} <= flags
 
 

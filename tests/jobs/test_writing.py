@@ -14,6 +14,7 @@ from skiagraph.cli.catalogue import catalogue
 from skiagraph.core import files
 from skiagraph.core.errors import FileError
 from skiagraph.jobs.warmup import child_environment
+from skiagraph.terrain.features.save import FORMATS as TABLES
 
 COMMANDS = {
     "drr": "drr brick.nrrd --size 8x8 --values hu",
@@ -43,8 +44,12 @@ def test_every_format_says_that_the_disk_is_full(capsys, monkeypatch, key, suffi
         sg.save_volume(
             sg.Volume((brick.data == brick.data.max()).astype("uint8"), affine=brick.affine), "labels.nrrd"
         )
+    zones = ["--zones", "zone.geojson", "--layer", "lit"] * (key == "terrain" and suffix in TABLES)
+    Path("zone.geojson").write_text(
+        '{"type": "Polygon", "coordinates": [[[0, 0], [30, 0], [0, 30], [0, 0]]]}'
+    )
     monkeypatch.setattr(Path, "touch", lambda path, *_: path.symlink_to("/dev/full"))
-    assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames, *labels]) == 2
+    assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames, *labels, *zones]) == 2
     assert "cannot be written: the disk is full." in capsys.readouterr().err
     assert not scenes.files("out")
 

@@ -13,6 +13,7 @@ from skiagraph.jobs.exporter import export
 from skiagraph.terrain import Terrain, load_terrain
 from skiagraph.terrain.export import write_layer
 from skiagraph.terrain.params import TerrainParams
+from skiagraph.terrain.scene import Scene
 
 ASC = "ncols 2\nnrows 2\nxllcorner 500000\nyllcorner 0\ncellsize 10\n1000 1001\n1002 1030\n"
 WKT = rasterio.CRS.from_epsg(32611).to_wkt()
@@ -70,7 +71,7 @@ def test_a_result_alone_opens_as_it_was_written_whatever_lies_beside_it(geotiff,
         geotiff(hills[::2, ::2], "out.tif.ovr"),
     ]
     of_another = saved("out.prj", WKT)
-    write_layer(tmp_path / "out.tif", hills, Terrain(hills, 10), TerrainParams(layer="shadow_height"))
+    write_layer(tmp_path / "out.tif", hills, Scene(Terrain(hills, 10)), TerrainParams(layer="shadow_height"))
     again = load_terrain(tmp_path)
     np.testing.assert_array_equal(again.heights, hills)
     assert again.latitude is None
@@ -91,12 +92,16 @@ def test_a_result_alone_opens_as_it_was_written_whatever_lies_beside_it(geotiff,
             "1",
             {"TIME": "2025-12-21T14:30:00-08:00"},
         ),
-        ({"layer": "sun_hours", "days": 12}, "h", {"FIRST_DAY": "2025-12-21", "LAST_DAY": "2026-01-01"}),
+        (
+            {"layer": "sun_hours", "whole_year": False, "days": 12},
+            "h",
+            {"FIRST_DAY": "2025-12-21", "LAST_DAY": "2026-01-01"},
+        ),
         ({"layer": "irradiation", "above": 8}, "kWh/m2", {"ABOVE_GROUND_M": "8"}),
     ],
 )
 def test_a_geotiff_says_what_it_is(geotiff, hills, tmp_path, settings, unit, tags):
-    write_layer(tmp_path / "out.tif", hills, load_terrain(geotiff(hills)), TerrainParams(**settings))
+    write_layer(tmp_path / "out.tif", hills, Scene(load_terrain(geotiff(hills))), TerrainParams(**settings))
     with rasterio.open(tmp_path / "out.tif") as result:
         assert (result.descriptions, result.units) == ((settings["layer"],), (unit,))
         assert result.tags().items() >= (tags | {"TIFFTAG_SOFTWARE": "Skiagraph"}).items()

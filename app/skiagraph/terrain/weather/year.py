@@ -21,7 +21,7 @@ _WELL_UP = 0.17
 _NIGHT = -0.2
 """Likewise, in the middle of an hour that the sun has no part in."""
 _CLEARNESS = (0.01, 0.9)
-"""A year's share of the light above the air. Real climates have 0.3 to 0.8, and a made-up year may have less."""
+"""A year's share of the light above the air. Real climates have 0.3 to 0.8; a made-up year, less."""
 _MOST_AT_NIGHT = 0.02
 _MOST_MISFIT = 0.15
 _TURN_PER_S = 2 * np.pi / 86400
