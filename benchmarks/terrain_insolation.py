@@ -37,7 +37,7 @@ def main(sizes: list[int]) -> None:
         for azimuth in range(0, 360, 15):
             direction = insolf.normalvector(90 - ELEVATION, azimuth)
             peer = partial(insolf.doshade, terrain.heights, terrain.cell_size_m[0], direction)
-            own = partial(shadow_height, terrain, azimuth, ELEVATION, backend="cpu")
+            own = partial(shadow_height, terrain, azimuth, ELEVATION, method="scan", backend="cpu")
             differing.append(np.mean((own() > 1e-3) != (peer() == 0)))
             ours.append(best_ms(own))
             theirs.append(best_ms(peer))
