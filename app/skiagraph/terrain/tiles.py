@@ -4,15 +4,18 @@ import itertools
 import math
 import threading
 import time
+import uuid
+import warnings
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError
+from skiagraph.core.errors import ParameterError, SkiagraphError
 from skiagraph.core.parallel import cluster
 from skiagraph.core.progress import report, share
 from skiagraph.core.render import Backend, BackendChoice, Box
@@ -164,12 +167,14 @@ def _done(tiles: Iterator[Tile], count: int, backend: BackendChoice) -> Iterator
             yield values
             continue
         for tile in itertools.islice(tiles, max(2 * len(client.nthreads()) - len(sent), not sent)):
-            sent.append(
-                client.submit(Tile.values, client.scatter([tile], hash=False)[0], backend, pure=False)
-            )
+            # Sent with its task, so that Dask can give it to another worker if one is lost.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent.append(client.submit(partial(tile.values, backend), key=f"tile-{uuid.uuid4()}"))
         while not sent[0].done():
             report()
             time.sleep(0.02)
+        if type(error := sent[0].exception()).__name__ == "KilledWorker":
+            raise SkiagraphError("Several workers died on one tile. Give a smaller tile size.") from error
         yield sent.popleft().result()
 
 

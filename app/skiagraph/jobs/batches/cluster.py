@@ -284,6 +284,7 @@ def run_on_cluster(
     with _connected(scheduler, backend) as client:
         if len(jobs) == 1 and jobs[0].view is None and exporter_for(jobs[0].workspace).spreads:
             with spreading(Cluster(client, backend)):
+                client.wait_for_workers(1, PATIENCE_S)
                 for address in client.nthreads():
                     _check_version(client, address)
                 run_here(jobs, load, done, "cpu")

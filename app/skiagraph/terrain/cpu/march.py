@@ -5,9 +5,9 @@ from numba import float32 as f32
 from numba import uint64 as u64
 
 from skiagraph.core.jit import compile_formulas, inline, kernel
+from skiagraph.terrain.cpu.bounds import LEG, RUNS
 from skiagraph.terrain.cpu.follow import Land, Patches, Rays, heights_at, in_lanes
 from skiagraph.terrain.cpu.packs import WIDTH, bits, full, lean, load, mask_of, pick, store, upper, where
-from skiagraph.terrain.cpu.roofs import LEG, RUNS
 from skiagraph.terrain.cpu.search import Scene, search
 from skiagraph.terrain.sunlight import formulas, rays
 from skiagraph.terrain.sunlight.strips import Alike, Strips
@@ -27,7 +27,7 @@ def march_legs(
     fall: float,
     land: Land,
     strips: Strips,
-    roofs: np.ndarray,
+    bounds: np.ndarray,
     height_range: tuple[float, float],
     tally: tuple[float, float],
     wanted: np.ndarray,
@@ -39,7 +39,7 @@ def march_legs(
     """
     (lowest, highest), (weight, above) = height_range, tally
     notes, starts = np.empty((RUNS + strips.legs + 1, WIDTH), f32), np.empty(strips.legs + 1, np.int64)
-    scene = Scene(land, strips, roofs, f32(highest), f32(above), notes, starts)
+    scene = Scene(land, strips, bounds, f32(highest), f32(above), notes, starts)
     shadows, ours = np.empty((LEG, WIDTH), f32), np.empty(LEG, np.int64)
     table, packs = np.empty((6, WIDTH), f32), -(-strips.lanes // WIDTH)
     for tile in range(start, stop):

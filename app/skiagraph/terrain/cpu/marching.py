@@ -7,9 +7,9 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.terrain.cpu import march
+from skiagraph.terrain.cpu.bounds import LEG, bound_legs, bound_rests, bounds_shape
 from skiagraph.terrain.cpu.follow import VOIDS, Land, patches_along
 from skiagraph.terrain.cpu.packs import WIDTH
-from skiagraph.terrain.cpu.roofs import LEG, roof_legs, roof_rests, roofs_shape
 from skiagraph.terrain.ground import Ground
 from skiagraph.terrain.sunlight.rays import Sky
 from skiagraph.terrain.sunlight.strips import Strips, alike, by_quadrant, is_even
@@ -29,16 +29,16 @@ class Marcher:
         summed = (float(tally.weight), float(tally.above)) if tally else (0.0, math.nan)
         wanted, fall = np.zeros(4, np.int32), self._surface.fall_per_m2
         for strips in by_quadrant(self._surface, sky, LEG, wanted.tolist):
-            with timed("roof strips"):
-                land, roofs = self._land(strips), self._roofs(strips)
+            with timed("bound strips"):
+                land, bounds = self._land(strips), self._bounds(strips)
                 line = patches_along(land, strips.drift, LEG, 1, 0)
-                spread(roof_legs, strips.legs, land, strips, line, roofs)
-                spread(roof_rests, strips.legs, strips, self._range[1], roofs)
+                spread(bound_legs, strips.legs, land, strips, line, bounds)
+                spread(bound_rests, strips.legs, strips, self._range[1], bounds)
             rays: tuple = None, unlike
             if self._even and not sky.turns:
                 shared = alike(self._surface, sky, strips)
                 rays = (shared, patches_along(land, strips.drift, strips.steps, shared.length, fall)), None
-            arguments = *rays, fall, land, strips, roofs, self._range, summed, wanted, out.ravel()
+            arguments = *rays, fall, land, strips, bounds, self._range, summed, wanted, out.ravel()
             tiles = -(-strips.steps // LEG) * -(-strips.lanes // WIDTH)
             chunks = max(4, self._heights.size // 1_000_000)  # small ranges, so that a cancel is soon heard
             with timed("march cells"):
@@ -59,8 +59,8 @@ class Marcher:
         origin, stride = (0, pitch) if strips.quadrant % 2 else (cells.size - pitch, -pitch)
         return Land(cells, origin + VOIDS, stride, strips.lanes)
 
-    def _roofs(self, strips: Strips) -> np.ndarray:
-        shape = roofs_shape(strips)
+    def _bounds(self, strips: Strips) -> np.ndarray:
+        shape = bounds_shape(strips)
         if math.prod(shape) > self._room.size:
             self._room = np.empty(math.prod(shape), np.float32)
         return self._room[: math.prod(shape)].reshape(shape)

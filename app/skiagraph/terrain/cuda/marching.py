@@ -58,14 +58,14 @@ class Marcher:
         for strips in by_quadrant(ground.surface, sky, _RUN * _RUNS, wanted.download if wanted else tuple):
             frame, legs = np.array(strips, _STRIPS), strips.legs
             shape = legs, blocks(strips.count, 32), _RUNS + 2, 32, 2
-            roofs = ground.buffers.at_least("roofs", shape, np.float32)
-            kernel(program, "roof_runs")(legs * blocks(strips.count, 31), 32 * _RUNS, frame, heights, roofs)
+            bounds = ground.buffers.at_least("bounds", shape, np.float32)
+            kernel(program, "bound_runs")(legs * blocks(strips.count, 31), 32 * _RUNS, frame, heights, bounds)
             over_legs = blocks(legs * strips.count, 256), 256, frame
-            kernel(program, "roof_legs")(*over_legs, roofs)
-            kernel(program, "roof_rests")(*over_legs, ground.height_range[1], roofs)
+            kernel(program, "bound_legs")(*over_legs, bounds)
+            kernel(program, "bound_rests")(*over_legs, ground.height_range[1], bounds)
             run_mask = 2 ** (legs * _RUNS - 1).bit_length() - 1
             rays = *ground.under(sky, "f8"), np.array(alike(ground.surface, sky, strips), _ALIKE)
-            arguments = *rays, frame, heights, roofs, *ground.height_range, run_mask
+            arguments = *rays, frame, heights, bounds, *ground.height_range, run_mask
             block = _BLOCKS[strips.quadrant // 2]
             band = block[1] * min(blocks(card().multiprocessors * _MARCHED, columns * block[1]), 65535)
             for first in range(0, rows, band):

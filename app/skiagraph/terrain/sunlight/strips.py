@@ -10,10 +10,10 @@ from skiagraph.terrain.sunlight.rays import LANE, LANE_BITS, Sky
 from skiagraph.terrain.sunlight.surface import Surface
 
 SWAY = 2
-"""Lanes by which a ray may stray from its strip, and still trust the roof over the rest of it."""
+"""Lanes by which a ray may stray from its strip, and still trust the bound over the rest of it."""
 FAR_LEGS = 64
-"""Beyond so many, that roof takes all ground to be as high as the highest, which bounds its cost."""
-_STEEPEST_M = 1000.0  # any sink gives true roofs, but a huge one would round the heights away
+"""Beyond so many, that bound takes all ground to be as high as the highest, which limits its cost."""
+_STEEPEST_M = 1000.0  # any sink gives true bounds, but a huge one would round the heights away
 
 
 class Strips(NamedTuple):

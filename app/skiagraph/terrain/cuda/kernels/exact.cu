@@ -2,9 +2,9 @@
 // the parabola in it, but only along the few runs of RUN steps in which the ground can be highest.
 //
 // To find those, the map is cut into legs of RUNS runs, and each leg into strips along the light, one lane wide.
-// Each run of a strip gets a roof: a plane that climbs like a ray, slopes across the strip, and is nowhere under the
-// ground. A patch has no summit, so the roof need only clear the strip's two edges and the cell centres between them.
-// Each leg of a strip gets a roof over those, and one over all that lies beyond. A ray notes the runs whose roofs
+// Each run of a strip gets a bound: a plane that climbs like a ray, slopes across the strip, and is nowhere under the
+// ground. A patch has no summit, so the bound need only clear the strip's two edges and the cell centres between them.
+// Each leg of a strip gets a bound over those, and one over all that lies beyond. A ray notes the runs whose bounds
 // are highest above it, and follows them in that order for as long as one is above its shadow: mostly one or two.
 // It asks whichever strips it passes through, so one that strays from them is slower but as right. Bound by issue.
 #include "follow.cuh"
@@ -14,22 +14,22 @@ constexpr int LEG = RUN * RUNS;
 constexpr float EMPTY = -1e30f;
 
 // At its first step, it is `edge` high over the strip's first edge, and `rise` higher over the other.
-struct __align__(8) Roof {
+struct __align__(8) Bound {
     float edge, rise;
 
     __device__ float at(float across) const { return fmaf(across, rise, edge); }
 };
 
-// A leg of a strip has RUNS roofs, then its own, then a level one over all that is left of the strip; each so far on.
+// A leg of a strip has RUNS bounds, then its own, then a level one over all that is left of the strip; each so far on.
 constexpr int PITCH = 32, OWN = RUNS * PITCH, REST = OWN + PITCH;
 
-__device__ inline size_t roofs_of(const Strips& strips, int leg, int strip) {
+__device__ inline size_t bounds_of(const Strips& strips, int leg, int strip) {
     const unsigned tiles = (strips.count + PITCH - 1u) / PITCH;
     return (size_t)(leg * tiles + (unsigned)strip / PITCH) * (REST + PITCH) + (unsigned)strip % PITCH;
 }
 
 // A block has a leg's runs along 32 edges, so 31 strips. Its runs start side by side, so that their loads share rows.
-extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ heights, Roof* __restrict__ roofs) {
+extern "C" __global__ void bound_runs(Strips strips, const float* __restrict__ heights, Bound* __restrict__ bounds) {
     __shared__ float edges[RUNS][33];
     const int across = (strips.count + 30) / 31, leg = blockIdx.x / across;
     const int x = strips.quadrant < 2 ? threadIdx.x / RUNS : threadIdx.x % 32;
@@ -53,25 +53,25 @@ extern "C" __global__ void roof_runs(Strips strips, const float* __restrict__ he
         const float centre = first + n > stop ? NO_DATA : Lane(strips, lane - whole(back), 0).in(row);
         edge = fmaxf(edge, centre - fmaf(fraction(back), rise, n * strips.sink));
     }
-    roofs[roofs_of(strips, leg, strip) + run * PITCH] = {edge, rise};
+    bounds[bounds_of(strips, leg, strip) + run * PITCH] = {edge, rise};
 }
 
-extern "C" __global__ void roof_legs(Strips strips, Roof* roofs) {
+extern "C" __global__ void bound_legs(Strips strips, Bound* bounds) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x, leg = index / strips.count;
     if (leg >= strips.legs) return;
-    Roof* runs = roofs + roofs_of(strips, leg, index % strips.count);
+    Bound* runs = bounds + bounds_of(strips, leg, index % strips.count);
     float left = EMPTY, right = EMPTY;
 #pragma unroll
     for (int run = 0; run < RUNS; run++) {
-        const Roof roof = runs[run * PITCH];
-        const float edge = fmaf(-run * RUN, strips.sink, roof.edge);
-        left = fmaxf(left, edge), right = fmaxf(right, edge + roof.rise);
+        const Bound bound = runs[run * PITCH];
+        const float edge = fmaf(-run * RUN, strips.sink, bound.edge);
+        left = fmaxf(left, edge), right = fmaxf(right, edge + bound.rise);
     }
     runs[OWN] = {left, right - left};
 }
 
-// The roof over the rest of a strip also covers the SWAY strips on either side.
-extern "C" __global__ void roof_rests(Strips strips, float highest, Roof* roofs) {
+// The bound over the rest of a strip also covers the SWAY strips on either side.
+extern "C" __global__ void bound_rests(Strips strips, float highest, Bound* bounds) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x, first = index / strips.count;
     if (first >= strips.legs) return;
     const int strip = index % strips.count;
@@ -83,11 +83,11 @@ extern "C" __global__ void roof_rests(Strips strips, float highest, Roof* roofs)
         if (middle + SWAY + 1 < 0 || middle - SWAY >= strips.count) break;
 #pragma unroll
         for (int i = -SWAY; i <= SWAY + 1; i++) {
-            const Roof roof = roofs[roofs_of(strips, leg, min(max(middle + i, 0), strips.count - 1)) + OWN];
-            top = fmaxf(top, fmaxf(roof.at(0), roof.at(1)) - k * strips.sink);
+            const Bound bound = bounds[bounds_of(strips, leg, min(max(middle + i, 0), strips.count - 1)) + OWN];
+            top = fmaxf(top, fmaxf(bound.at(0), bound.at(1)) - k * strips.sink);
         }
     }
-    roofs[roofs_of(strips, first, strip) + REST] = {top, 0};
+    bounds[bounds_of(strips, first, strip) + REST] = {top, 0};
 }
 
 struct Alike {
@@ -97,7 +97,7 @@ struct Alike {
 // The launch covers the map's rows from `first_row` on. Where rays STRAY, cells of another quadrant only mark it as
 // `wanted`. Where they do not, they are `alike`, and need no doubles.
 extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, Strips strips,
-                                       const float* __restrict__ heights, const Roof* __restrict__ roofs, float lowest,
+                                       const float* __restrict__ heights, const Bound* __restrict__ bounds, float lowest,
                                        float highest, int run_mask, int first_row, int* wanted, Result result) {
     const int column = blockIdx.x * blockDim.x + threadIdx.x, row = first_row + blockIdx.y * blockDim.y + threadIdx.y;
     if (row >= surface.rows || column >= surface.columns) return;
@@ -125,7 +125,7 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
         const int k = run * RUN - step;
         shadow = ray.follow(strips, heights, step, lane, own, max(k, 0), min(k + RUN, last), shadow);
     };
-    // Within `reach` steps the ray is over all land. If it sways little until then, it can trust the roofs over the
+    // Within `reach` steps the ray is over all land. If it sways little until then, it can trust the bounds over the
     // rest of a strip, less what it may lag behind them.
     const float reach = fminf(last, __fdividef((STRAY ? 2 : 1) * (highest - own), ray.tangent * ray.length) + 1);
     const float veer = STRAY ? in_lanes(ray.drift) - in_lanes(strips.drift) : 0;
@@ -134,7 +134,7 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
     const bool steady = ray.tangent > 0 && strips.sink > 0 && sway <= SWAY;
     const float behind = steady ? reach * fminf(slowest - strips.sink, 0) : NO_DATA;
 
-    // Hands over how far a leg's roofs are above the ray, which has `done` so much of it, if that may exceed `floor`.
+    // Hands over how far a leg's bounds are above the ray, which has `done` so much of it, if that may exceed `floor`.
     // Returns whether a later leg may.
     auto ask = [&](int k, int done, float floor, auto take) {
         // The ray is no lower than a straight one that is `base` high here, and climbs by `climb` a step.
@@ -148,8 +148,8 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
         const int leg = (step + k) / (unsigned)LEG, strip = lane + strips.margin + whole(place);
         const bool inside = (unsigned)strip < (unsigned)strips.count;
         if (!STRAY && !inside) return false;
-        const Roof* runs = roofs + roofs_of(strips, leg, inside ? strip : 0);
-        const Roof whole_leg = runs[OWN];
+        const Bound* runs = bounds + bounds_of(strips, leg, inside ? strip : 0);
+        const Bound whole_leg = runs[OWN];
         if (inside && runs[REST].edge <= level + behind) return false;
         float over[RUNS];
 #if STRAY
@@ -159,9 +159,9 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
         bool any = false;
 #pragma unroll 1
         for (int i = max(__float2int_rd(from), -strip); i <= end; i++) {
-            runs = roofs + roofs_of(strips, leg, strip + i);
+            runs = bounds + bounds_of(strips, leg, strip + i);
             const float a = __saturatef(from - i), b = __saturatef(to - i);
-            auto top = [&](Roof roof) { return roof.at(roof.rise > 0 ? b : a); };
+            auto top = [&](Bound bound) { return bound.at(bound.rise > 0 ? b : a); };
             if (top(i ? runs[OWN] : whole_leg) <= fmaf(n, lag, level)) continue;
 #pragma unroll
             for (int run = 0; run < RUNS; run++) over[run] = fmaxf(any ? over[run] : EMPTY, top(runs[run * PITCH]));
@@ -187,7 +187,7 @@ extern "C" __global__ void march_cells(Surface surface, Sky sky, Alike alike, St
         for (int k = LEG - done; ask(k, 0, floor, take);) k += LEG;
     };
 
-    // The BEST highest roofs, in order. Positive floats sort as integers, and their last bits make room for the run.
+    // The BEST highest bounds, in order. Positive floats sort as integers, and their last bits make room for the run.
     int best[BEST];
 #pragma unroll
     for (int& key : best) key = 0;

@@ -1,7 +1,7 @@
-"""The roofs over the strips of one sun, which `kernels/exact.cu` explains.
+"""The bounds over the strips of one sun, which `kernels/exact.cu` explains.
 
 They are kept by leg, row and strip, with at least `PAD` strips more on each side. A leg's rows are the edge
-and the rise for each run, then those of its own roof, and then the roof over the rest of the strip.
+and the rise for each run, then those of its own bound, and then the bound over the rest of the strip.
 """
 
 import numpy as np
@@ -19,13 +19,13 @@ PAD = 2 * WIDTH
 EMPTY = np.float32(-1e30)
 
 
-def roofs_shape(strips: Strips) -> tuple[int, int, int]:
+def bounds_shape(strips: Strips) -> tuple[int, int, int]:
     return strips.legs, ROWS, -(-strips.count // WIDTH) * WIDTH + 2 * PAD
 
 
 @kernel
-def roof_legs(start: int, stop: int, land: Land, strips: Strips, line: Patches, roofs: np.ndarray) -> None:
-    zero, pitch = f32(0), roofs.shape[2]
+def bound_legs(start: int, stop: int, land: Land, strips: Strips, line: Patches, bounds: np.ndarray) -> None:
+    zero, pitch = f32(0), bounds.shape[2]
     edges = np.empty((RUNS, pitch + WIDTH), f32)
     for leg in range(start, stop):
         step = leg * LEG
@@ -50,17 +50,17 @@ def roof_legs(start: int, stop: int, land: Land, strips: Strips, line: Patches, 
                     whole, part = split(-n * strips.drift)
                     lift = rise * part + f32((n - first) * strips.sink)
                     edge = upper(edge, heights_at(land, step + n, lane - whole) - lift)
-                store(roofs, to + 2 * run * pitch, edge)
-                store(roofs, to + (2 * run + 1) * pitch, rise)
+                store(bounds, to + 2 * run * pitch, edge)
+                store(bounds, to + (2 * run + 1) * pitch, rise)
                 edge -= f32(first * strips.sink)
                 leg_left, leg_right = upper(leg_left, edge), upper(leg_right, edge + rise)
-            store(roofs, to + OWN * pitch, leg_left)
-            store(roofs, to + (OWN + 1) * pitch, leg_right - leg_left)
+            store(bounds, to + OWN * pitch, leg_left)
+            store(bounds, to + (OWN + 1) * pitch, leg_right - leg_left)
 
 
 @kernel
-def roof_rests(start: int, stop: int, strips: Strips, highest: float, roofs: np.ndarray) -> None:
-    pitch = roofs.shape[2]
+def bound_rests(start: int, stop: int, strips: Strips, highest: float, bounds: np.ndarray) -> None:
+    pitch = bounds.shape[2]
     for first in range(start, stop):
         for at in range(0, pitch, WIDTH):
             top = full(EMPTY)
@@ -74,5 +74,7 @@ def roof_rests(start: int, stop: int, strips: Strips, highest: float, roofs: np.
                     break
                 for i in range(middle - SWAY, middle + SWAY + 2):
                     index = (leg * ROWS + OWN) * pitch + i
-                    top = upper(top, load(roofs, index) + upper(f32(0), load(roofs, index + pitch)) - fallen)
-            store(roofs, (first * ROWS + REST) * pitch + at, top)
+                    top = upper(
+                        top, load(bounds, index) + upper(f32(0), load(bounds, index + pitch)) - fallen
+                    )
+            store(bounds, (first * ROWS + REST) * pitch + at, top)
