@@ -144,6 +144,15 @@ def test_panels_face_the_equator():
         assert api.irradiation(land, **options) == api.irradiation(land, panel_azimuth=azimuth, **options)
 
 
+def test_one_absurd_height_leaves_the_others_their_light():
+    heights, options = np.zeros((3, 9)), {"date": "2025-03-20", "panel_tilt": 0}
+    heights[0, 0] = -3.4e38
+    found, plain = (
+        api.irradiation(Terrain(one, 1, latitude=40, longitude=0), **options) for one in (heights, [[0]])
+    )
+    assert found[2, 8] == pytest.approx(plain.item(), rel=2e-3)
+
+
 def test_the_polar_night_has_no_light(backend, greensboro):
     land = Terrain(np.zeros((2, 2)), 1, latitude=85, longitude=0)
     assert not api.irradiation(land, "2025-12-21", backend=backend).any()
@@ -182,7 +191,7 @@ def test_irradiation_that_version_1_saved_stays_one_day_of_direct_light(tmp_path
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"days": 3}, "date"),
+        ({"days": 1}, "date"),
         ({"part": "sky"}, "part"),
         ({"panel_azimuth": 90}, "tilt"),
         ({"weather": 5}, "weather"),

@@ -93,6 +93,24 @@ def test_surroundings_may_be_in_degrees_and_must_lie_around_the_map():
         api.lit(fine, 0, 10, surroundings=saved("other.tif", ridge, 0.001, 7, 46, "EPSG:4326"))
 
 
+@pytest.mark.parametrize(("longitude", "west"), [(10, -180), (-70, 0)])
+def test_a_model_of_the_whole_globe_serves_both_hemispheres(longitude, west):
+    ridge = np.zeros((5, 1440))
+    ridge[4] = 4000
+    fine = saved("fine.tif", np.zeros((3, 3)), 0.001, longitude, 45.0015, "EPSG:4326")
+    globe = saved("globe.tif", ridge, 0.25, west, 45.625, "EPSG:4326")
+    south = api.horizon(fine, (longitude + 0.0015, 45), surroundings=globe).elevation[360]
+    assert np.tan(np.radians(south)) == pytest.approx(4000 / 55_566 - 0.87 * 55_566 / 12_742_000, rel=2e-3)
+    assert main(["horizon", "globe.tif", "--at-degrees", "45", str(longitude), "-o", "horizon.csv"]) == 0
+    assert api.horizon(fine, (longitude + 0.0015, 45), latitude=-33).latitude == -33
+
+
+def test_surroundings_in_degrees_are_refused_at_a_pole():
+    fine = saved("fine.tif", np.zeros((3, 3)), 10, 2_000_000, 2_030_000, "EPSG:32761")
+    with pytest.raises(sg.SkiagraphError, match="Reproject it"):
+        api.lit(fine, 0, 10, surroundings=saved("cap.tif", np.zeros((8, 1440)), 0.25, -180, -88, "EPSG:4326"))
+
+
 def test_a_real_ridge_takes_the_winter_sun_from_its_valley(data, backend):
     fine, coarse = (data / "faults" / "terrain" / f"valley_{name}.tif" for name in ("fine", "coarse"))
     options = {"date": "2025-12-21", "step_minutes": 60, "backend": backend}

@@ -111,14 +111,14 @@ def sun_hours(
     terrain: Terrain,
     date: dt.date | str | None = None,
     *,
-    days: int = 1,
+    days: int | None = None,
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
     monthly: bool = False,
     **options: Any,
 ) -> Any:
-    """Hours for which the sun's centre is in sight `above` metres up: in a year, or `days` from `date` on.
+    """Hours for which the sun's centre is in sight `above` metres up: in a year, or `days` (1) from `date`.
 
     `monthly` gives twelve maps, January first.
     """
@@ -132,7 +132,7 @@ def irradiation(
     terrain: Terrain,
     date: dt.date | str | None = None,
     *,
-    days: int = 1,
+    days: int | None = None,
     step_minutes: float = 5,
     time_zone: str = "",
     above: float = 0,
@@ -141,7 +141,7 @@ def irradiation(
     part: str = "global",
     **options: Any,
 ) -> Any:
-    """kWh a square metre of the sloping ground: in a year, or in `days` from `date` on.
+    """kWh a square metre of the sloping ground: in a year, or in `days` (1) from `date` on.
 
     weather: an EPW, TMY3 or PVGIS file, or `load_weather` of one. Without it the result is a clear-sky bound.
     part: "global", or "direct", "diffuse" (the Perez sky) or "reflected" (by ground of `albedo` 0.2) alone.

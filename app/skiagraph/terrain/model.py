@@ -156,7 +156,7 @@ def cell_at(terrain: Terrain, x: float, y: float) -> tuple[float, float]:
     """The row and the column of a place in the map's coordinates, which must lie on it."""
     matrix, (rows, columns) = map_matrix(terrain), terrain.shape
     column, row = np.linalg.solve(matrix[:2, :2], (x, y) - matrix[:2, 2]).tolist()
-    if not (-0.5 <= row <= rows - 0.5 and -0.5 <= column <= columns - 0.5):
+    if not (-0.501 <= row <= rows - 0.499 and -0.501 <= column <= columns - 0.499):
         corners = matrix @ [[-0.5, columns - 0.5] * 2, [-0.5, -0.5, rows - 0.5, rows - 0.5], [1] * 4]
         spans = (
             f"{axis} from {min(ends):.9g} to {max(ends):.9g}"

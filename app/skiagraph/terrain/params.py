@@ -338,7 +338,7 @@ def _surface(terrain: Terrain, *curvature: float) -> Surface:
 
 def days_given(date: dt.date | str | None, days: int | None) -> dict[str, Any]:
     """The parameters for a sum from a date on, or else over the whole year."""
-    if date is None and days not in (None, 1):
+    if date is None and days is not None:
         raise ParameterError("A number of days needs the date of the first.")
     return (
         {} if date is None else {"whole_year": False, "date": date} | ({} if days is None else {"days": days})

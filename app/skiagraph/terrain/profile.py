@@ -8,11 +8,11 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import PathLike, output_suffix
-from skiagraph.terrain.features.model import reprojected
+from skiagraph.terrain.features.model import on_map
 from skiagraph.terrain.formats.horizons import FORM_OF_SUFFIX, write_horizon
-from skiagraph.terrain.grid.geography import epsg, full_turn
+from skiagraph.terrain.grid.geography import epsg
 from skiagraph.terrain.grid.heights import height_range
-from skiagraph.terrain.model import Terrain, cell_at, locate, map_matrix
+from skiagraph.terrain.model import Terrain, cell_at, locate
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.horizon import AZIMUTHS, Spot
@@ -52,8 +52,10 @@ def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, a
     )
     if math.isnan(spot.height):
         raise ParameterError("The map has no data at this place, so it has no horizon.")
-    place = locate(terrain, row, column)
-    degrees = params.place(terrain) if place.latitude is None else (place.latitude, place.longitude)
+    place, corrected = locate(terrain, row, column), (params.latitude, params.longitude) != (None, None)
+    degrees = (
+        params.place(terrain) if place.latitude is None or corrected else (place.latitude, place.longitude)
+    )
     return Horizon(
         AZIMUTHS[:-1].copy(),
         spot.horizon(above, AZIMUTHS[:-1] + true_north_at(terrain, row, column)),
@@ -63,11 +65,9 @@ def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, a
 
 def coordinates_of(terrain: Terrain, latitude: float, longitude: float) -> tuple[float, float]:
     """The map's x and y of a place on the Earth."""
-    if not (terrain.on_earth and terrain.georeference and (crs := terrain.georeference.crs)):
+    if not (terrain.on_earth and terrain.georeference and terrain.georeference.crs):
         raise ParameterError("The map has no coordinate system of the Earth: give the place as its x and y.")
-    x, y = reprojected(np.array([[longitude, latitude]], float), epsg(4326), crs)[0].tolist()
-    if turn := full_turn(crs):
-        x -= turn * np.round((x - map_matrix(terrain)[0, 2]) / turn)
+    x, y = on_map(terrain, np.array([[longitude, latitude]], float), epsg(4326))[0].tolist()
     try:
         cell_at(terrain, x, y)
     except ParameterError:

@@ -12,6 +12,7 @@ from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sight.observer import Observer
+from skiagraph.terrain.sunlight.formulas import AIR_HEIGHTS_M
 from skiagraph.terrain.sunlight.sectors import Glow, Sectors, Suns, sectors_of
 from skiagraph.terrain.sunlight.sun import DISC_RADIUS, air_passes, apparent
 from skiagraph.terrain.sunlight.surface import Seen
@@ -124,7 +125,8 @@ def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], m
     whole = daylight(times, seconds, seen.elevation, weather, site.longitude)
     light = _part(whole, params)
     through_air, arrived = (0 * light.beam, light.beam + light.circumsolar) if weather else light[:2]
-    levels_m = np.linspace(*heights_m, 1 if weather else math.ceil(np.ptp(heights_m) / _LEVEL_M) + 1)
+    low, high = np.clip(heights_m, *np.subtract(AIR_HEIGHTS_M, params.above)).tolist()
+    levels_m = np.linspace(low, high, 1 if weather else math.ceil((high - low) / _LEVEL_M) + 1)
     sine = np.sin(np.radians(suns[:, 1]))
     weights = np.array(
         [through_air * air_passes(sine, height + params.above) + arrived for height in levels_m]
@@ -136,7 +138,7 @@ def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], m
     # All parts have the same sectors, so that they add up.
     importance = whole.beam * (1 if weather else air_passes(sine, 0)) + whole.circumsolar
     sectors = sectors_of(
-        seen._replace(weights=weights * by_horizons), importance * by_horizons, bands, heights_m, glow
+        seen._replace(weights=weights * by_horizons), importance * by_horizons, bands, (low, high), glow
     )
     cast = _shuffled(np.flatnonzero(weights[-1] * (not by_horizons)), _GOLDEN)
     suns_alone = {

@@ -13,12 +13,12 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
-from skiagraph.terrain.features.model import reprojected
-from skiagraph.terrain.grid.geography import full_turn
+from skiagraph.terrain.features.model import on_map
 from skiagraph.terrain.model import Terrain, map_matrix
 
 _LINES_A_CELL, _MOST_LINES = 8, 256  # from each edge
 _SAME_LEVEL_M = 15  # trees and houses account for so much
+_MOST_MISPLACED = 0.01  # of the surroundings' width, by the fit of their grid
 _LEAST_COMPARED = 16  # coarse cells
 
 
@@ -77,6 +77,11 @@ class Surroundings:
         # With a gap, in which two models of the same land would disagree and leave a false wall.
         corner = np.array([(columns - 1) * dx, (rows - 1) * dy]) / 2 + max(coarse_m, dy, dx) / 2
         to_cells = np.linalg.lstsq(terms / scale, cells.T)[0].T / scale
+        if (abs(terms @ to_cells.T - cells.T) * coarse.cell_size_m).max() > _MOST_MISPLACED * np.ptp(span):
+            raise ParameterError(
+                f"The grid of {coarse.name or 'the surroundings'} bends around the map, as degrees do "
+                "at a pole. Reproject it to the map's coordinate system."
+            )
         return cls(
             (
                 Coarse(
@@ -160,8 +165,6 @@ def _cells_of(coarse: Terrain, terrain: Terrain, rows: np.ndarray, columns: np.n
     if not (terrain.georeference and coarse.georeference):
         raise ParameterError("A map and its surroundings must both say where they lie.")
     x, y, ones = map_matrix(terrain) @ [columns, rows, np.ones(len(rows))]
-    x, y = reprojected(np.column_stack([x, y]), terrain.georeference.crs, crs := coarse.georeference.crs).T
-    if crs and (turn := full_turn(crs)):
-        x = x - turn * np.round((x - map_matrix(coarse)[0, 2]) / turn)
+    x, y = on_map(coarse, np.column_stack([x, y]), terrain.georeference.crs).T
     with np.errstate(invalid="ignore"):
         return (np.linalg.inv(map_matrix(coarse)) @ [x, y, ones])[1::-1]

@@ -146,6 +146,16 @@ def reprojected(xy: np.ndarray, source: str | None, target: str | None) -> np.nd
     return np.where(np.isfinite(moved), moved, np.nan)
 
 
+def on_map(terrain: Terrain, xy: np.ndarray, source: str | None) -> np.ndarray:
+    """Points in the map's coordinates. Where those repeat around the globe, they are the nearest to it."""
+    crs, (rows, columns) = terrain.georeference.crs if terrain.georeference else None, terrain.shape
+    xy = reprojected(xy, source, crs)
+    if crs and (turn := full_turn(crs)):
+        away = xy[:, 0] - through(map_matrix(terrain), [(columns / 2, rows / 2)])[0, 0]
+        return xy - np.outer(np.round(away / turn), (turn, 0))
+    return xy
+
+
 def _fit_degrees(xy: np.ndarray) -> bool:
     return bool((np.nanmedian(abs(xy), axis=0) <= (360, 180)).all())
 

@@ -126,7 +126,7 @@ def reception(
     lean = lean_east * sector.east + lean_south * sector.south
     squashed = (tangent - lean) / (max(0, 1 + tangent * lean) + abs(tangent - lean))
     place = min(STEPS_OF_ELEVATION - 0.001, max(0, FIRST_STEP + STEPS_A_UNIT * squashed))
-    level = max(0, (own - outlook.first_level_m) * outlook.levels_per_m)
+    level = max(0, (min(_HIGHEST_M, own) - outlook.first_level_m) * outlook.levels_per_m)
     up = rsqrt(1 + rise_east * rise_east + rise_south * rise_south)
     upright = 1 + rise_east * lean_east + rise_south * lean_south
     return place, level, (lean_east - rise_east) * up, (lean_south - rise_south) * up, upright * up
