@@ -200,7 +200,7 @@ def test_the_lock_file_satisfies_the_project():
         if pin.marker is None or pin.marker.evaluate()
     }
     for wanted in map(Requirement, [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["dev"]]):
-        if wanted.name != PROJECT["name"]:
+        if wanted.name != PROJECT["name"] and (wanted.marker is None or wanted.marker.evaluate()):
             assert versions[canonicalize_name(wanted.name)] in wanted.specifier
 
 

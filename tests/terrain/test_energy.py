@@ -1,6 +1,7 @@
 """Sums over a year, which go by horizons."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -151,6 +152,13 @@ def test_one_absurd_height_leaves_the_others_their_light():
         api.irradiation(Terrain(one, 1, latitude=40, longitude=0), **options) for one in (heights, [[0]])
     )
     assert found[2, 8] == pytest.approx(plain.item(), rel=2e-3)
+
+
+def test_a_missing_pvlib_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pvlib", None)
+    for weather in None, energy.GREENSBORO:
+        with pytest.raises(sg.SkiagraphError, match="pip install pvlib"):
+            api.irradiation(Terrain([[0]], 1, latitude=0, longitude=0), "2025-01-01", weather=weather)
 
 
 def test_the_polar_night_has_no_light(backend, greensboro):

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skiagraph.core.libraries import library
 from skiagraph.terrain.sunlight.sun import beam_above_air
 from skiagraph.terrain.weather import Weather
 
@@ -27,8 +28,7 @@ def daylight(
     times: np.ndarray, seconds: np.ndarray, elevation: np.ndarray, weather: Weather | None, longitude: float
 ) -> Daylight:
     """For steps with these middles, lengths and refracted elevations, in the order of time."""
-    from pvlib import atmosphere, clearsky, irradiance
-
+    pvlib = library("pvlib")
     above_air, up = 1000 * beam_above_air(times), elevation.clip(0.01, 89.99)
     if weather and len(times):
         # The station's day is moved to the map's, so that its morning's light meets a morning sun.
@@ -36,16 +36,18 @@ def daylight(
         level, beam, diffuse = _measured(weather, times + shift, seconds)
         direct, beam = beam, np.minimum(beam, above_air)  # an hour's sunlit part may last only seconds
     else:
-        clear = clearsky.simplified_solis(up, dni_extra=above_air)
+        clear = pvlib.clearsky.simplified_solis(up, dni_extra=above_air)
         level, direct, diffuse = (clear[name] * (elevation > 0) for name in ("ghi", "dni", "dhi"))
         beam = above_air
     zenith, tilt = 90 - up, np.radians(90 - up)
     with np.errstate(divide="ignore", invalid="ignore"):
-        air_mass = atmosphere.get_relative_airmass(zenith)
+        air_mass = pvlib.atmosphere.get_relative_airmass(zenith)
         # Perez's model is linear in the sky's brightness, diffuse * air_mass / extra, which cannot pass 1.
         extra = np.maximum(above_air, diffuse * air_mass)
         # A plane that faces the sun has some of each part, by known factors.
-        sky = irradiance.perez(zenith, 0, diffuse, direct, extra, zenith, 0, air_mass, return_components=True)
+        sky = pvlib.irradiance.perez(
+            zenith, 0, diffuse, direct, extra, zenith, 0, air_mass, return_components=True
+        )
     aureole = np.nan_to_num(sky["poa_circumsolar"])
     dome = np.maximum(diffuse - aureole * np.cos(np.radians(zenith.clip(max=85))), 0)  # as Perez limits it
     # A dark horizon can take from a wall no more than the half of the dome that it sees.

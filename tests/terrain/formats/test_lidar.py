@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 
+from skiagraph import SkiagraphError
 from skiagraph.core.errors import ParameterError
 from skiagraph.jobs.opening import open_file
 from skiagraph.terrain import shadow_height
@@ -130,4 +131,5 @@ def test_what_cannot_be_gridded(cloud, town, refusal, monkeypatch):
         path.write_bytes(path.read_bytes()[:9000])
         assert path.name in refusal(path)
     monkeypatch.setitem(sys.modules, "laspy", None)
-    assert "pip install 'skiagraph[gis]'" in refusal(path)
+    with pytest.raises(SkiagraphError, match=r"pip install 'skiagraph\[gis\]'"):
+        load_terrain(path)

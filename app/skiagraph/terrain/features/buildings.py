@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import FileError, ParameterError, note
+from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.files.numbers import typed
-from skiagraph.terrain.features.model import POLYGON, Features, extent, library
+from skiagraph.terrain.features.model import POLYGON, Features, extent
 from skiagraph.terrain.grid.geography import METRES_PER, is_foot, parsed
 from skiagraph.terrain.grid.large import large_array
 from skiagraph.terrain.model import Terrain

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import note
-from skiagraph.terrain.features.model import Features, library
+from skiagraph.core.libraries import library
+from skiagraph.terrain.features.model import Features
 from skiagraph.terrain.grid.geography import epsg
 
 

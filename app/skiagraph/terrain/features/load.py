@@ -18,10 +18,11 @@ import numpy as np
 
 from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, reading
+from skiagraph.core.libraries import library
 from skiagraph.files import archives
 from skiagraph.files.text import decode, read_text
 from skiagraph.terrain.features.geojson import from_geojson
-from skiagraph.terrain.features.model import Features, library
+from skiagraph.terrain.features.model import Features
 from skiagraph.terrain.features.points import read_points
 
 _SHAPEFILE, _SQLITE = b"\0\0\x27\x0a", b"SQLite format 3\0"

@@ -1,26 +1,17 @@
 """Polygons or points with their attributes, and where they lie on a terrain."""
 
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from skiagraph.core.errors import FileError, SkiagraphError, note
+from skiagraph.core.errors import FileError, note
+from skiagraph.core.libraries import library
 from skiagraph.terrain.grid.geography import epsg, full_turn, parsed
 from skiagraph.terrain.model import Terrain, map_matrix
 
 POINT, POLYGON, MULTIPOLYGON = 0, 3, 6
 """Shapely's numbers for them."""
-
-
-def library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError:
-        raise SkiagraphError(
-            f"Polygons and points need {name.partition('.')[0]}: pip install 'skiagraph[gis]'"
-        ) from None
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from skiagraph.core.errors import FileError
+from skiagraph.core.libraries import library
 from skiagraph.files.numbers import samples_with_points
 from skiagraph.files.text import read_text
-from skiagraph.terrain.features.model import Features, library
+from skiagraph.terrain.features.model import Features
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.grid.geography import epsg
 

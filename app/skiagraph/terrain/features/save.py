@@ -16,7 +16,8 @@ import numpy as np
 
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import check_replaceable, output_suffix, replacing
-from skiagraph.terrain.features.model import MULTIPOLYGON, POLYGON, library, reprojected
+from skiagraph.core.libraries import library
+from skiagraph.terrain.features.model import MULTIPOLYGON, POLYGON, reprojected
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.grid.geography import epsg, parsed
 

@@ -9,8 +9,9 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import PathLike
+from skiagraph.core.libraries import library
 from skiagraph.core.parallel import spread
-from skiagraph.terrain.features.model import POLYGON, Features, extent, library, single
+from skiagraph.terrain.features.model import POLYGON, Features, extent, single
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.features.save import save_table
 from skiagraph.terrain.model import Terrain

@@ -15,6 +15,7 @@ import numpy as np
 
 from skiagraph.core.errors import FileError, ParameterError, collecting_notes, note
 from skiagraph.core.files import reading
+from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.files import text
 from skiagraph.files.archives import report_used
@@ -108,13 +109,7 @@ def _metres_per_map_unit(raster: Raster, x: float, y: float) -> np.ndarray:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    try:
-        import laspy
-        import lazrs  # type: ignore[import-untyped]  # noqa: F401
-    except ImportError:
-        raise FileError(
-            f"{path.name} is a point cloud, which needs laspy: pip install 'skiagraph[gis]'"
-        ) from None
+    laspy, _ = library("laspy"), library("lazrs")
     with reading(path, "a LAS or LAZ point cloud"), laspy.open(path) as reader:
         header = reader.header
         needed = header.offset_to_point_data + header.point_count * header.point_format.size

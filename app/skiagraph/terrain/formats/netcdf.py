@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skiagraph.core.errors import FileError, ParameterError
+from skiagraph.core.libraries import library
 from skiagraph.terrain.grid import labelled
 from skiagraph.terrain.grid.geography import Transform
 
@@ -99,9 +100,7 @@ def _classic(path: Path, name: str, named: list[str]) -> tuple[tuple[str, ...], 
 
 
 def _hdf5(path: Path, name: str, named: list[str]) -> tuple[tuple[str, ...], list[_Variable]]:
-    import h5py
-
-    with h5py.File(path, locking=False) as file:
+    with library("h5py").File(path, locking=False) as file:
         grid = file[
             name if name in file else file.visit(lambda key: (key.endswith("/" + name) and key) or None)
         ]

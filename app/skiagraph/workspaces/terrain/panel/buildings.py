@@ -8,9 +8,10 @@ from PyQt6.QtGui import QColor, QKeyEvent, QPainter, QPolygonF
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QPushButton
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.libraries import library
 from skiagraph.core.params import Slider, specs
 from skiagraph.terrain.features.buildings import with_buildings
-from skiagraph.terrain.features.model import Features, library
+from skiagraph.terrain.features.model import Features
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import Building, Point, TerrainParams

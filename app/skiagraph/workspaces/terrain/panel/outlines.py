@@ -8,9 +8,10 @@ import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
+from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.core.render import Box, Viewport
-from skiagraph.terrain.features.model import POINT, Features, library
+from skiagraph.terrain.features.model import POINT, Features
 from skiagraph.terrain.features.zones import Outlines
 from skiagraph.terrain.model import Terrain
 from skiagraph.ui import marks
