@@ -44,7 +44,6 @@ def run(environment: Environment, pytest_arguments: Sequence[str]) -> int:
         variables = dict(os.environ)
         if display.needs_xvfb():
             variables = display.window_variables(stack.enter_context(display.xvfb(environment.log)))
-        variables.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start Python hundreds of times
         # These turn skips into failures: a green run has driven the window and compiled the kernels.
         variables["SKIAGRAPH_REQUIRE_WINDOW"] = "1"
         if cuda.has_wheels():

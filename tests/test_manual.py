@@ -33,7 +33,10 @@ SET_UP = re.compile(
 )
 SHELL = """set -e; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
 python() { if [ "$1" = run.py ]; then shift; skiagraph "$@"; else "$PYTHON" "$@"; fi; }
-skiagraph() { if [ "$1" = bench ]; then set -- "$@" --quick; fi; "$PYTHON" -m skiagraph "$@"; }
+skiagraph() {
+  case "$1" in bench) set -- "$@" --quick;; flame) set -- "$@" --quality 1;; esac
+  "$PYTHON" -m skiagraph "$@"
+}
 PATH="$(dirname "$PYTHON"):$PATH"
 """
 XRAYS = """for suffix in dcm png; do
