@@ -23,6 +23,14 @@ def test_whatever_the_window_has_a_control_for_has_a_flag(command):
     assert {"--" + name.replace("_", "-") for name in controls} <= flags
 
 
+def test_a_terrain_job_needs_no_numba_until_it_runs_on_the_cpu():
+    script = "import sys, skiagraph.workspaces.terrain.exporter; print('numba' in sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=child_environment(), capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "False", done.stderr
+
+
 def test_no_help_imports_the_slow_libraries():
     for key in RENDERING.values():
         catalogue.catalogue(key)  # the first use after an update fills the cache

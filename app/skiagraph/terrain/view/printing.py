@@ -8,8 +8,7 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.core.progress import report, share
 from skiagraph.core.render import MAIN, Box, Frame, Picture, Viewport
-from skiagraph.terrain.cpu import pictures
-from skiagraph.terrain.cpu.ground import CpuGround
+from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.grid.large import large_array, windows
 from skiagraph.terrain.ground import Window
 from skiagraph.terrain.params import TerrainParams
@@ -39,6 +38,8 @@ def map_print(renderer: TerrainRenderer, params: TerrainParams, port: Viewport) 
 
 def block_print(renderer: TerrainRenderer, params: TerrainParams, port: Viewport) -> tuple[Frame, np.ndarray]:
     """Any column of the 3D view may cross the whole map, so the host holds that, and raises the block."""
+    from skiagraph.terrain.cpu import pictures  # Numba is slow to import, and CUDA does not need it
+
     region = port.region
     assert region
     camera = renderer.camera(params, region, port.height, port.width)
@@ -46,7 +47,7 @@ def block_print(renderer: TerrainRenderer, params: TerrainParams, port: Viewport
     with share(0, 0.5):
         frame, colours = map_print(renderer, params, Viewport(across, down, region))
     land = renderer.scene.built(params)
-    (dy, dx), ground = land.cell_size_m, CpuGround(land.heights, params.surface(renderer.terrain))
+    (dy, dx), ground = land.cell_size_m, ground_on("cpu", land.heights, params.surface(renderer.terrain))
     cells = Box(region.left / dx, region.top / dy, region.width / dx, region.height / dy)
     heights = ground.resample("heights", Window(cells, down, across), "")
     pixels = np.empty((port.height, port.width, 4), np.uint8)

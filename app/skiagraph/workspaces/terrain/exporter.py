@@ -64,23 +64,20 @@ class TerrainExporter(Exporter[Terrain, TerrainParams]):
 
     def _result(self, params: TerrainParams, output: Path) -> Rendered:
         self._advise(params)
+        if (suffix := output_suffix(output, self.formats)) == ".png" and params.monthly:
+            raise ParameterError("Twelve months do not fit in a picture: write a .tif or a .npy.")
         if (
             self.backend == "cuda"
             and self._uploaded is None
             and not tile_size(self.data.shape, params, "cuda")
         ):
             self._uploaded = self._scene.on(self.data.to_device())
-        job, suffix = (
-            (self._uploaded or self._scene, params, self.backend),
-            output_suffix(output, self.formats),
-        )
+        job = self._uploaded or self._scene, params, self.backend
         tables = [*map(Path, getattr(params, "zone_table", ())), *[output] * (suffix in TABLES)]
         writes: list[Callable[[], object]] = []
         if tables:
             values, table = layer_and_table(*job)
             writes += [partial(table.save, path) for path in tables]
-        if suffix == ".png" and params.monthly:
-            raise ParameterError("Twelve months do not fit in a picture: write a .tif or a .npy.")
         if suffix == ".png" or not tables:
             values = (layer_picture if suffix == ".png" else layer_values)(*job)
         if suffix not in TABLES:
