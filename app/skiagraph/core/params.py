@@ -117,10 +117,13 @@ class Params(BaseModel):
         """Tell a script or a command of the options that it gave in vain."""
         fields = specs(type(self))
         for name in given:
-            only, usual = fields[name].only, getattr(self, name) == fields[name].default
+            spec = fields[name]
+            only, usual = spec.only, getattr(self, name) == spec.default
             if only is None or only.test(self):
                 continue
-            message = f"{spelled(name)} has no effect without {only.needs}."
+            message = (
+                f"{spelled(spec.input.name if spec.input else name)} has no effect without {only.needs}."
+            )
             if only.refused and not usual:
                 raise ParameterError(message)
             if not usual:

@@ -53,10 +53,7 @@ def job_of(given: Any, options: dict[str, Any], **values: Any) -> Iterator[Job]:
     )
     inputs = {name: thing for name in _INPUTS if (thing := options.pop(name, None)) is not None}
     params = TerrainParams.create(**values, **options, **{_INPUTS[name]: name for name in inputs})
-    params.check_effect(
-        [*options, *values.keys() & {"part"}, *map(_INPUTS.__getitem__, inputs)],
-        lambda name: name.removesuffix("_file"),
-    )
+    params.check_effect([*options, *values.keys() & {"part"}, *map(_INPUTS.__getitem__, inputs)])
     params.check_effect_on(terrain)
     scene = Scene(terrain, **{name: given_input(name, thing) for name, thing in inputs.items()})
     with spreading(client and Cluster(client, choice)):

@@ -104,7 +104,7 @@ def _settings(call: "Invocation") -> "TerrainParams":
         raise ParameterError("--time has no effect without a layer of one sun.")
     if params.sums_days and params.whole_year and "days" in options:
         raise ParameterError("--days needs the --date of the first.")
-    params.check_effect(options, lambda name: flag(name.removesuffix("_file")))
+    params.check_effect(options, flag)
     if params.layer == "viewshed" and not (params.at or params.observers_file or call.saved):
         raise ParameterError("--layer viewshed needs an observer: give --at X Y, or --observers FILE.")
     if args.zones_file and call.viewing:
