@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QMessageBox, QWidget
 
 Button = QMessageBox.StandardButton
 
@@ -20,6 +20,13 @@ def confirm(parent: QWidget, title: str, text: str, buttons: Button, default: Bu
 
 def agrees(parent: QWidget, title: str, question: str) -> bool:
     return confirm(parent, title, question, Button.Yes | Button.No, Button.No) == Button.Yes
+
+
+def ok_or_cancel(dialog: QDialog) -> QDialogButtonBox:
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons
 
 
 def ask_save_path(parent: QWidget, title: str, proposal: Path, formats: Mapping[str, str]) -> Path | None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from PyQt6.QtCore import QObject
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout
+from PyQt6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog, QFormLayout
 
 from skiagraph.core.files import check_replaceable, replacing
 from skiagraph.core.inputs import Inputs, sparing, status_of
@@ -18,7 +18,7 @@ from skiagraph.jobs.exporter import View, export, exporter_for, exporting
 from skiagraph.jobs.paper import PAPERS, PRINT_DPI, page
 from skiagraph.jobs.projects import Saved
 from skiagraph.ui.controls import NumberField
-from skiagraph.ui.dialogs import agrees, ask_save_path
+from skiagraph.ui.dialogs import agrees, ask_save_path, ok_or_cancel
 from skiagraph.ui.panel import Export, Movie
 
 if TYPE_CHECKING:
@@ -165,13 +165,6 @@ class ExportActions(QObject):
         return Export(usual.title, usual.formats, usual.write, ask)
 
 
-def _buttons(dialog: QDialog) -> QDialogButtonBox:
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    return buttons
-
-
 class PrintDialog(QDialog):
     def __init__(self, parent: "MainWindow") -> None:
         super().__init__(parent)
@@ -185,7 +178,7 @@ class PrintDialog(QDialog):
         for title, field in zip(titles, (self.paper, self.dpi, *self.sides), strict=True):
             field.setAccessibleName(title)
             form.addRow(title, field)
-        form.addRow(_buttons(self))
+        form.addRow(ok_or_cancel(self))
         self.paper.currentTextChanged.connect(self._follow_paper)
         self.dpi.valueChanged.connect(self._follow_paper)
         self._follow_paper()
@@ -218,7 +211,7 @@ class MovieDialog(QDialog):
         self.marks.setChecked(True)
         if parent.session.workspace.has("marks"):
             form.addRow(self.marks)
-        form.addRow(_buttons(self))
+        form.addRow(ok_or_cancel(self))
 
     def answer(self) -> tuple[int, int, float]:
         width, height, seconds = (field.value() for field, _ in self.fields.values())

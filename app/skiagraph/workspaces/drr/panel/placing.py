@@ -5,21 +5,14 @@ import re
 from pathlib import Path
 
 import numpy as np
-from PyQt6.QtWidgets import (
-    QApplication,
-    QCheckBox,
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
-    QFormLayout,
-    QWidget,
-)
+from PyQt6.QtWidgets import QApplication, QCheckBox, QDialog, QFileDialog, QFormLayout, QWidget
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import specs
 from skiagraph.drr.gantry import Gantry, pose_of
 from skiagraph.drr.params import DrrParams
 from skiagraph.ui.controls.number import NumberField
+from skiagraph.ui.dialogs import ok_or_cancel
 from skiagraph.ui.settings import Settings
 from skiagraph.xray.geometry import Geometry, magnification
 
@@ -67,11 +60,8 @@ def typed_in(
         form.addRow(spec.label, field)
     box = QCheckBox("Seen from the detector, as PA views are")
     box.setChecked(mirrored)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
     form.addRow(box)
-    form.addRow(buttons)
+    form.addRow(ok_or_cancel(dialog))
     accepted = dialog.exec()
     dialog.deleteLater()
     typed = {name: field.value() for name, field in fields.items()}

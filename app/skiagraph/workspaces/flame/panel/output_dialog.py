@@ -6,12 +6,13 @@ from typing import Any
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
 
 from skiagraph.core.params import specs
 from skiagraph.flame.model import Flame
 from skiagraph.flame.output import Output
 from skiagraph.ui.controls import Choice, Control
+from skiagraph.ui.dialogs import ok_or_cancel
 from skiagraph.workspaces.flame.panel.thumbnails import Sketcher, as_pixmap, thumbnail
 
 _PREVIEW = QSize(320, 280)
@@ -46,10 +47,6 @@ class OutputDialog(QDialog):
         self.presets = self._make_presets()
         self.controls = {name: self._make_control(name) for name in names}
         self.controls["size"].setToolTip("<p>A picture of another shape shows more, never less.</p>")
-        standard = QDialogButtonBox.StandardButton
-        buttons = QDialogButtonBox(standard.Ok | standard.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         column, top, bottom = QVBoxLayout(), QHBoxLayout(), QHBoxLayout()
         for widget in (self.presets, *self.controls.values()):
             column.addWidget(widget)
@@ -57,7 +54,7 @@ class OutputDialog(QDialog):
         top.addSpacing(8)
         top.addLayout(column, 1)
         bottom.addWidget(self.cost, 1)
-        bottom.addWidget(buttons)
+        bottom.addWidget(ok_or_cancel(self))
         layout = QVBoxLayout(self)
         layout.addLayout(top)
         layout.addLayout(bottom)
