@@ -6,13 +6,13 @@ Given an xarray `DataArray` of heights in its place, it gives a `DataArray` with
 import datetime as dt
 import weakref
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import PathLike, output_suffix
+from skiagraph.core.paths import as_path
 from skiagraph.device import DeviceArray
 from skiagraph.terrain.export import layer_and_table, layer_tags, layer_values
 from skiagraph.terrain.features.zones import ZoneTable
@@ -209,7 +209,7 @@ def save_layer(
 
     The very array that a call gave brings its name, unit and tags along. A `DataArray` needs no terrain.
     """
-    output_suffix(Path(path), [".tif", ".tiff"])
+    output_suffix(as_path(path), [".tif", ".tiff"])
     tags: Mapping[str, Any] = _tags.get(id(values), {})
     if is_labelled(values):
         tags = {

@@ -35,15 +35,12 @@ def layer_values(scene: Scene, params: TerrainParams, backend: Backend, *, on_de
         return layer_picture(scene, params, backend, on_device=on_device)
     scene.check(params)
     if side := _tile_size(scene, params, backend, on_device):
-        return by_tiles(scene, params, side, backend)
+        return by_tiles(scene, params, side, backend).values
+    lands, surface = scene.lands(params), params.surface(scene.terrain)
     with ExitStack() as stack:
-        lands, surface = (
-            [scene.built(params), *[scene.terrain] * LAYERS[params.layer].lost],
-            params.surface(scene.terrain),
-        )
-        bands = 12 if params.monthly else 1
         ground, *bare = (
-            stack.enter_context(ground_on(backend, held(land, backend), surface, bands)) for land in lands
+            stack.enter_context(ground_on(backend, held(land, backend), surface, params.bands))
+            for land in lands
         )
         for one in (ground, *bare):
             one.height_range, one.surroundings = ground.height_range, scene.around

@@ -140,13 +140,15 @@ def locate(terrain: Terrain, row: float, column: float) -> Place:
     return terrain.georeference.locate(terrain.shape, row, column) if terrain.georeference else Place()
 
 
-def map_matrix(terrain: Terrain) -> np.ndarray:
-    """3 x 3, from (column, row, 1) of `terrain.heights` to the map's (x, y, 1). Centres are at whole indices.
+def reference_of(terrain: Terrain) -> Georeference:
+    """A terrain with no coordinates of its own has metres from its south-west corner."""
+    dy, dx = terrain.cell_size_m
+    return terrain.georeference or Georeference((dx, 0, 0, 0, -dy, terrain.shape[0] * dy))
 
-    A terrain with no coordinates of its own has metres from its south-west corner.
-    """
-    (rows, columns), (dy, dx) = terrain.shape, terrain.cell_size_m
-    reference = terrain.georeference or Georeference((dx, 0, 0, 0, -dy, rows * dy))
+
+def map_matrix(terrain: Terrain) -> np.ndarray:
+    """From (column, row, 1) of `terrain.heights` to the map's (x, y, 1). Centres are at whole indices."""
+    (rows, columns), reference = terrain.shape, reference_of(terrain)
     across = (-1, 0, columns - 0.5) if reference.flipped_columns else (1, 0, 0.5)
     down = (0, -1, rows - 0.5) if reference.flipped_rows else (0, 1, 0.5)
     return np.reshape([*reference.transform, 0, 0, 1], (3, 3)) @ [across, down, (0, 0, 1)]

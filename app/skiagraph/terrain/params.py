@@ -238,6 +238,10 @@ class TerrainParams(Params):
         return self.sums_days and LAYERS[self.layer].sums == "energy"
 
     @property
+    def bands(self) -> int:
+        return 12 if self.monthly else 1
+
+    @property
     def period(self) -> tuple[dt.date, dt.date]:
         """The first day and the last of a sum."""
         if self.whole_year:
@@ -263,6 +267,10 @@ class TerrainParams(Params):
     def has_clock(self, terrain: Terrain) -> bool:
         """Whether a time tells where the sun is."""
         return self.is_placed(terrain) and self.on_earth(terrain)
+
+    def knows_sun(self, terrain: Terrain) -> bool:
+        """Whether the layer can do without a clock, or has one."""
+        return not self.uses_clock or self.has_clock(terrain)
 
     def on_earth(self, terrain: Terrain) -> bool:
         return terrain.on_earth and is_earth(self._radius_km(terrain))

@@ -2,17 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import PathLike, output_suffix
+from skiagraph.core.paths import as_path
 from skiagraph.terrain.features.model import on_map
 from skiagraph.terrain.formats.horizons import FORM_OF_SUFFIX, write_horizon
 from skiagraph.terrain.grid.geography import epsg
 from skiagraph.terrain.grid.heights import height_range
-from skiagraph.terrain.model import Terrain, cell_at, locate
+from skiagraph.terrain.model import Terrain, cell_at, locate, reference_of
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sunlight.horizon import AZIMUTHS, Spot
@@ -29,13 +29,14 @@ class Horizon:
 
     def save(self, path: PathLike, form: str | None = None) -> None:
         """The form is "csv", "pvgis" or "pvsyst". By default the suffix picks it: .csv, .txt or .hor."""
-        form = form or FORM_OF_SUFFIX[output_suffix(Path(path), FORM_OF_SUFFIX)]
+        path = as_path(path)
+        form = form or FORM_OF_SUFFIX[output_suffix(path, FORM_OF_SUFFIX)]
         if form == "pvsyst" and None in (self.latitude, self.longitude):
             raise ParameterError(
                 "PVsyst's azimuths depend on the hemisphere: give a latitude and a longitude."
             )
         place = {"latitude": self.latitude or 0.0, "longitude": self.longitude or 0.0}
-        write_horizon(Path(path), self.azimuth, self.elevation, form, **place)
+        write_horizon(path, self.azimuth, self.elevation, form, **place)
 
 
 def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, above: float) -> Horizon:
@@ -65,7 +66,7 @@ def horizon_of(scene: Scene, params: TerrainParams, row: float, column: float, a
 
 def coordinates_of(terrain: Terrain, latitude: float, longitude: float) -> tuple[float, float]:
     """The map's x and y of a place on the Earth."""
-    if not (terrain.on_earth and terrain.georeference and terrain.georeference.crs):
+    if not (terrain.on_earth and reference_of(terrain).crs):
         raise ParameterError("The map has no coordinate system of the Earth: give the place as its x and y.")
     x, y = on_map(terrain, np.array([[longitude, latitude]], float), epsg(4326))[0].tolist()
     try:

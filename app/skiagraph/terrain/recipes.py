@@ -13,12 +13,11 @@ from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.scene import Scene
 from skiagraph.terrain.sight.observer import Observer
 from skiagraph.terrain.sunlight.formulas import AIR_HEIGHTS_M
-from skiagraph.terrain.sunlight.sectors import Glow, Sectors, Suns, sectors_of
+from skiagraph.terrain.sunlight.sectors import GOLDEN, Glow, Sectors, Suns, sectors_of, shuffled
 from skiagraph.terrain.sunlight.sun import DISC_RADIUS, air_passes, apparent
 from skiagraph.terrain.sunlight.surface import Seen
 from skiagraph.terrain.sunlight.sweep import LIT_BELOW_M, LitSum, Method, Sun
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
 _DISC_SUNS = 13
 _SKY_SUNS = 610  # Fibonacci numbers, whose lattices are the most even
 _SCANNED_SUNS = 2000  # more take longer than all the horizons do
@@ -73,7 +72,7 @@ def _sky(params: TerrainParams, method: Method) -> Recipe:
     radius, turn = _sunflower(_SKY_SUNS)
     suns = np.column_stack([np.degrees(turn), np.degrees(np.arccos(radius))])
     return Recipe(
-        _shuffled(suns, math.sqrt(2)), "everywhere", method, _even(_SKY_SUNS), LitSum(1, params.above)
+        shuffled(suns, math.sqrt(2)), "everywhere", method, _even(_SKY_SUNS), LitSum(1, params.above)
     )
 
 
@@ -108,7 +107,7 @@ def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], m
     twilight = (0.0, 0.0) if weather else (surface.first_light(heights_m, params.above), surface.span)
     times, seconds = site.daylight(starts[0], stop, 60 * params.step_minutes, *twilight)
     band = (np.searchsorted(starts, times) + first.month - 2) % 12 * params.monthly
-    suns, bands = np.column_stack(site.unrefracted(times)), 12 if params.monthly else 1
+    suns, bands = np.column_stack(site.unrefracted(times)), params.bands
     seen = Suns(suns[:, 0], apparent(suns[:, 1]), band, seconds[None] / 3600)
     by_horizons = params.method == "auto" and surface.has_parallel_rays
     recipe = Recipe(
@@ -117,7 +116,7 @@ def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], m
     if not params.sums_energy:
         if by_horizons and len(suns) > _SCANNED_SUNS:
             return replace(recipe, sectors=sectors_of(seen, seconds, bands, heights_m, None))
-        order = _shuffled(np.arange(len(suns)), _GOLDEN)
+        order = shuffled(np.arange(len(suns)))
         return replace(recipe, suns=suns[order], weights=_summable(seconds[order] / 3600), band=band[order])
 
     if weather:
@@ -140,7 +139,7 @@ def _days(scene: Scene, params: TerrainParams, heights_m: tuple[float, float], m
     sectors = sectors_of(
         seen._replace(weights=weights * by_horizons), importance * by_horizons, bands, (low, high), glow
     )
-    cast = _shuffled(np.flatnonzero(weights[-1] * (not by_horizons)), _GOLDEN)
+    cast = shuffled(np.flatnonzero(weights[-1] * (not by_horizons)))
     suns_alone = {
         "suns": suns[cast],
         "weights": through_air[cast],
@@ -173,7 +172,7 @@ def _tally(terrain: Terrain, params: TerrainParams) -> LitSum:
 def _sunflower(count: int) -> tuple[np.ndarray, np.ndarray]:
     """Radii and angles of points spread evenly over the unit disc."""
     index = np.arange(count)
-    return np.sqrt((index + 0.5) / count), 2 * np.pi * (index * _GOLDEN % 1)
+    return np.sqrt((index + 0.5) / count), 2 * np.pi * (index * GOLDEN % 1)
 
 
 def _even(count: int) -> np.ndarray:
@@ -184,8 +183,3 @@ def _summable(weights: np.ndarray) -> np.ndarray:
     """Rounded, without drift, so that float32 adds them exactly. Else a year's sum would be hours off."""
     quantum = 2.0 ** (math.frexp(weights.sum())[1] - 24)
     return np.diff(np.round(np.cumsum(weights) / quantum), prepend=0) * quantum
-
-
-def _shuffled(items: np.ndarray, stride: float) -> np.ndarray:
-    """An order in which every beginning is a fair sample, so that an unfinished sum already looks right."""
-    return items[np.argsort(np.arange(len(items)) * stride % 1)]

@@ -71,6 +71,10 @@ class Scene:
             self._built = params.drawn, with_buildings(self.terrain, self.buildings, drawn)
         return self._built[1]
 
+    def lands(self, params: TerrainParams) -> list[Terrain]:
+        """The built one, and for a loss the bare one too."""
+        return [self.built(params), *[self.terrain] * LAYERS[params.layer].lost]
+
     def standing(self, params: TerrainParams) -> tuple[Observer, ...]:
         """The observers. With none given, one stands at the map's centre."""
         terrain, listed = (

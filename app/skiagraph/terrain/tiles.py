@@ -77,11 +77,18 @@ class Tile(NamedTuple):
             return grounds[0].read()[(..., *self.core)].copy()
 
 
+class Tiled(NamedTuple):
+    values: np.ndarray
+    """The layer's, or the light of relief. They lie on the disk if they are large."""
+    recipe: Recipe
+    heights_m: tuple[float, float]
+
+
 def most_cells(params: TerrainParams, backend: Backend) -> float:
     """That can be worked on at once."""
-    grounds, bands = 1 + LAYERS[params.layer].lost, 12 if params.monthly else 1
+    grounds = 1 + LAYERS[params.layer].lost
     room = 0.9 * free_memory() if backend == "cuda" else memory_bytes() / 3
-    return room / (4 * bands + grounds * (24 if params.sums_days or params.method == "ray" else 16))
+    return room / (4 * params.bands + grounds * (24 if params.sums_days or params.method == "ray" else 16))
 
 
 def tile_size(shape: tuple[int, int], params: TerrainParams, backend: Backend) -> int | None:
@@ -92,11 +99,9 @@ def tile_size(shape: tuple[int, int], params: TerrainParams, backend: Backend) -
     return None if math.prod(shape) <= most else math.isqrt(int(most)) // 2
 
 
-def by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendChoice) -> np.ndarray:
-    """The layer's values, or the light of relief. They lie on the disk if they are large."""
-    built, surface = scene.built(params), params.surface(scene.terrain)
-    lands = [built, *[scene.terrain] * LAYERS[params.layer].lost]
-    heights_m, bands = height_range(built.heights), 12 if params.monthly else 1
+def by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendChoice) -> Tiled:
+    built, lands, surface = scene.built(params), scene.lands(params), params.surface(scene.terrain)
+    heights_m, bands = height_range(built.heights), params.bands
     recipe = recipe_for(scene, params, heights_m)
     lighting = (*one_sun(built, params), lamp_for(params.sun(built))) if params.layer == "relief" else None
     result = large_array((bands, *built.shape) if params.monthly else built.shape, np.float32)
@@ -133,19 +138,17 @@ def by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendCho
         tiles = (tile(place, margin, recipe) for place in places)
     for place, values in zip(places, _done(tiles, len(places), backend), strict=True):
         result[(..., *place)] = values + result[place] if params.layer == "viewshed" else values
-    return result
+    return Tiled(result, recipe, heights_m)
 
 
 def picture_by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendChoice) -> np.ndarray:
     """RGBA bytes, a pixel to a cell."""
     overlay = scene.overlay  # which may be refused, before the work
-    values, built = by_tiles(scene, params.replace(monthly=False), side, backend), scene.built(params)
-    heights_m, picture = height_range(built.heights), large_array((*built.shape, 4), np.uint8)
-    tint = legend_for(scene, params, recipe_for(scene, params, heights_m), heights_m).tint
-    painting, relief = (
-        ground_on("cpu", built.heights, params.surface(scene.terrain)),
-        params.layer == "relief",
-    )
+    values, recipe, heights_m = by_tiles(scene, params.replace(monthly=False), side, backend)
+    built, relief = scene.built(params), params.layer == "relief"
+    picture = large_array((*built.shape, 4), np.uint8)
+    tint = legend_for(scene, params, recipe, heights_m).tint
+    painting = ground_on("cpu", built.heights, params.surface(scene.terrain))
     for rows in strips(built.shape):
         values_and_light = (built.heights[rows].copy(), values[rows]) if relief else (values[rows], None)
         part = Box(0, rows.start / len(picture), 1, (rows.stop - rows.start) / len(picture))

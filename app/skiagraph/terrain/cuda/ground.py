@@ -61,7 +61,7 @@ def programs() -> Iterable[Program]:
         _PAINT,
         _BLOCK,
         *marching.programs(),
-        *sight.programs(),
+        sight.PROGRAM,
         skylines.PROGRAM,
         *map(_lighting, get_args(Light)),
     )

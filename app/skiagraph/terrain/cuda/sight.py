@@ -1,6 +1,5 @@
 """The viewshed's launches."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,14 +14,10 @@ from skiagraph.terrain.sight.octants import NEAR, RUN, Octant, Sight, divide
 _OCTANT = struct("Octant", **fields_of(Octant) | {"start": "i8"})
 _OCTANTS = struct("Octants", at=(_OCTANT, 8))
 _SIGHT = struct("Sight", **fields_of(Sight))
-_PROGRAM = Program(
+PROGRAM = Program(
     KERNELS / "sight.cu", {"RUN": RUN, "NEAR": NEAR}, structs=[_OCTANT, _OCTANTS, _SIGHT], formulas=formulas
 )
 _LINE_BLOCK = 128
-
-
-def programs() -> Iterable[Program]:
-    return (_PROGRAM,)
 
 
 def add_viewshed(ground: Any, observer: Observer) -> None:
@@ -35,7 +30,7 @@ def add_viewshed(ground: Any, observer: Observer) -> None:
     arguments = table, np.array(sight, _SIGHT), ground.heights, ground.shape[1], tangents
     if entries:
         runs, lines = max(one.runs for one in octants), blocks(max(one.lines for one in octants), _LINE_BLOCK)
-        kernel(_PROGRAM, "walk_runs")((runs, lines, len(octants)), _LINE_BLOCK, *arguments)
-        kernel(_PROGRAM, "carry_runs")((lines, len(octants)), _LINE_BLOCK, table, tangents)
+        kernel(PROGRAM, "walk_runs")((runs, lines, len(octants)), _LINE_BLOCK, *arguments)
+        kernel(PROGRAM, "carry_runs")((lines, len(octants)), _LINE_BLOCK, table, tangents)
     box = over(sight.bottom - sight.top, sight.right - sight.left)
-    kernel(_PROGRAM, "see_cells")(*box, *arguments, ground.values)
+    kernel(PROGRAM, "see_cells")(*box, *arguments, ground.values)

@@ -13,7 +13,7 @@ from skiagraph.core.files import reading
 from skiagraph.core.progress import report
 from skiagraph.files.limits import memory_bytes
 from skiagraph.terrain.drape.colours import Bands
-from skiagraph.terrain.formats import offline, vrt
+from skiagraph.terrain.formats import gdal
 from skiagraph.terrain.grid.geography import Transform
 
 MOST_PIXELS = min(2**28, memory_bytes() // 32)
@@ -26,10 +26,7 @@ Bounds = tuple[int, int, int, int]
 
 @contextmanager
 def opened(path: Path, driver: str) -> Iterator[Any]:
-    with (
-        reading(path, "an orthophoto"),
-        vrt.opened(path) if driver == "VRT" else offline.opened(path, driver, alone=False) as dataset,
-    ):
+    with reading(path, "an orthophoto"), gdal.opened(path, driver, alone=False) as dataset:
         yield dataset
 
 

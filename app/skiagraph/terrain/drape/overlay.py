@@ -18,7 +18,7 @@ from skiagraph.terrain.drape import model
 from skiagraph.terrain.drape.model import Bounds, Drape, Sheet
 from skiagraph.terrain.features.model import reprojected, through
 from skiagraph.terrain.grid.geography import full_turn
-from skiagraph.terrain.model import Terrain, map_matrix
+from skiagraph.terrain.model import Terrain, map_matrix, reference_of
 
 _SQUARE = 64  # pixels along its side
 _LIKE_PROPORTIONS = 0.02
@@ -69,7 +69,7 @@ class _Laid:
         else:
             _check_proportions(sheet, terrain)
             self._to_map, self._to_world = np.eye(3), np.diag([*1 / np.array(sheet.size), 1])
-        self._systems = reference.crs if reference else None, sheet.crs if sheet.transform else None
+        self._systems = reference_of(terrain).crs, sheet.crs if sheet.transform else None
         self._levels: dict[int, Any] = {}
         quads = self._quads(*[np.linspace(0, 1, 65)] * 2)
         quads = quads[_touch(quads, sheet.size)]
@@ -150,7 +150,7 @@ def _check_proportions(sheet: Sheet, terrain: Terrain) -> None:
 
 
 def _miss(drape: Drape, terrain: Terrain) -> str:
-    sheet, crs = drape.sheets[0], terrain.georeference.crs if terrain.georeference else None
+    sheet, crs = drape.sheets[0], reference_of(terrain).crs
     own = through(np.reshape(sheet.transform or (), (2, 3)), [np.divide(sheet.size, 2)])
     x, y = reprojected(own, sheet.crs, crs)[0]
     map_x, map_y = through(map_matrix(terrain), np.subtract(terrain.shape[::-1], 1) / 2)

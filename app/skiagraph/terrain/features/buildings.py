@@ -15,7 +15,7 @@ from skiagraph.files.numbers import typed
 from skiagraph.terrain.features.model import POLYGON, Features, extent
 from skiagraph.terrain.grid.geography import METRES_PER, is_foot, parsed
 from skiagraph.terrain.grid.large import large_array
-from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.model import Terrain, reference_of
 
 Drawn = tuple[Sequence[tuple[float, float]], float]
 """Corners as the map's x and y, and a height in metres."""
@@ -93,7 +93,7 @@ def _from_drawn(terrain: Terrain, drawn: Drawn) -> list[tuple[Any, float]]:
     polygon = library("shapely").Polygon(corners)
     if not polygon.convex_hull.area:
         raise ParameterError("A drawn building has all its corners in one line.")
-    crs = terrain.georeference.crs if terrain.georeference else None
+    crs = reference_of(terrain).crs
     parts, *_ = _on_map(terrain, Features(np.array([polygon]), crs=crs, name="a drawn building"))
     return [(part, height_m) for part in parts]
 

@@ -19,6 +19,7 @@ import numpy as np
 from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.files import PathLike, reading
 from skiagraph.core.libraries import library
+from skiagraph.core.paths import as_paths
 from skiagraph.files import archives
 from skiagraph.files.text import decode, read_text
 from skiagraph.terrain.features.geojson import from_geojson
@@ -38,10 +39,9 @@ def load_features(
 
     `layer` chooses among a GeoPackage's layers, or a zip's files. `height_field` holds footprints' heights.
     """
-    paths = [path] if isinstance(path, str | os.PathLike) else list(path)
-    if len(paths) != 1:
+    if len(paths := as_paths(path)) > 1:
         raise FileError(f"Polygons and points are read from one file, not from {len(paths)}.")
-    file = Path(paths[0])
+    file = paths[0]
     with reading(file, "polygons or points"):
         features = _read(file, layer)
     if all(one is None or one.is_empty for one in features.geometries):

@@ -8,7 +8,7 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.libraries import library
 from skiagraph.terrain.grid.geography import epsg, full_turn, parsed
-from skiagraph.terrain.model import Terrain, map_matrix
+from skiagraph.terrain.model import Terrain, map_matrix, reference_of
 
 POINT, POLYGON, MULTIPOLYGON = 0, 3, 6
 """Shapely's numbers for them."""
@@ -59,7 +59,7 @@ class Features:
         xy, owners = shapely.get_coordinates(self.geometries, return_index=True)
         if not np.isfinite(xy).all(axis=1).any():
             raise FileError(f"{self.name} holds no polygons or points.")
-        target = terrain.georeference.crs if terrain.georeference else None
+        target = reference_of(terrain).crs
         for crs in self._readings(xy, target):
             cells = _to_cells(terrain, reprojected(xy, crs, target), owners)
             lost = ~np.isfinite(cells).all(axis=1)
@@ -139,7 +139,7 @@ def reprojected(xy: np.ndarray, source: str | None, target: str | None) -> np.nd
 
 def on_map(terrain: Terrain, xy: np.ndarray, source: str | None) -> np.ndarray:
     """Points in the map's coordinates. Where those repeat around the globe, they are the nearest to it."""
-    crs, (rows, columns) = terrain.georeference.crs if terrain.georeference else None, terrain.shape
+    crs, (rows, columns) = reference_of(terrain).crs, terrain.shape
     xy = reprojected(xy, source, crs)
     if crs and (turn := full_turn(crs)):
         away = xy[:, 0] - through(map_matrix(terrain), [(columns / 2, rows / 2)])[0, 0]
@@ -153,7 +153,7 @@ def _fit_degrees(xy: np.ndarray) -> bool:
 
 def _to_cells(terrain: Terrain, xy: np.ndarray, owners: np.ndarray) -> np.ndarray:
     matrix, (rows, columns) = map_matrix(terrain), terrain.shape
-    if terrain.georeference and (crs := terrain.georeference.crs) and (turn := full_turn(crs)):
+    if (crs := reference_of(terrain).crs) and (turn := full_turn(crs)):
         # Some maps count longitude from 0 to 360. Each feature goes round whole, by its first corner.
         away = xy[np.searchsorted(owners, owners), 0] - through(matrix, [(columns / 2, rows / 2)])[0, 0]
         xy = xy - np.outer(np.clip(np.round(away / turn), -1, 1), (turn, 0))

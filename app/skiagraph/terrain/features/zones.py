@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from skiagraph.core.errors import ParameterError, note
 from skiagraph.core.files import PathLike
 from skiagraph.core.libraries import library
 from skiagraph.core.parallel import spread
+from skiagraph.core.paths import as_path
 from skiagraph.terrain.features.model import POLYGON, Features, extent, single
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.features.save import save_table
@@ -72,7 +72,7 @@ class ZoneTable(dict[str, np.ndarray]):
 
     def save(self, path: PathLike) -> None:
         """As .csv, or with the polygons in their own coordinate system as .geojson, .gpkg or .shp."""
-        save_table(Path(path), self, self.zones.geometries, self.outlines.crs)
+        save_table(as_path(path), self, self.zones.geometries, self.outlines.crs)
 
 
 def zone_table(

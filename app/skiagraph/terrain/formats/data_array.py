@@ -7,7 +7,7 @@ import numpy as np
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.terrain.grid import geography, labelled
-from skiagraph.terrain.model import Terrain, map_matrix
+from skiagraph.terrain.model import Terrain, map_matrix, reference_of
 
 _MAPPING = "spatial_ref"
 _IN_DEGREES = {
@@ -24,10 +24,7 @@ def as_data_array(
     `like` is the `DataArray` that the terrain was made from. The result then has its dimensions, order and
     coordinates, with `month` before them or `band` after them; unless it was sheared, and so resampled.
     """
-    try:
-        import xarray as xr
-    except ImportError:
-        raise ParameterError("A DataArray needs xarray: pip install xarray") from None
+    import xarray as xr
 
     values = np.asarray(values)
     before, after = _further_axes(values, terrain)
@@ -72,7 +69,7 @@ def _was_resampled(plane: Any) -> bool:
 def _coordinates(terrain: Terrain) -> dict[Any, Any]:
     """Of the cells' centres. A rotated grid has them for every cell, as `xc` and `yc`."""
     (a, b, x), (d, e, y), _ = map_matrix(terrain).tolist()
-    crs = terrain.georeference.crs if terrain.georeference else None
+    crs = reference_of(terrain).crs
     transform = a, b, x - (a + b) / 2, d, e, y - (d + e) / 2
     rows, columns = np.ogrid[: terrain.shape[0], : terrain.shape[1]]
     if geography.is_rotated(terrain.shape, transform):

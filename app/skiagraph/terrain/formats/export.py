@@ -18,9 +18,9 @@ from skiagraph.core.files import PathLike, replacing
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report, share
 from skiagraph.terrain.formats import companions
-from skiagraph.terrain.grid.geography import Georeference, parsed
+from skiagraph.terrain.grid.geography import parsed
 from skiagraph.terrain.grid.large import strips, windows
-from skiagraph.terrain.model import Terrain
+from skiagraph.terrain.model import Terrain, reference_of
 
 _MASK_NODATA = 255
 _WINDOW = 256, 4096  # whole blocks of the file
@@ -47,9 +47,7 @@ def write_geotiff(
 
     if re.search(r"[\udc80-\udcff]", os.path.realpath(path)):
         raise FileError(f"{path} cannot be written: GDAL takes only paths in UTF-8. Choose another name.")
-    rows, columns = terrain.shape
-    dy, dx = terrain.cell_size_m
-    reference = terrain.georeference or Georeference((dx, 0, 0, 0, -dy, rows * dy))
+    (rows, columns), reference = terrain.shape, reference_of(terrain)
     bands, profile = _bands(np.asarray(layer), terrain.shape, reference.nodata)
     stored = np.s_[..., :: -1 if reference.flipped_rows else 1, :: -1 if reference.flipped_columns else 1]
     parts = partial(_parts, bands[stored], terrain.heights[stored], profile)

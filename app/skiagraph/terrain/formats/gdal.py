@@ -34,18 +34,22 @@ def driver_of(path: Path) -> str | None:
 
 
 @contextmanager
-def _opened(path: Path, driver: str, variable: str | None = None) -> Iterator[Any]:
-    with vrt.opened(path) if driver == "VRT" else offline.opened(path, driver, variable) as dataset:
+def opened(path: Path, driver: str, variable: str | None = None, *, alone: bool = True) -> Iterator[Any]:
+    with (
+        vrt.opened(path)
+        if driver == "VRT"
+        else offline.opened(path, driver, variable, alone=alone) as dataset
+    ):
         yield dataset
 
 
 def read(path: Path, driver: str, hints: Hints) -> Raster:
     layout = None
     if driver == "netCDF":
-        with _opened(path, driver, hints.variable) as dataset:
+        with opened(path, driver, hints.variable) as dataset:
             _check_whole(path, dataset)
             layout = netcdf.layout(path, dataset)
-    with offline.rows_as_stored(layout is not None), _opened(path, driver, hints.variable) as dataset:
+    with offline.rows_as_stored(layout is not None), opened(path, driver, hints.variable) as dataset:
         check_shape(path.name, *dataset.shape, held=_is_picture(dataset))
         raster = _header(path, dataset, layout)
         x_first = layout is not None and layout.x_first
@@ -57,7 +61,7 @@ def read(path: Path, driver: str, hints: Hints) -> Raster:
                 (raster.values.T if x_first else raster.values)[window] = part
             raster.white = _white(dataset) if driver in ("PNG", "WEBP") or not raster.transform else None
     if mask := companions.beside(raster, path.name + ".msk"):
-        with _opened(mask, "GTiff") as dataset:
+        with opened(mask, "GTiff") as dataset:
             if dataset.shape == raster.values.shape:
                 for rows in strips(dataset.shape):
                     valid = dataset.read(1, window=((rows.start, rows.stop), (0, dataset.width)))
@@ -72,7 +76,7 @@ def header(path: Path) -> Raster | None:
     """
     if (driver := driver_of(path)) in (None, "PNG", "WEBP", "netCDF"):
         return None
-    with _opened(path, driver) as dataset:
+    with opened(path, driver) as dataset:
         check_shape(path.name, *dataset.shape, held=False)
         raster = _header(path, dataset)
         plain = not _is_picture(dataset) and not companions.beside(raster, path.name + ".msk")
@@ -82,7 +86,7 @@ def header(path: Path) -> Raster | None:
 
 def parts(raster: Raster) -> Iterator[np.ndarray]:
     """The values of `header`'s raster, a window at a time. One that is not stored is a read-only view."""
-    with _opened(raster.path, driver_of(raster.path) or "GTiff") as dataset:
+    with opened(raster.path, driver_of(raster.path) or "GTiff") as dataset:
         yield from (part for _, part in _parts(dataset, raster))
 
 

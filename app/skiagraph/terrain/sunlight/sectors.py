@@ -15,6 +15,7 @@ SHARED_BY_SUNS, SHARED_EVENLY = 270, 90
 """So many sectors are cut where the suns weigh most, and so many at equal angles."""
 BAND_DEGREES = 6.5
 """The height of the Perez sky's bright band along the horizon."""
+GOLDEN = (math.sqrt(5) - 1) / 2
 
 _FINE = 7200  # parts of the circle, at which sectors may be cut
 _SQUASHED = (np.arange(STEPS_OF_ELEVATION + 1) - FIRST_STEP) / STEPS_A_UNIT
@@ -87,10 +88,13 @@ def sectors_of(
             tables[:, :, level, ::-1, part] = sums.reshape(count, bands, -1)[..., ::-1].cumsum(-1)
     if glow:
         tables += np.einsum("kb,ksep->sbep", glow, _glows(np.radians(edges)))[:, :, None]
-    kept = np.flatnonzero(tables[..., 0, :].any(axis=(1, 2, 3)))
-    # In this order every beginning is a fair sample, so that an unfinished sum already looks right.
-    kept = kept[np.argsort(np.arange(len(kept)) * (math.sqrt(5) - 1) / 2 % 1)]
+    kept = shuffled(np.flatnonzero(tables[..., 0, :].any(axis=(1, 2, 3))))
     return Sectors(azimuths[kept], tables[kept], levels_m)
+
+
+def shuffled(items: np.ndarray, stride: float = GOLDEN) -> np.ndarray:
+    """An order in which every beginning is a fair sample, so that an unfinished sum already looks right."""
+    return items[np.argsort(np.arange(len(items)) * stride % 1)]
 
 
 def _glows(edges: np.ndarray) -> np.ndarray:

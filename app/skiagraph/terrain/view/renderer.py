@@ -22,8 +22,6 @@ from skiagraph.terrain.view.camera import Camera, frame_block
 from skiagraph.terrain.view.legend import legend_for, opacity_of
 from skiagraph.terrain.view.shown import Facts, ShownLayer
 
-__all__ = ["BLOCK", "CudaTerrainRenderer", "Facts", "TerrainRenderer"]
-
 BLOCK = "3D"
 """The pane of the 3D view."""
 

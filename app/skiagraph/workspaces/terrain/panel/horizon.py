@@ -71,9 +71,8 @@ class Horizon(Tool):
 
     @property
     def sun(self) -> Sun | None:
-        params = self.params
-        known = params.has_one_sun and (params.sun_from == "angles" or params.has_clock(self.terrain))
-        return params.sun(self.terrain) if known else None
+        params, terrain = self.params, self.terrain
+        return params.sun(terrain) if params.has_one_sun and params.knows_sun(terrain) else None
 
     @property
     def _cell(self) -> tuple[int, int] | None:

@@ -8,17 +8,16 @@ import pyqtgraph as pg
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
 
-from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.core.render import Box, Viewport
-from skiagraph.terrain.features.model import POINT, Features
+from skiagraph.terrain.features.model import Features
 from skiagraph.terrain.features.zones import Outlines
 from skiagraph.terrain.model import Terrain
 from skiagraph.ui import marks
 from skiagraph.ui.host import Host
 from skiagraph.view.pane import Pane
 from skiagraph.workspaces.terrain.panel.latest import Latest
-from skiagraph.workspaces.terrain.panel.places import cells_to_scene
+from skiagraph.workspaces.terrain.panel.places import cells_to_scene, map_to_scene
 
 _AT_ONCE = 2000  # edges; Qt keeps the interpreter while it draws
 _CLEAR_PIXELS = 10  # outlines with shorter edges fade, or they would hide what they enclose
@@ -97,8 +96,7 @@ def _polygons(features: Features, terrain: Terrain) -> tuple[Outlines, np.ndarra
 
 
 def _dots(features: Features, terrain: Terrain) -> tuple[None, np.ndarray]:
-    cells = library("shapely").get_coordinates(features.parts(features.in_cells(terrain), POINT)[0])
-    return None, np.stack([cells_to_scene(terrain, cells)] * 2, axis=1)
+    return None, np.stack([map_to_scene(terrain, features.points(terrain))] * 2, axis=1)
 
 
 def _picture(edges: np.ndarray, view: Box, port: Viewport, colour: QColor, dot: float) -> tuple[Box, QImage]:

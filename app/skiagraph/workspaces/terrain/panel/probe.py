@@ -29,8 +29,7 @@ class Probe:
             self._host.show_probe("")
             return
         parts = [_coordinates(spot), "no data" if math.isnan(spot.height) else f"height {spot.height:.1f} m"]
-        has_sun = params.has_one_sun and (params.sun_from == "angles" or params.has_clock(terrain))
-        if has_sun and not math.isnan(spot.height):
+        if params.has_one_sun and params.knows_sun(terrain) and not math.isnan(spot.height):
             shadow = spot.shadow_height(*one_sun(terrain, params))
             light = f"shadow {shadow:.2f} m high" if shadow > LIT_BELOW_M else "lit"
             parts.append("night" if math.isinf(shadow) else light)

@@ -84,8 +84,7 @@ class Roofs(Tool):
 
     @property
     def _can_sum(self) -> bool:
-        params = self.params
-        return params.layer != "relief" and (not params.uses_clock or params.has_clock(self.terrain))
+        return self.params.layer != "relief" and self.params.knows_sun(self.terrain)
 
     def _tell(self) -> None:
         zones, chosen = self._zones, self.chosen
