@@ -19,6 +19,7 @@ from skiagraph.flame.cuda.orbits import Orbits
 from skiagraph.flame.cuda.structs import OUTPUT, TALLY
 from skiagraph.flame.rendering.histogram import Grid
 from skiagraph.flame.variations import find, kinds, parameter_of
+from skiagraph.flame.variations.registry import reload
 
 pytestmark = pytest.mark.emulated
 
@@ -183,10 +184,10 @@ def add_file():
         config_folder("variations").mkdir(exist_ok=True)
         header = "import math\nfrom skiagraph.flame import variation\n\n@variation()"
         config_folder("variations", name).write_text(header + textwrap.dedent(text))
-        kinds.cache_clear()
+        reload()
 
     yield add
-    kinds.cache_clear()
+    reload()
 
 
 def test_a_users_variation_runs_as_python_would_run_it(add_file, backend):
@@ -216,7 +217,7 @@ def test_a_users_variation_runs_as_python_would_run_it(add_file, backend):
 def test_the_example_variation_draws_its_rose(add_file, backend, tmp_path):
     config_folder("variations").mkdir()
     shutil.copy(Path(__file__).parents[2] / "examples" / "variation_rose.py", config_folder("variations"))
-    kinds.cache_clear()
+    reload()
     (tmp_path / "rose.flame").write_text(
         """<flame size="128 128" scale="60" quality="20" filter="0" estimator_radius="0">
         <xform weight="1" pre_blur_circle="1" rose="1" rose_petals="3" rose_depth="0.8" coefs="0 0 0 0 0 0"/>

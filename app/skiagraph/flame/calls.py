@@ -15,6 +15,7 @@ from skiagraph.flame.model import Flame, as_flames
 from skiagraph.flame.params import FlameParams, Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram, IterationCounts
+from skiagraph.flame.rendering.layers import layers_in_turn
 from skiagraph.flame.rendering.tables import is_empty, note_faults
 from skiagraph.flame.rendering.undrawn import refuse_incomplete
 
@@ -77,17 +78,18 @@ def render(
     picture = _allocate(width, height, bits, on_device)
 
     note_faults(flame)
-    drawn = [moment for moment in moments if not is_empty(moment)]
+    turns = layers_in_turn(moments)
+    drawn = [turn for turn in turns if not is_empty(turn[0])]
     tally, gamma = IterationCounts(), tone.gamma(flame, transparent)
     if drawn:
         with histogram(chosen) as sums:
             strips = _strips(flame, sums.most_cells(method))
             for done, grid in enumerate(strips):
                 # Every strip follows the same orbits, so no seam shows.
-                sums.clear(grid, drawn, method, seed, iterations / len(moments))
-                for share in _accumulate(sums, drawn, iterations / len(moments)):
+                sums.clear(grid, [each for each, _ in drawn], method, seed, iterations / len(turns))
+                for share in _accumulate(sums, drawn, iterations / len(turns)):
                     report((done + share) / len(strips))
-                sums.iterations *= len(moments) / len(drawn)  # an empty moment takes its share of the time
+                sums.iterations *= len(turns) / len(drawn)  # an empty moment takes its share of the time
                 sums.develop(flame, clip=gamma if early_clip else None)
                 sums.fill(gamma, picture[grid.top : grid.top + grid.height])
                 tally += sums.tally()
@@ -125,10 +127,10 @@ def _strips(flame: Flame, most_cells: int) -> list[Grid]:
     return [Grid(width, min(rows, height - top), s, border, top) for top in range(0, height, rows)]
 
 
-def _accumulate(sums: Histogram, moments: list[Flame], each: float) -> Iterator[float]:
+def _accumulate(sums: Histogram, moments: list[tuple[Flame, bool]], each: float) -> Iterator[float]:
     """Yields the share done."""
-    for done, moment in enumerate(moments):
-        sums.aim(moment)
+    for done, (moment, anew) in enumerate(moments):
+        sums.aim(moment, anew=anew)
         pieces = int(each / sums.stride) + 1
         for piece in range(1, pieces + 1):
             share = (done + piece / pieces) / len(moments)

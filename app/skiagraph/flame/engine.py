@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from skiagraph.core.errors import note
+from skiagraph.core.params import specs
 from skiagraph.core.render import MAIN, Backend, Engine, Frame, Picture, Renderer, Request, Viewport
 from skiagraph.core.timing import Limit, Work
 from skiagraph.device import DeviceRenderer, card
@@ -20,27 +21,12 @@ from skiagraph.flame.model import Flame, Xform
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, IterationCounts
+from skiagraph.flame.rendering.layers import layers_in_turn
 from skiagraph.flame.rendering.tables import Structure, is_empty, note_faults
 from skiagraph.flame.rendering.undrawn import missing_parts
 from skiagraph.flame.sample import sample_flames
 
-# A change to one of these moves or recolours the hits. A change to one of the next only needs them developed.
-_ORBITS = (
-    "program",
-    "preserve_z",
-    "antialias_amount",
-    "antialias_radius",
-    "xforms",
-    "final",
-    "palette",
-    "palette_mode",
-    "center",
-    "scale",
-    "zoom",
-    "rotate",
-    "size",
-    "supersample",
-)
+# A change to one of these only needs the hits developed, and to one of the next not even that.
 _DEVELOPING = (
     "brightness",
     "contrast",
@@ -54,6 +40,12 @@ _DEVELOPING = (
     "estimator_minimum",
     "estimator_curve",
 )
+_EXPOSING = (
+    *("gamma", "gamma_threshold", "vibrancy", "highlight_power", "background", "curves", "saturation"),
+    *("fg_opacity", "name", "quality", "idle_final", "extras", "layer_extras", "children", "source"),
+    *(name for name, spec in specs(Flame).items() if spec.group == "Animation"),
+)
+_ORBITS = tuple(name for name in Flame.model_fields if name not in (*_DEVELOPING, *_EXPOSING))
 _ROOM = 24  # pixels of border: enough for the filters' sliders to move without a new start
 
 
@@ -103,14 +95,18 @@ class FlameRenderer(Renderer[FlameParams]):
         params, view = request.params, request.viewports[MAIN]
 
         def identity(flame: Flame) -> object:
-            return params.seed, params.method, [getattr(flame, name) for name in _ORBITS]
+            share = flame.layer_weight if flame.layers else None  # beside others, it is in the hits' colours
+            return params.seed, params.method, share, [getattr(flame, name) for name in _ORBITS]
 
         flame = self._shown(params.flame, view, coarse=False)
         if request.draft and identity(flame) != self._started:
             flame = self._shown(params.flame, view, coarse=True)
-        pixels, empty = flame.size[0] * flame.size[1], is_empty(flame)
+        pixels, empty = flame.size[0] * flame.size[1], all(map(is_empty, flame.each_layer))
         if identity(flame) != self._started or tone.border(flame) > self._sums.grid.border:
-            drawn = flame.replace(xforms=(Xform(weight=1, opacity=0),), final=None) if empty else flame
+            unseen = {"xforms": (Xform(weight=1, opacity=0),), "final": None}
+            drawn = [
+                each.replace(**unseen) if is_empty(each) else each for each, _ in layers_in_turn([flame])
+            ]
             if not self._compiled(drawn, params):
                 return Frame({}, more=True, status=str(Facts(compiling=True)), facts=Facts(compiling=True))
             self._started = None
@@ -132,9 +128,9 @@ class FlameRenderer(Renderer[FlameParams]):
         picture = Picture(flame.size[1], flame.size[0], "rgba", (view.width, view.height))
         return Frame({MAIN: picture}, self._asked < target, str(facts), facts)
 
-    def _compiled(self, flame: Flame, params: FlameParams) -> bool:
+    def _compiled(self, layers: list[Flame], params: FlameParams) -> bool:
         """Whether its code is ready. It waits only if there is no older picture to leave on view."""
-        wanted = Structure.of([flame]), params.method
+        wanted = Structure.of(layers), params.method
         if self._compiling is None or self._compiling[0] != wanted:
             if self._compiling:
                 self._compiling[1].cancel()
@@ -145,16 +141,20 @@ class FlameRenderer(Renderer[FlameParams]):
         job.result()
         return True
 
-    def _start(self, flame: Flame, params: FlameParams) -> None:
+    def _start(self, layers: list[Flame], params: FlameParams) -> None:
+        self._layers, flame = layers, layers[0]
         grid = Grid(*flame.size, flame.supersample, max(tone.border(flame), _ROOM * flame.supersample))
         # The number of orbits must not depend on the target, which can be raised later.
-        self._sums.clear(grid, [flame], params.method, params.seed, 1000 * flame.size[0] * flame.size[1])
+        self._sums.clear(grid, layers, params.method, params.seed, 1000 * flame.size[0] * flame.size[1])
         self._sums.aim(flame)
         self._asked, self._tally, self._noted, self._developed = 0.0, IterationCounts(), False, None
 
     def _advance(self, total: float) -> None:
         before, start = self._sums.iterations, time.perf_counter()
-        self._sums.advance(total - before)
+        for done, layer in enumerate(self._layers, 1):
+            if len(self._layers) > 1:
+                self._sums.aim(layer, anew=True)
+            self._sums.advance(before + (total - before) * done / len(self._layers) - self._sums.iterations)
         self._sums.wait()
         self._asked = total
         # A short last batch, or a hiccup, says little about the speed.

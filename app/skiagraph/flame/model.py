@@ -16,9 +16,13 @@ from skiagraph.core.params import Custom, Group, Only, Params, Slider, Unit
 Affine = tuple[float, float, float, float, float, float]
 """xx, xy, yx, yy, ox, oy: (X, Y) goes to (xx X + yx Y + ox, xy X + yy Y + oy)."""
 IDENTITY: Affine = (1.0, 0.0, 0.0, 1.0, 0.0, 0.0)
+UNTILTED = (IDENTITY, IDENTITY, IDENTITY, IDENTITY)
 
 Attributes = tuple[tuple[str, str], ...]
 """Names and texts from a file that mean nothing to us, kept for saving."""
+
+Curve = tuple[tuple[float, float], ...]
+"""The points, as (level before, level after) from 0 to 1, that a spline runs through. None is no change."""
 
 Program = Literal["flam3", "apophysis", "fractorium", "jwildfire"]
 
@@ -30,7 +34,10 @@ FilterShape = Literal[
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Pixels = Annotated[int, Field(ge=1, le=1_000_000)]
 _TONE, _CAMERA, _FILTERS, _ANIMATION = map(Group, ("Tone", "Camera", "Filters", "Animation"))
+_SPACE = Group("3D camera")
 _JWILDFIRE = Only(lambda flame: flame.program == "jwildfire", "a flame from JWildfire")
+_BLURRED = Only(lambda flame: flame.program == "jwildfire" and flame.depth_of_field, "JWildfire's blur")
+_FOCUSED = Only(lambda flame: _BLURRED.test(flame) and flame.point_focus, "JWildfire's point of focus")
 
 MAX_COLOURS = 2**16
 
@@ -102,6 +109,10 @@ class Xform(Params):
     """Whether it turns during a loop."""
     coefs: Annotated[Affine, Custom()] = IDENTITY
     post: Annotated[Affine, Custom()] = IDENTITY
+    tilts: Annotated[tuple[Affine, Affine, Affine, Affine], Custom()] = UNTILTED
+    """JWildfire's maps of (y, z) and of (x, z) that go with `coefs`, then the two that go with `post`."""
+    var_color: Annotated[float, Custom()] = 1.0
+    """How much say a direct-colour variation has in the colour, from 0 to 1."""
     variations: Annotated[tuple[Variation, ...], Custom()] = ()
     """`pre_` and `post_` forms run in this order."""
     chaos: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Custom()] = ()
@@ -146,6 +157,19 @@ class Palette(Params):
         return len(self.rgba) // 4
 
 
+class Layer(Params):
+    """Further xforms and colours, drawn into a flame's picture. The fields are as in `Flame`."""
+
+    xforms: tuple[Xform, ...] = ()
+    final: Xform | None = None
+    further_finals: tuple[Xform, ...] = ()
+    idle_final: Xform | None = None
+    palette: Palette = Palette(rgba=(1.0,) * 1024)
+    palette_mode: Literal["step", "linear"] = "step"
+    layer_weight: Annotated[float, Field(ge=0)] = 1.0
+    layer_extras: Attributes = ()
+
+
 class Flame(Params):
     """A fractal flame: its xforms and colours, the camera, and how hits become a picture.
 
@@ -160,11 +184,16 @@ class Flame(Params):
     """Those that a symmetry adds are listed like any other."""
     final: Annotated[Xform | None, Custom()] = None
     """Applied to each point that is plotted, but not to the orbit."""
+    further_finals: Annotated[tuple[Xform, ...], Custom()] = ()
+    """Applied after it, in turn. They count only while there is a `final`."""
     idle_final: Annotated[Xform | None, Custom()] = None
     """A final xform that is switched off, kept so that it can be switched on again."""
     palette: Annotated[Palette, Custom()] = Palette(rgba=(1.0,) * 1024)
     palette_mode: Annotated[Literal["step", "linear"], _FILTERS] = "step"
     """Whether colours between two palette entries are mixed."""
+    layers: Annotated[tuple[Layer, ...], Custom()] = ()
+    """JWildfire's further layers. They share the iterations equally with the flame's own xforms."""
+    layer_extras: Annotated[Attributes, Custom()] = ()
 
     brightness: Annotated[float, Field(ge=0), Slider(0.1, 100, log=True), _TONE] = 4.0
     """Scales the logarithm of the density."""
@@ -178,6 +207,8 @@ class Flame(Params):
     """From 0 up, colours that are too bright keep their hue and fade to white; at -1 they clip."""
     background: Annotated[tuple[_Share, _Share, _Share], _TONE] = (0.0, 0.0, 0.0)
     """Red, green and blue, from 0 to 1."""
+    curves: Annotated[tuple[Curve, Curve, Curve, Curve], Custom()] = ((), (), (), ())
+    """Fractorium's tone curves: one for all channels, and then those for red, green and blue."""
     contrast: Annotated[float, Field(gt=0), Slider(0.1, 10, log=True), _TONE, _JWILDFIRE] = 1.0
     """Higher values brighten the dense parts and leave the faint ones."""
     white_level: Annotated[float, Field(gt=0), Slider(20, 500), _TONE, _JWILDFIRE] = 220.0
@@ -187,7 +218,11 @@ class Flame(Params):
     balance: Annotated[tuple[float, float, float], _TONE, _JWILDFIRE] = (1.0, 1.0, 1.0)
     """Factors for red, green and blue."""
     layer_weight: Annotated[float, Field(ge=0), Slider(0, 2), _TONE, _JWILDFIRE] = 1.0
-    """A factor for all three."""
+    """A factor for all three, in this layer."""
+    saturation: Annotated[float, Slider(0, 2), _TONE, _JWILDFIRE] = 1.0
+    """Less 1, it is added to each pixel's saturation."""
+    fg_opacity: Annotated[float, Field(title="Fade"), Slider(0, 2), _TONE, _JWILDFIRE] = 1.0
+    """Higher values let more of the background through."""
 
     size: Annotated[tuple[_Pixels, _Pixels], Unit("px"), _CAMERA] = (100, 100)
     """Width and height."""
@@ -199,7 +234,47 @@ class Flame(Params):
     """Each step doubles the scale and takes four times the iterations."""
     rotate: Annotated[float, Slider(-180, 180), Unit("°"), _CAMERA] = 0.0
     """Turns the picture clockwise."""
-    preserve_z: Annotated[bool, Field(title="Preserve z"), _CAMERA, _JWILDFIRE] = False
+
+    pitch: Annotated[float, Slider(-180, 180), Unit("°"), _SPACE] = 0.0
+    """Tilts the plane away. At 0 the camera looks straight down on it."""
+    yaw: Annotated[float, Slider(-180, 180), Unit("°"), _SPACE] = 0.0
+    """Turns the plane about its z axis, before it is tilted."""
+    bank: Annotated[float, Slider(-180, 180), Unit("°"), _SPACE, _JWILDFIRE] = 0.0
+    """Tilts the plane sideways."""
+    perspective: Annotated[float, Slider(0, 1), _SPACE] = 0.0
+    """One over the camera's distance. At 0, near and far parts are equally large."""
+    depth_of_field: Annotated[float, Slider(0, 2), _SPACE] = 0.0
+    """How much points are blurred for their distance from the focus."""
+    focus_depth: Annotated[float, Slider(-2, 2), _SPACE] = 0.0
+    """The z that is sharp. But for JWildfire's flames, it is also the z that the camera turns about."""
+    blur_curve: Annotated[
+        float,
+        Field(ge=0),
+        Slider(0, 50),
+        _SPACE,
+        Only(lambda flame: flame.program == "fractorium" and flame.depth_of_field, "Fractorium's blur"),
+    ] = 0.0
+    """Above 0, the blur grows towards the picture's edges, and the more slowly the higher this is."""
+    camera_shift: Annotated[tuple[float, float, float], _SPACE, _JWILDFIRE] = (0.0, 0.0, 0.0)
+    """Moves the flame across, down and towards the camera."""
+    blur_scale: Annotated[float, Slider(0, 4), _SPACE, _BLURRED] = 1.0
+    """A factor for the blur."""
+    blur_fade: Annotated[float, Slider(0, 1), _SPACE, _BLURRED] = 1.0
+    """At 0 a point is blurred into a ring, and at 1 into a soft spot."""
+    point_focus: Annotated[bool, _SPACE, _BLURRED] = False
+    """Focus on a point, and not on a depth."""
+    focus: Annotated[tuple[float, float, float], _SPACE, _FOCUSED] = (0.0, 0.0, 0.0)
+    """That point, as the camera sees it."""
+    focus_area: Annotated[float, Slider(0, 2), _SPACE, _FOCUSED] = 0.5
+    """How far the sharp part reaches."""
+    focus_exponent: Annotated[float, Slider(0.5, 4), _SPACE, _FOCUSED] = 2.0
+    """The blur grows as this root of the squared distance."""
+    preserve_z: Annotated[
+        bool,
+        Field(title="Preserve z"),
+        _SPACE,
+        Only(lambda flame: flame.program != "fractorium", "a flame that is not Fractorium's"),
+    ] = False
     """Whether variations of the plane hand on the third coordinate."""
 
     quality: Annotated[float, Field(gt=0), Slider(1, 10_000, log=True), _FILTERS] = 1.0
@@ -242,6 +317,22 @@ class Flame(Params):
     source: Annotated[OriginalXml, Custom(), Field(repr=False)] = OriginalXml()
 
     @property
+    def finals(self) -> tuple[Xform, ...]:
+        """The final xforms that are applied, in order."""
+        return (self.final, *self.further_finals) if self.final else ()
+
+    @property
+    def layer(self) -> Layer:
+        """Its own xforms and colours."""
+        return Layer.model_construct(**{name: getattr(self, name) for name in Layer.model_fields})
+
+    @property
+    def each_layer(self) -> list[Self]:
+        """A flame for each layer alone, this one's own first."""
+        layers = (self.layer, *self.layers)
+        return [self.model_copy(update={**dict(layer), "layers": ()}) for layer in layers]
+
+    @property
     def pixels_per_unit(self) -> float:
         return self.scale * 2**self.zoom
 
@@ -254,8 +345,30 @@ class Flame(Params):
     def camera(self) -> Affine:
         """From the plane to pixels, measured from the top left corner with y pointing down."""
         turn = cmath.rect(self.pixels_per_unit, math.radians(self.rotate))
-        offset = complex(*self.size) / 2 - complex(*self.center) * turn
+        offset = complex(*self.size) / 2 - self.middle * turn
         return (turn.real, turn.imag, -turn.imag, turn.real, offset.real, offset.imag)
+
+    @property
+    def is_tilted(self) -> bool:
+        """Whether the 3D camera has an effect."""
+        own = (self.bank, *self.camera_shift) if self.program == "jwildfire" else ()
+        return any((self.pitch, self.yaw, self.perspective, self.depth_of_field, *own))
+
+    @property
+    def _centre_turn(self) -> complex:
+        """With its 3D camera, JWildfire measures `center` along the picture's edges."""
+        return (
+            cmath.rect(1, math.radians(self.rotate)) if self.program == "jwildfire" and self.is_tilted else 1
+        )
+
+    @property
+    def middle(self) -> complex:
+        """The point that is in the middle of the picture, after the 3D camera."""
+        return complex(*self.center) / self._centre_turn
+
+    def centred_on(self, middle: complex) -> Self:
+        center = middle * self._centre_turn
+        return self.replace(center=(center.real, center.imag))
 
     def resized(self, width: int, height: int) -> Self:
         """At another size, showing the same width of the plane."""

@@ -13,6 +13,7 @@ from skiagraph.core.timing import Span, Work, current_recording, timed
 from skiagraph.flame.cpu import orbits as cpu_orbits
 from skiagraph.flame.cpu import tone as cpu_tone
 from skiagraph.flame.cpu.orbits import ABANDONED, COUNTED, DEPTH, ESCAPED, HIDDEN, SHOWN
+from skiagraph.flame.emitter.shapes import NOWHERE
 from skiagraph.flame.emitter.to_llvm import compiled
 from skiagraph.flame.model import Flame, Variation, Xform
 from skiagraph.flame.params import Method
@@ -57,11 +58,11 @@ class HostHistogram(Histogram):
         first = -memory.ctypes.data % 32 // 8  # so that no cell lies across two cache lines
         self._sums = memory[first : first + 4 * grid.cells].reshape(grid.rows, grid.columns, 4)
 
-    def aim(self, flame: Flame) -> None:
+    def aim(self, flame: Flame, *, anew: bool = False) -> None:
         self._tables = Tables.of(flame, self._structure)
         self._rules, self._code = cpu_orbits.rules(flame, self._tables, self._structure)
         self._camera = self.grid.camera(flame)[()]
-        self._unseen = FUSE if self.iterations else SETTLE
+        self._unseen = FUSE if self.iterations and not anew else SETTLE
 
     def _total(self, which: int) -> int:
         return sum(int(pool.totals[which]) for pool in self._pools)
@@ -143,7 +144,7 @@ class HostHistogram(Histogram):
 
 
 def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
-    """`count` rows of float32: a point of the plane, its colour coordinate and its visibility."""
+    """`count` rows of float32: a point as the 3D camera sees it, its colour coordinate and its visibility."""
     if is_empty(flame):
         return np.zeros((count, 4), np.float32)
     structure = Structure.of([flame])
@@ -151,7 +152,7 @@ def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
     rules, _code = cpu_orbits.rules(flame, tables, structure)
     size = min(count // 64 + 256, _POOL)
     pool = cpu_orbits.new_pool(size, len(flame.xforms), np.random.SeedSequence(seed))
-    visibility = np.append(tables.records[:-1, 3], np.float32(0))
+    visibility = np.append(tables.records[: len(flame.xforms), 1], np.float32(0))
     for _ in range(SETTLE):
         cpu_orbits.step(pool, rules, False)
     found = []
@@ -160,7 +161,9 @@ def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
         used = np.concatenate([np.arange(start, end) for start, end in pool.counts[:2].T.tolist()])
         xforms = np.where(pool.marks[SHOWN, used] == HIDDEN, len(flame.xforms), pool.marks[SHOWN, used])
         found.append(np.column_stack([*pool.points[1][:DEPTH, used], visibility[xforms]]))
-    return np.concatenate(found)[:count]
+    points = np.concatenate(found)[:count]
+    points[points[:, 0] == np.float32(NOWHERE), 3] = 0
+    return points
 
 
 def warm_up() -> None:

@@ -12,23 +12,15 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from skiagraph.core.jit import inline, kernel, prefetch
+from skiagraph.flame.emitter.graph import INPUTS
+from skiagraph.flame.emitter.shapes import BAD
 from skiagraph.flame.emitter.to_llvm import LANES, compiled
 from skiagraph.flame.model import Flame
-from skiagraph.flame.rendering.tables import (
-    BAD,
-    FUSE,
-    HEAD,
-    LIFE,
-    TRIES,
-    Structure,
-    Tables,
-    final_of,
-    palette_index,
-)
+from skiagraph.flame.rendering.tables import FUSE, LIFE, TRIES, Structure, Tables, palette_index
 
 f32, u32, u64 = np.float32, np.uint32, np.uint64
 
-X, Y, COLOUR, DEPTH = range(4)  # rows of points
+X, Y, COLOUR, DEPTH, PAINT = range(len(INPUTS))  # rows of points
 STATE, NEXT, SHOWN = range(3)  # rows of marks
 HIDDEN = 0xFFFF  # in place of the xform, where a point is not to be plotted
 RANDOM, COUNTED, ESCAPED, ABANDONED = range(4)
@@ -43,20 +35,21 @@ class Rules(NamedTuple):
     choices: np.ndarray
     code: np.ndarray
     """The address of each record's machine code; 0 for no final xform."""
-    deep: bool
+    rows: int
+    """Of points, that are in use."""
     colour_map: tuple[float, float]
     """a and b, with which a c + b runs from 0 to 65,536 over the palette."""
 
 
 def rules(flame: Flame, tables: Tables, structure: Structure) -> tuple[Rules, list[object]]:
     """With the compiled code, which must be kept while they are used."""
-    shapes = [structure.shapes[int(place)] for place in tables.records[:-1, 0]]
-    if final := final_of(flame):
-        shapes.append(structure.final_shapes[int(tables.records[-1, 0])])
-    code = [compiled(shape) for shape in shapes]
+    *places, last = tables.records[: len(flame.xforms) + 1, 0].astype(int)
+    final = structure.final_shapes[last : last + 1]
+    code = [compiled(shape) for shape in (*(structure.shapes[place] for place in places), *final)]
     addresses = np.array([each.address for each in code] + [0] * (not final), np.intp)
-    a, b = (part * 65536 / flame.palette.size for part in palette_index(flame))
-    return Rules(tables.records, tables.choices, addresses, structure.deep, (a, b)), list(code)
+    a, b = (part * 65536 / tables.palette.shape[1] for part in palette_index(flame))
+    rows = 1 + INPUTS.index(("colour", *structure.carried)[-1])
+    return Rules(tables.records, tables.choices, addresses, rows, (a, b)), list(code)
 
 
 class Pool(NamedTuple):
@@ -71,7 +64,7 @@ class Pool(NamedTuple):
 
 def new_pool(size: int, xforms: int, seed: np.random.SeedSequence) -> Pool:
     random, room = np.random.default_rng(seed), (size // LANES + xforms + 1) * LANES
-    points, marks = np.zeros((2, 4, room), f32), np.zeros((3, room), u32)
+    points, marks = np.zeros((2, len(INPUTS), room), f32), np.zeros((3, room), u32)
     points[0, :DEPTH, :size] = random.uniform([[-1], [-1], [0]], 1, (3, size))
     marks[STATE, :size] = random.integers(1, LIFE, size, endpoint=True) * _STEP
     counts = np.zeros((3, xforms), u32)
@@ -80,16 +73,16 @@ def new_pool(size: int, xforms: int, seed: np.random.SeedSequence) -> Pool:
 
 
 @intrinsic
-def _transform(_: Any, code: Any, numbers: Any, x: Any, y: Any, depth: Any, count: Any, key: Any) -> Any:
-    """Call a shape's machine code. The first five are addresses."""
+def _transform(_: Any, code: Any, numbers: Any, points: Any, pitch: Any, count: Any, key: Any) -> Any:
+    """Call a shape's machine code. The first three are addresses."""
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         pointer, word = ir.FloatType().as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [pointer] * 4 + [word] * 2)
-        pointers = [builder.inttoptr(address, pointer) for address in arguments[1:5]]
-        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*pointers, *arguments[5:]])
+        kind = ir.FunctionType(ir.VoidType(), [pointer] * 2 + [word] * 3)
+        pointers = [builder.inttoptr(address, pointer) for address in arguments[1:3]]
+        builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), [*pointers, *arguments[3:]])
 
-    return numba.void(*[numba.intp] * 5, numba.uint32, numba.uint32), build
+    return numba.void(*[numba.intp] * 3, *[numba.uint32] * 3), build
 
 
 @inline
@@ -111,8 +104,8 @@ def _is_good(x: Any, y: Any) -> Any:
 @kernel
 def step(pool: Pool, rules: Rules, seen: bool) -> None:
     """Move every orbit once. Then `points[1]` and `marks[SHOWN]` say what to plot, within the runs."""
-    records, choices, code, deep, _ = rules
-    depths, new_depths = pool.points[0, DEPTH], pool.points[1, DEPTH]
+    records, choices, code, rows, _ = rules
+    points, moved = pool.points[0], pool.points[1]
     xs, ys, colours = pool.points[0, X], pool.points[0, Y], pool.points[0, COLOUR]
     new_xs, new_ys, new_colours = pool.points[1, X], pool.points[1, Y], pool.points[1, COLOUR]
     states, nexts, shown, new_states = pool.marks[STATE], pool.marks[NEXT], pool.marks[SHOWN], pool.spare
@@ -126,7 +119,7 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
                 for row in range(3):
                     random = _following(random)
                     pool.points[0, row, i] = _uniform(random) if row == COLOUR else 2 * _uniform(random) - 1
-                states[i], depths[i] = (LIFE + FUSE) * _STEP, 0
+                states[i], points[DEPTH, i], points[PAINT, i] = (LIFE + FUSE) * _STEP, 0, 0
             random = _following(random)
             dice = (random >> u64(32)) * xforms
             column = dice >> u64(32)
@@ -146,8 +139,8 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
             waiting[nexts[i]] = place + 1
             new_xs[place], new_ys[place], new_colours[place] = xs[i], ys[i], colours[i]
             new_states[place] = states[i]
-            if deep:
-                new_depths[place] = depths[i]
+            if rows > DEPTH:
+                moved[DEPTH, place], moved[PAINT, place] = points[DEPTH, i], points[PAINT, i]
 
     counted = 0
     for run in range(len(starts)):
@@ -156,15 +149,14 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
         if start == end:
             continue
         random = _following(random)
-        at_x, at_y = new_xs.ctypes.data + 4 * start, new_ys.ctypes.data + 4 * start
-        at_depth, numbers = new_depths.ctypes.data + 4 * start, records[run, HEAD:].ctypes.data
-        _transform(code[run], numbers, at_x, at_y, at_depth, end - start, random >> u64(32))
-        for i in range(u64(start), u64(end if deep else start)):
-            depths[i] = new_depths[i]
-        keep, pull, follows = records[run, 1], records[run, 2], u32((run + 1) * xaos)
-        label, ageing, all_good = u32(run if records[run, 3] > 0 else HIDDEN), u32(_STEP * seen), True
+        numbers, first = records[run].ctypes.data, moved.ctypes.data + 4 * start
+        _transform(code[run], numbers, first, len(xs), end - start, random >> u64(32))
+        for i in range(u64(start), u64(end if rows > DEPTH else start)):
+            points[DEPTH, i], points[PAINT, i] = moved[DEPTH, i], moved[PAINT, i]
+        follows, label = u32((run + 1) * xaos), u32(run if records[run, 1] > 0 else HIDDEN)
+        ageing, all_good = u32(_STEP * seen), True
         for i in range(u64(start), u64(end)):
-            xs[i], ys[i], colours[i] = new_xs[i], new_ys[i], new_colours[i] * keep + pull
+            xs[i], ys[i], colours[i] = new_xs[i], new_ys[i], new_colours[i]
             all_good &= _is_good(new_xs[i], new_ys[i])
         for i in range(u64(start), u64(end)):
             plotted = new_states[i] < u32((LIFE + 1) * _STEP)
@@ -176,7 +168,8 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
                 xs[i] = 2 * _uniform(_following(random)) - 1
                 random = _following(_following(random))
                 ys[i] = 2 * _uniform(random) - 1
-                depths[i] = new_depths[i] = 0
+                new_xs[i], new_ys[i] = xs[i], ys[i]
+                points[DEPTH, i] = moved[DEPTH, i] = points[PAINT, i] = moved[PAINT, i] = 0
                 tries = new_states[i] % _STEP // _TRY + 1
                 pool.totals[ESCAPED] += u64(seen and tries == 1)
                 if tries < TRIES:
@@ -185,29 +178,13 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
                 else:
                     pool.totals[ABANDONED] += u64(seen)
 
-    for i in range(room):
-        new_xs[i], new_ys[i], new_colours[i] = xs[i], ys[i], colours[i]
     if seen and code[-1]:
-        random = _following(random)
-        final = records[-1]
-        _transform(
-            code[-1],
-            final[HEAD:].ctypes.data,
-            new_xs.ctypes.data,
-            new_ys.ctypes.data,
-            new_depths.ctypes.data,
-            room,
-            random >> u64(32),
-        )
-        keep, pull, chance, all_good = final[1], final[2], final[3], True
+        random, numbers, all_good = _following(random), records[len(code) - 1].ctypes.data, True
+        _transform(code[-1], numbers, moved.ctypes.data, len(xs), room, random >> u64(32))
         for i in range(room):
-            new_colours[i] = colours[i] * keep + pull
             all_good &= _is_good(new_xs[i], new_ys[i])
-        for i in range(0 if all_good and chance >= 1 else room):
-            random = _following(random)
-            if _uniform(random) >= chance:
-                new_xs[i], new_ys[i], new_colours[i] = xs[i], ys[i], colours[i]
-            elif not _is_good(new_xs[i], new_ys[i]):
+        for i in range(0 if all_good else room):
+            if not _is_good(new_xs[i], new_ys[i]):
                 new_xs[i] = 2 * _uniform(_following(random)) - 1
                 random = _following(_following(random))
                 new_ys[i] = 2 * _uniform(random) - 1
@@ -273,7 +250,7 @@ def add_hits(
                 hit = hits[i]
                 cell, place = hit >> u64(32), (hit >> u64(16) & u64(0xFFFF)) * size + size // u64(2)
                 entry, between = place >> u64(16), f32(np.int32(place & u64(0xFFFF))) * f32(1 / 65536)
-                visibility = records[hit & u64(HIDDEN), 3]
+                visibility = records[hit & u64(HIDDEN), 1]
                 red = visibility * (palette[0, entry, 0] + between * palette[1, entry, 0])
                 green = visibility * (palette[0, entry, 1] + between * palette[1, entry, 1])
                 blue = visibility * (palette[0, entry, 2] + between * palette[1, entry, 2])

@@ -116,7 +116,7 @@ def spatial_filter(
 @kernel
 def expose(start: int, stop: int, light: np.ndarray, gamma: Any, exposed: np.ndarray) -> None:
     """To colour from 0 to 255, and alpha from 0 to 1. The two arrays may be one."""
-    background = gamma.background
+    background, curves = gamma.background, gamma.curves
     for y in range(start, stop):
         for x in range(light.shape[1]):
             alpha, gain = formulas.opacity(gamma, light[y, x, 3])
@@ -124,4 +124,11 @@ def expose(start: int, stop: int, light: np.ndarray, gamma: Any, exposed: np.nda
             for k in range(3):
                 plain: Any = max(light[y, x, k], f32(0))
                 exposed[y, x, k] = formulas.channel(gamma, plain, brightest, alpha, gain, background[k])
+            if gamma.saturation != 0:
+                colour = formulas.saturated(gamma, exposed[y, x, 0], exposed[y, x, 1], exposed[y, x, 2])
+                exposed[y, x, 0], exposed[y, x, 1], exposed[y, x, 2] = colour
+            for k in range(3 * gamma.curved):
+                entry = min(int(exposed[y, x, k]), 254)
+                low, high = f32(curves[256 * k + entry]), f32(curves[256 * k + entry + 1])
+                exposed[y, x, k] = (low + (exposed[y, x, k] - entry) * (high - low)) / 256
             exposed[y, x, 3] = alpha if gamma.transparent else 1

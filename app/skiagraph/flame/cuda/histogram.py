@@ -53,9 +53,10 @@ _PLOTTERS: dict[Method, Plotter] = {
 
 
 def programs() -> Iterable[Program]:
-    xforms = tuple(Xform(variations=(Variation(name=name),)) for name in kinds())
+    xforms = tuple(Xform(variations=(Variation(name=name),)) for name, kind in kinds().items() if kind.number)
     yield program(Structure.of([Flame(xforms=xforms, final=xforms[1])]), "Atomic")
     deep = Flame(xforms=xforms[-12:], program="fractorium", palette=Palette.of(np.ones((512, 3))))
+    deep = deep.replace(xforms=(*deep.xforms, Xform(variations=(Variation(name="bubble"),))), pitch=30)
     yield program(Structure.of([deep]), "Atomic")
     for plotter in ("Direct", "Listed", "Points"):
         yield program(Structure.of([Flame(xforms=xforms[:2])]), plotter)
@@ -109,8 +110,8 @@ class DeviceHistogram(Histogram):
             if self._method == "direct":
                 self._buffers.get("sums", (grid.cells, 4), np.uint32).zero()
 
-    def aim(self, flame: Flame) -> None:
-        self._orbits.aim(flame, self.grid.camera(flame))
+    def aim(self, flame: Flame, *, anew: bool = False) -> None:
+        self._orbits.aim(flame, self.grid.camera(flame), anew)
 
     def advance(self, iterations: float) -> None:
         steps = max(1, round(iterations / COUNTED / self._orbits.count))

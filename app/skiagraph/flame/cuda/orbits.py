@@ -11,6 +11,8 @@ from skiagraph.core.timing import Work
 from skiagraph.device import Buffers, Kernel, Program, blocks, kernel
 from skiagraph.flame.cuda.structs import CELLS, OUTPUT, TABLES, TALLY
 from skiagraph.flame.emitter import to_cuda
+from skiagraph.flame.emitter.graph import bodies
+from skiagraph.flame.emitter.shapes import BAD, Shape
 from skiagraph.flame.model import Flame
 from skiagraph.flame.rendering import tables
 from skiagraph.flame.rendering.histogram import CAMERA
@@ -20,7 +22,8 @@ KERNELS = Path(__file__).parent / "kernels"
 THREADS = 512
 SLOT_BITS = 10
 _MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
-_USUAL_VARIATIONS = 64  # that a warp runs in one step
+_USUAL_COST = 2048  # operations that a warp does in one step
+_USUAL_TURNS = 32  # of a loop
 _RARE_TURNS = 12
 _FEWEST_STEPS = 1024  # for an orbit of a small job: where one xform all but rules, fewer show how it began
 
@@ -30,9 +33,10 @@ Plotter = Literal["Atomic", "Direct", "Listed", "Points"]
 @lru_cache(maxsize=256)
 def program(structure: Structure, plotter: Plotter) -> Program:
     defines: dict[str, int | str] = {name: getattr(tables, name) for name in ("FUSE", "LIFE", "TRIES")}
-    defines |= {"BAD": f"{tables.BAD:e}f", "THREADS": THREADS, "SLOT_BITS": SLOT_BITS}
+    defines |= {"BAD": f"{BAD:e}f", "THREADS": THREADS, "SLOT_BITS": SLOT_BITS}
     defines |= {"PLOTTER": "Listed" if plotter == "Points" else plotter, "POINTS": plotter == "Points"}
-    defines |= {"DEEP": structure.deep, "LONG_PALETTE": structure.long_palette}
+    defines |= {"DEEP": "depth" in structure.carried, "PAINTED": "paint" in structure.carried}
+    defines |= {"LONG_PALETTE": structure.long_palette}
     generated = {"xforms.cuh": to_cuda.source(structure.shapes, structure.final_shapes)}
     structs = TALLY, CELLS, OUTPUT, TABLES, CAMERA
     return Program(KERNELS / "iterate.cu", defines, structs=structs, generated=generated, fast_math=True)
@@ -40,6 +44,11 @@ def program(structure: Structure, plotter: Plotter) -> Program:
 
 def iterator(structure: Structure, plotter: Plotter) -> Kernel:
     return kernel(program(structure, plotter), "iterate")
+
+
+@lru_cache(maxsize=4096)
+def _cost(shape: Shape) -> int:
+    return sum(len(steps) * (_USUAL_TURNS if loop else 1) for loop, steps in bodies(shape.code).items())
 
 
 class Orbits:
@@ -59,11 +68,11 @@ class Orbits:
         self.count = self._blocks * THREADS
         self.unit = 255 / max(1, *(tables.visibility(flame, x) for flame in flames for x in flame.xforms))
         """What a fully visible hit adds to alpha. No hit may add more than a byte."""
-        self._states = buffers.get("orbits", 5 * self.count, np.uint32)  # a float4 each, then the depths
+        self._states = buffers.get("orbits", 6 * self.count, np.uint32)  # a float4 each, then a float2
         self._seed = np.random.SeedSequence(seed).generate_state(1)[0]
         self._clock = 0
 
-    def aim(self, flame: Flame, camera: np.ndarray) -> None:
+    def aim(self, flame: Flame, camera: np.ndarray, anew: bool = False) -> None:
         made = Tables.of(flame, self._structure)
         colours = made.palette[0]
         parts = [part.view(np.uint32).ravel() for part in (colours, made.records, made.choices)]
@@ -78,9 +87,11 @@ class Orbits:
         self._tables = np.array((records, choices, palette, *sizes, *shading), TABLES)
         self._camera = camera
         # With xaos a warp's lanes take different xforms, one after another.
-        costs = sorted(len(xform.variations) for xform in flame.xforms)[-32 if xaos else -1 :]
-        self.most_steps = blocks(_MOST_STEPS, 1 + sum(costs) // _USUAL_VARIATIONS)
-        self._unseen = tables.FUSE if self._clock else self._settling(flame)
+        shapes = [self._structure.shapes[int(place)] for place in made.records[: len(flame.xforms), 0]]
+        costs = sorted(map(_cost, shapes))[-32 if xaos else -1 :]
+        costs.append(max(map(_cost, self._structure.final_shapes), default=0))
+        self.most_steps = blocks(_MOST_STEPS, 1 + sum(costs) // _USUAL_COST)
+        self._unseen = tables.FUSE if self._clock and not anew else self._settling(flame)
 
     def _settling(self, flame: Flame) -> int:
         """Where one xform all but rules, an orbit forgets its start only when the others have had turns."""

@@ -51,19 +51,16 @@ def with_final(flame: Flame, active: bool) -> Flame:
 
 def panned(flame: Flame, shift: complex) -> Flame:
     """With the picture moved by a step in the plane."""
-    center = complex(*flame.center) - shift
-    return flame.replace(center=(center.real, center.imag))
+    return flame.centred_on(flame.middle - shift)
 
 
 def magnified(flame: Flame, factor: float, about: complex) -> Flame:
     """The point `about` stays where it is in the picture. Unlike `zoom`, this costs no more iterations."""
     scale = min(max(flame.scale * factor, _SCALES[0]), _SCALES[1])
-    center = about + (complex(*flame.center) - about) * flame.scale / scale
-    return flame.replace(scale=scale, center=(center.real, center.imag))
+    return flame.replace(scale=scale).centred_on(about + (flame.middle - about) * flame.scale / scale)
 
 
 def swung(flame: Flame, start: complex, end: complex) -> Flame:
     """Turned about the picture's middle, so that the point `start` comes to lie towards `end`."""
-    center = complex(*flame.center)
-    degrees = math.degrees(cmath.phase(end - center) - cmath.phase(start - center))
-    return flame.replace(rotate=math.remainder(flame.rotate + degrees, 360))
+    degrees = math.degrees(cmath.phase(end - flame.middle) - cmath.phase(start - flame.middle))
+    return flame.replace(rotate=math.remainder(flame.rotate + degrees, 360)).centred_on(flame.middle)

@@ -30,8 +30,7 @@ def framed(flame: Flame) -> Flame:
     units_per_pixel = 1.2 * float(np.max((high - low) / flame.size))
     if units_per_pixel < 1e-9:
         return flame
-    center = complex(*(low + high) / 2) / turn
-    return flame.replace(center=(center.real, center.imag), scale=1 / units_per_pixel, zoom=0)
+    return flame.replace(scale=1 / units_per_pixel, zoom=0).centred_on(complex(*(low + high) / 2) / turn)
 
 
 class Glimpse:

@@ -1,8 +1,9 @@
-"""An xform, split into code that depends only on which variations it has, and numbers that the code reads.
+"""Xforms, split into code that depends only on which variations they have, and numbers that the code reads.
 
 Whatever does not depend on the point is worked out here on the host, in float64.
 """
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -10,23 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skiagraph.flame.emitter import functions
-from skiagraph.flame.emitter.functions import Complex
-from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Step, apply
-from skiagraph.flame.emitter.tracer import COEFFICIENTS, Test, trace
-from skiagraph.flame.model import Program, Variation, Xform
-from skiagraph.flame.variations import Kind, placed
-from skiagraph.flame.variations.fractorium import SCALES_DEPTH
+from skiagraph.flame.emitter.functions import Complex, if_less, magnitude
+from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Real, Step, apply
+from skiagraph.flame.emitter.tracer import trace
+from skiagraph.flame.emitter.values import Test
+from skiagraph.flame.emitter.xforms import Dialect, Orbit, Outline, chosen, outline, through
+from skiagraph.flame.model import Xform
 
+HEAD = 2  # numbers in a record before those of its shape
+BAD = 1e10  # a point beyond this starts again
+NOWHERE = 9e9  # where a point is put that is not to be plotted
 _LEAST_SIZE, _LEAST_PART = 2.0**-56, 2.0**-100
+_DEEPEST = 1e18  # its square is a float32
 
-
-class Dialect(NamedTuple):
-    """What besides its variations decides an xform's code."""
-
-    program: Program
-    preserve_z: bool
-    deep: bool
-    """Whether points have a third coordinate."""
+Lens = tuple[Callable[..., Any], Mapping[str, float]]
+"""A function like a variation's, which points pass on their way to the picture, and its parameters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,30 +33,26 @@ class Shape:
     key: str
     """To sort by."""
     code: dict[int, Step]
-    """What is done to each point, in order. A "number" step's value is its place in `numbers`."""
-    results: tuple[int, ...]
-    """x, y and perhaps the depth."""
+    """What is done to each point, in order. A "number" step's value is its place in the xform's record."""
+    results: dict[str, int]
+    """By their names in `INPUTS`."""
     preparation: dict[int, Step]
     """What the host does first."""
     numbers: tuple[int, ...]
     """The steps of the preparation that the code reads."""
+    raises: bool
+    """Whether a point may leave it with a depth."""
+    hides: bool
+    tints: bool
+    reads_depth: bool
+    """Whether the depth that a point comes with changes anything but its depth."""
 
 
-def _affine(matrix: list[Any], point: Complex) -> Complex:
-    xx, xy, yx, yy, ox, oy = matrix
-    return Complex(xx * point.real + (yx * point.imag + ox), xy * point.real + (yy * point.imag + oy))
-
-
-def _careful_affine(matrix: list[Any], point: Complex) -> Complex:
-    """Rounded to odd: a result that is not exact gets a last bit of 1.
-
-    A gasket's points come closer to its edges than float32 can tell. Rounded to nearest they would land on
-    the edge itself, and where that is also a cell's edge, show as a haze on the wrong side of it.
-    """
-    near = _affine(matrix, point)
-    rest = _affine([*matrix[:4], matrix[4] - near.real, matrix[5] - near.imag], point)
-    pairs = (near.real, rest.real), (near.imag, rest.imag)
-    return Complex(*(apply("to_odd", value, value * error) for value, error in pairs))
+class Split(NamedTuple):
+    shape: Shape
+    numbers: np.ndarray
+    tables: dict[int, np.ndarray]
+    """By the place among the numbers that is to hold how far after the record's start the table begins."""
 
 
 def _kept_from_zero(point: Complex) -> Complex:
@@ -66,89 +61,112 @@ def _kept_from_zero(point: Complex) -> Complex:
     At 0 a point loses its direction, or a coordinate its sign, and an orbit that lives on them would stick.
     The lift keeps both, and leaves a square that float32 can hold.
     """
-    size = functions.magnitude(point.real) + functions.magnitude(point.imag)
-    lift = functions.if_less(size, _LEAST_SIZE, apply("divide", _LEAST_SIZE, size + 2.0**-126), 1.0)
+    size = magnitude(point.real) + magnitude(point.imag)
+    lift = if_less(size, _LEAST_SIZE, apply("divide", _LEAST_SIZE, size + 2.0**-126), 1.0)
     parts = (lift * point.real, lift * point.imag)
-    return Complex(*(functions.if_less(functions.magnitude(v), _LEAST_PART, 2.0**16 * v, v) for v in parts))
+    return Complex(*(if_less(magnitude(v), _LEAST_PART, 2.0**16 * v, v) for v in parts))
 
 
-def _handed_on(kind: Kind, dialect: Dialect, weight: Any, depth: Any) -> Any:
-    """What a variation of the plane contributes in depth."""
-    if dialect.program == "fractorium":
-        scales = kind.name.removeprefix(f"{kind.stage}_") in SCALES_DEPTH
-    else:
-        scales = dialect.preserve_z and not kind.name.startswith(("pre_", "post_"))
-    return weight * depth if scales else 0.0 if kind.stage == "sum" or kind.adds else depth
-
-
-def _trace_xform(graph: Graph, kinds: list[Kind], dialect: Dialect) -> tuple[Complex, Any]:
-    def number(*key: Any) -> Any:
-        return graph.leaf("number", key)
-
-    coefs = [number("coefs", i) for i in range(6)]
-    point = _careful_affine(coefs, Complex(graph.leaf("x"), graph.leaf("y")))
-    depth = graph.leaf("depth") if dialect.deep else 0.0
-    only_pre = (
-        dialect.program != "jwildfire"
-        and all(kind.stage != "sum" for kind in kinds)
-        and any(kind.stage == "pre" and kind.number is None for kind in kinds)
+def _arriving(graph: Graph, dialect: Dialect) -> Orbit:
+    depth, paint = (graph.leaf(name) if name in dialect.carried else 0.0 for name in ("depth", "paint"))
+    z = Complex(graph.leaf("x"), graph.leaf("y"))
+    return Orbit(
+        z, graph.leaf("colour"), depth, if_less(paint, 0.0, 1.0, 0.0), if_less(paint, 0.0, 0.0, paint)
     )
-    for stage in ("pre", "sum", "post", "plot"):
-        if stage == "plot":
-            point = _affine([number("post", i) for i in range(6)], point)
-        start = point, depth
-        if stage == "sum" and not only_pre:
-            point, depth = Complex(), 0.0
-        # `flatten` acts on what the others have added up to.
-        for place, kind in sorted(enumerate(kinds), key=lambda pair: pair[1].name.endswith("flatten")):
-            if kind.stage == stage:
-                weight = number(place, None)
-                source, below = start if stage == "sum" else (point, depth)
-                given = {"w": weight, "depth": below, **dict(zip(COEFFICIENTS, coefs, strict=True))}
-                result, height = trace(graph, kind.function, source, given, partial(number, place))
-                if height is None:
-                    height = _handed_on(kind, dialect, weight, below)
-                if stage == "sum" or kind.adds:
-                    result, height = functions.add(point, result), depth + height
-                # A variation of weight 0 stays in the code, so that dragging through 0 compiles nothing.
-                point = Test.of(weight).choose(result, point)
-                if dialect.deep:
-                    depth = Test.of(weight).choose(0.0 if kind.name == "flatten" else height, depth)
-    return _kept_from_zero(point), depth
+
+
+def _number(graph: Graph, owner: int, *key: Any) -> Real:
+    return graph.leaf("number", (owner, *key))
 
 
 @lru_cache(maxsize=4096)
-def _shape(used: tuple[tuple[str, int | None], ...], dialect: Dialect) -> Shape:
+def _ordinary(xform: Outline, dialect: Dialect) -> Shape:
     graph = Graph()
-    kinds = [kind for each in used if (kind := placed(*each, dialect.program))]
-    point, depth = _trace_xform(graph, kinds, dialect)
-    results = tuple(map(graph.index, [point.real, point.imag, *[depth] * dialect.deep]))
-    steps = graph.needed(results, stop=lambda index: not graph.varies[index])
-    numbers = [i for i in steps if not graph.varies[i] and graph.steps[i].operation != "literal"]
-    code = {i: Step("number", (), numbers.index(i)) if i in numbers else graph.steps[i] for i in steps}
-    preparation = {i: graph.steps[i] for i in graph.needed(numbers)}
-    return Shape(repr((used, dialect)), code, results, preparation, tuple(numbers))
+    orbit = through(graph, xform, dialect, _arriving(graph, dialect), partial(_number, graph, 0))
+    z, depth = _kept_from_zero(orbit.z), orbit.depth
+    results = {"x": z.real, "y": z.imag, "colour": orbit.colour}
+    extras = {
+        "depth": if_less(depth, _DEEPEST, if_less(-_DEEPEST, depth, depth, -_DEEPEST), _DEEPEST),
+        "paint": Test.of(orbit.hidden).choose(-1.0, orbit.tint),
+    }
+    return _shape(graph, (xform, dialect), results | {name: extras[name] for name in dialect.carried}, orbit)
 
 
-def _drawn(xform: Xform, program: Program) -> list[tuple[Kind, Variation]]:
-    """The order of a sum does not matter, so one order serves all."""
-    known = [(kind, used) for used in xform.variations if (kind := placed(used.name, used.priority, program))]
-    return sorted(known, key=lambda pair: pair[0].name if pair[0].stage == "sum" else "")
+@lru_cache(maxsize=256)
+def _final(xforms: tuple[Outline, ...], lenses: tuple[Callable[..., Any], ...], dialect: Dialect) -> Shape:
+    graph = Graph()
+    orbit = start = _arriving(graph, dialect)
+    own = partial(_number, graph, len(xforms) + len(lenses), "own")
+    for place, xform in enumerate(xforms):
+        orbit = through(graph, xform, dialect, orbit, partial(_number, graph, place))
+    if xforms and dialect.program != "jwildfire":
+        orbit = chosen(Test(partial(if_less, graph.random(), own("chance"))), orbit, start)
+    shown = Test.of(orbit.hidden).opposite()
+    for place, lens in enumerate(lenses, len(xforms)):
+        seen = trace(graph, lens, orbit._asdict(), partial(_number, graph, place, "own"))
+        orbit = orbit._replace(z=seen.z)
+        shown = shown.both(Test.of(seen.hidden or 0.0).opposite())
+    if dialect.program != "flam3":  # which plots a random point in place of a bad one
+        shown = shown.both(Test(partial(if_less, magnitude(orbit.z.real) + magnitude(orbit.z.imag), BAD)))
+    z, colour = shown.choose(orbit.z, Complex(NOWHERE, NOWHERE)), orbit.colour
+    if isinstance(orbit.tint, Real):
+        in_cube = orbit.tint * own("per_tint") + own("first_tint")
+        colour = Test.of(orbit.tint).choose(in_cube, functions.FUNCTIONS[min](colour, own("last_colour")))
+    return _shape(graph, (xforms, lenses, dialect), {"x": z.real, "y": z.imag, "colour": colour}, orbit)
 
 
-@lru_cache(maxsize=4096)
-def split(xform: Xform, dialect: Dialect) -> tuple[Shape, np.ndarray]:
-    """An xform's shape, and the numbers for its code."""
-    drawn = _drawn(xform, dialect.program)
-    shape = _shape(tuple((kind.name, used.priority) for kind, used in drawn), dialect)
-    given: dict[Any, Any] = {"coefs": xform.coefs, "post": xform.post}
-    for place, (kind, used) in enumerate(drawn):
-        given[place] = {None: used.weight, **kind.defaults, **dict(used.parameters)}
+def _shape(graph: Graph, key: object, values: dict[str, Any], orbit: Orbit) -> Shape:
+    results = {name: graph.index(value) for name, value in values.items()}
+    code = graph.code(results.values(), stop=lambda index: not graph.varies[index])
+    numbers = tuple(i for i, step in code.items() if not graph.varies[i] and step.operation != "literal")
+    code |= {index: Step("number", (), HEAD + place) for place, index in enumerate(numbers)}
+    flat = graph.code(index for name, index in results.items() if name != "depth")
+    return Shape(
+        *(repr(key), code, results, graph.code(numbers), numbers),
+        *(isinstance(part, Real) or part != 0 for part in (orbit.depth, orbit.hidden, orbit.tint)),
+        reads_depth=any(step.operation == "depth" for step in flat.values()),
+    )
+
+
+@lru_cache(maxsize=256)
+def _table(make: Callable[..., Any], *arguments: float) -> np.ndarray:
+    table = np.array(make(*arguments), float).ravel()
+    return table if len(table) else np.zeros(1)
+
+
+def _prepared(shape: Shape, given: Sequence[Mapping[Any, Any]]) -> Split:
     values: dict[int, Any] = {}
     with np.errstate(all="ignore"):
         for index, (operation, operands, value) in shape.preparation.items():
-            if operands:
-                values[index] = OPERATIONS[operation](*[values[i] for i in operands])
+            arguments = [values[i] for i in operands]
+            if operation == "table":
+                values[index] = _table(value, *map(float, arguments))
+            elif operands:
+                values[index] = OPERATIONS[operation](*arguments)
             else:
-                values[index] = np.float64(value if operation == "literal" else given[value[0]][value[1]])
-        return shape, np.array([values[index] for index in shape.numbers], np.float32)
+                values[index] = np.float64(
+                    value if operation == "literal" else given[value[0]][value[1]][value[2]]
+                )
+        found = [values[index] for index in shape.numbers]
+        tables = {place: value for place, value in enumerate(found) if np.ndim(value)}
+        return Split(shape, np.array([0 if np.ndim(value) else value for value in found], np.float32), tables)
+
+
+@lru_cache(maxsize=4096)
+def split(xform: Xform, dialect: Dialect) -> Split:
+    """An ordinary xform."""
+    own, numbers = outline(xform, dialect.program)
+    return _prepared(_ordinary(own, dialect), [numbers])
+
+
+def split_final(
+    xforms: Sequence[Xform], lenses: Sequence[Lens], dialect: Dialect, cube: Mapping[str, float]
+) -> Split:
+    """All that happens between an orbit and the plane of the picture.
+
+    A tint t becomes the colour t `per_tint` + `first_tint`, and then no other is above `last_colour`.
+    """
+    outlines = [outline(xform, dialect.program) for xform in xforms]
+    shape = _final(tuple(own for own, _ in outlines), tuple(lens for lens, _ in lenses), dialect)
+    own = [*(numbers for _, numbers in lenses), {"chance": xforms[0].opacity if xforms else 1, **cube}]
+    return _prepared(shape, [*(numbers for _, numbers in outlines), *({"own": each} for each in own)])

@@ -1,18 +1,20 @@
 """Shapes as CUDA C. No text from a flame's file gets into it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from skiagraph.flame.emitter.graph import Step
+from skiagraph.flame.emitter.graph import MOST_TURNS, Step, bodies
 from skiagraph.flame.emitter.series import ARCTANGENT
-from skiagraph.flame.emitter.shapes import Shape
+from skiagraph.flame.emitter.shapes import HEAD, Shape
 
 _EXPRESSIONS = {
     "x": "point.x",
     "y": "point.y",
+    "colour": "colour",
     "depth": "depth",
+    "paint": "paint",
     "random": "random.uniform()",
     "add": "{} + {}",
     "subtract": "{} - {}",
@@ -33,12 +35,26 @@ _EXPRESSIONS = {
     "if_less": "{} < {} ? {} : {}",
     "if_at_most": "{} <= {} ? {} : {}",
     "if_equal": "{} == {} ? {} : {}",
+    "lookup": "__ldg((const float*)record + (__float_as_int({}) + (int){}))",
+    "after": "{1}",
+    "to_word": "(unsigned)(int)fminf(fmaxf({}, -2147483648.0f), 2147483520.0f)",
+    "from_word": "(float)(int){}",
+    "word_add": "{} + {}",
+    "word_subtract": "{} - {}",
+    "word_multiply": "{} * {}",
+    "and": "{} & {}",
+    "or": "{} | {}",
+    "xor": "{} ^ {}",
+    "shift_left": "{} << ({} & 31)",
+    "shift_right": "(unsigned)((int){} >> ({} & 31))",
 }
 
 
 def _expression(step: Step) -> str:
     if step.operation == "number":
         return f"n{step.value // 4}.{'xyzw'[step.value % 4]}"
+    if step.operation == "word":
+        return f"{step.value % 2**32}u"
     if step.operation == "literal":
         with np.errstate(over="ignore"):
             value = np.float32(step.value)
@@ -46,17 +62,37 @@ def _expression(step: Step) -> str:
     return _EXPRESSIONS[step.operation].format(*(f"v{index}" for index in step.operands))
 
 
+def _statements(code: dict[int, Step], steps: dict[int, list[int]], loop: int = 0) -> Iterator[str]:
+    for index in steps.get(loop, ()):
+        if code[index].operation != "loop":
+            yield f"const auto v{index} = {_expression(code[index])};"
+            continue
+        enter, again, *rest = code[index].operands
+        leaves, firsts, nexts = rest[::3], rest[1::3], rest[2::3]
+        yield from (f"float v{leaf} = v{first};" for leaf, first in zip(leaves, firsts, strict=True))
+        yield f"for (bool going = v{enter}; going && turns++ < {MOST_TURNS};) {{"
+        yield from _statements(code, steps, code[index].value[1])
+        yield f"going = v{again};"
+        yield from (f"const float next{leaf} = v{value};" for leaf, value in zip(leaves, nexts, strict=True))
+        yield from (f"v{leaf} = next{leaf};" for leaf in leaves)
+        yield "}"
+
+
 def _function(name: str, shapes: Sequence[Shape]) -> list[str]:
-    arguments = "int shape, const float4* numbers, float2 point, float& depth, Random& random"
-    lines = [f"__device__ inline float2 {name}({arguments}) {{", "switch (shape) {"]
+    lines = [
+        f"__device__ inline void {name}(const float4* record, float4 n0, float2& point, float& colour,",
+        "float& depth, float& paint, Random& random) {",
+        "[[maybe_unused]] int turns = 0;",
+        "switch ((int)n0.x) {",
+    ]
     for place, shape in enumerate(shapes):
         lines.append(f"case {place}: {{" if place else "default: {")
-        loads = math.ceil(len(shape.numbers) / 4)
-        lines += [f"const float4 n{i} = __ldg(numbers + {i});" for i in range(loads)]
-        lines += [f"const float v{index} = {_expression(step)};" for index, step in shape.code.items()]
-        lines += [f"depth = v{result};" for result in shape.results[2:]]
-        lines.append("return make_float2(v{}, v{}); }}".format(*shape.results))
-    return [*lines, "}", *([] if shapes else ["return point;"]), "}"]
+        loads = math.ceil((HEAD + len(shape.numbers)) / 4)
+        lines += [f"const float4 n{i} = __ldg(record + {i});" for i in range(1, loads)]
+        lines += _statements(shape.code, bodies(shape.code))
+        lines += [f"{_EXPRESSIONS[name]} = v{result};" for name, result in shape.results.items()]
+        lines.append("return; }")
+    return [*lines, "}}"]
 
 
 def source(shapes: Sequence[Shape], final_shapes: Sequence[Shape]) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from skiagraph import __version__
-from skiagraph.flame.formats import colours
+from skiagraph.flame.formats import colours, settings
 from skiagraph.flame.formats.flames import (
     BALANCES,
     FURTHER_FINAL,
@@ -20,7 +20,7 @@ from skiagraph.flame.formats.flames import (
 from skiagraph.flame.formats.markup import NOT_XML, find_flames
 from skiagraph.flame.formats.numbers import spell
 from skiagraph.flame.formats.xforms import our_name, read_xform, write_motion, xform_attributes
-from skiagraph.flame.model import Flame, OriginalXml, Program, Xform
+from skiagraph.flame.model import Flame, Layer, OriginalXml, Program, Xform
 from skiagraph.flame.rendering.undrawn import plain_background
 
 # Other programs tell by the version whose rules a flame follows.
@@ -34,6 +34,8 @@ _VERSIONS: dict[Program, str] = {
 _TOGETHER = (
     ("symmetry", "color_speed", "animate", "color_type"),
     ("opacity", "plotmode"),
+    ("curves", *settings.CURVES),
+    ("preserve_z", "new_linear"),
     ("rotate", "angle"),
     ("scale", "cam_zoom"),
     ("estimator_radius", "enable_de"),
@@ -73,6 +75,16 @@ def without_file_names(flame: Flame) -> Flame:
     return read_flame(element, OriginalXml(text=_text(element)))[0]
 
 
+def read_again(flame: Flame) -> Flame:
+    """What its fields say when they are read as a file. The order of its source's attributes is kept."""
+    again = _read(_afresh(flame))
+    for found in find_flames(flame.source.text):
+        with suppress(ValueError):
+            if _in_order(original := _read(found.element)) == _in_order(again):
+                return original
+    return again
+
+
 def _read(element: Element) -> Flame:
     return read_flame(element, OriginalXml())[0]
 
@@ -89,27 +101,34 @@ def _in_order(flame: Flame) -> Flame:
         variations = [used.replace(parameters=sorted(used.parameters)) for used in xform.variations]
         return xform.replace(variations=variations, extras=sorted(xform.extras))
 
-    finals = {slot: ordered(x) for slot in ("final", "idle_final") if (x := getattr(flame, slot))}
-    return flame.replace(**finals, xforms=[*map(ordered, flame.xforms)], extras=sorted(flame.extras))
+    def layer(own: Layer) -> Layer:
+        finals = {slot: ordered(x) for slot in ("final", "idle_final") if (x := getattr(own, slot))}
+        lists = {name: [*map(ordered, getattr(own, name))] for name in ("xforms", "further_finals")}
+        return own.replace(**finals, **lists)
+
+    return flame.replace(
+        **dict(layer(flame.layer)), layers=[*map(layer, flame.layers)], extras=sorted(flame.extras)
+    )
 
 
 def _afresh(flame: Flame) -> Element:
-    jwildfire = flame.program == "jwildfire"
-    layered = jwildfire and (flame.layer_weight != 1 or any(c.startswith("<layer") for c in flame.children))
+    hidden = any(child.startswith("<layer") for child in flame.children)
+    layered = flame.layers or (
+        flame.program == "jwildfire" and (flame.layer_weight != 1 or flame.layer_extras or hidden)
+    )
     element = Element("jwf-flame" if layered else "flame", _attributes(flame))
-    body = SubElement(element, "layer", _layer_attributes(flame)) if layered else element
-    body.extend(_xform(Element("xform"), None, xform, flame) for xform in flame.xforms)
-    # flam3 would draw Apophysis's <finalxform enabled="0">, but passes over a tag that it does not know.
-    for tag, final in (("finalxform", flame.final), ("idle_finalxform", flame.idle_final)):
-        if final:
-            body.append(_xform(Element(tag), None, final, flame))
-    colours.write_palette(body, flame.palette)
+    for layer in flame.each_layer:
+        body = SubElement(element, "layer", _layer_attributes(layer)) if layered else element
+        # flam3 would draw Apophysis's <finalxform enabled="0">, but passes over a tag that it does not know.
+        further = "finalxform" if flame.program == "jwildfire" and layer.final else FURTHER_FINAL
+        for tag, xforms in (
+            *(("xform", layer.xforms), ("finalxform", [layer.final])),
+            *((further, layer.further_finals), ("idle_finalxform", [layer.idle_final])),
+        ):
+            body.extend(_xform(Element(tag), None, xform, layer) for xform in xforms if xform)
+        colours.write_palette(body, layer.palette)
     for found in find_flames(f"<flame>{''.join(flame.children)}</flame>"):
-        for child in found.element:
-            if child.tag == FURTHER_FINAL and jwildfire and flame.final:
-                child.tag = "finalxform"
-            if flame.palette.stand_in or child.tag not in colours.TAGS:
-                (body if child.tag == "finalxform" else element).append(child)
+        element.extend(c for c in found.element if flame.palette.stand_in or c.tag not in colours.TAGS)
     return element
 
 
@@ -120,6 +139,7 @@ def _attributes(flame: Flame) -> dict[str, str]:
     for name, spec in SETTINGS.items():
         value = getattr(flame, name)
         attributes[name] = value if spec.kind == "choice" else spell(*value if spec.item_types else [value])
+    attributes |= settings.settings_attributes(flame)
     if flame.program == "apophysis":
         attributes["enable_de"] = spell(flame.estimator_radius > 0)
     if flame.program == "jwildfire":
@@ -135,7 +155,8 @@ def _attributes(flame: Flame) -> dict[str, str]:
 
 
 def _layer_attributes(flame: Flame) -> dict[str, str]:
-    return {"weight": spell(flame.layer_weight), "smooth_gradient": spell(flame.palette_mode == "linear")}
+    own = {"weight": spell(flame.layer_weight), "smooth_gradient": spell(flame.palette_mode == "linear")}
+    return own | dict(flame.layer_extras)
 
 
 def _edit(element: Element, old: Flame, new: Flame) -> None:

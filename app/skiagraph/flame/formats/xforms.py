@@ -17,19 +17,23 @@ MAX_VARIATIONS = 512  # on one xform; old files list every one that their progra
 
 _REPEAT = re.compile(r"#\d+#")  # JWildfire's mark on a variation that an xform has already
 _PRIORITY = "fx_priority"
+_TILTS = ("yzCoefs", "zxCoefs", "yzPost", "zxPost")
 
 
 def read_xform(element: Element, position: int, program: Program) -> Xform:
     values: dict[str, Any] = {"color": position % 2}
     others: dict[str, str] = {}
+    tilts: dict[str, tuple[float, ...]] = {name.lower(): IDENTITY for name in _TILTS}
     for spelling, text in _attributes(element):
         name = spelling.lower()
-        if name in ("weight", "color_speed", "opacity"):
+        if name in ("weight", "color_speed", "opacity", "var_color"):
             values[name] = number(name, text)
         elif name == "color":
             values[name] = (*numbers(name, text), 0.0)[0]
         elif name in ("coefs", "post"):
             values[name] = numbers(name, text, 6)
+        elif name in tilts:
+            tilts[name] = numbers(name, text, 6)
         elif name == "chaos":
             values[name] = numbers(name, text)[:MAX_XFORMS]
         elif name == "animate":
@@ -48,11 +52,13 @@ def read_xform(element: Element, position: int, program: Program) -> Xform:
     if program == "jwildfire" and others.get("color_type", "UNSET") in ("UNSET", "NONE", "DIFFUSION"):
         colouring = others.pop("color_type", "UNSET")
         if colouring == "NONE" or (colouring == "UNSET" and element.tag != "xform"):
-            values["color_speed"] = 0.0
+            values |= {"color_speed": 0.0, "var_color": 0.0}
     motion = tuple(_read_motion(child, program) for child in element.iterfind("motion"))
     moving = {name for item in motion for name, _ in item.amplitudes}
     variations, extras = _variations(others, moving, program)
-    return Xform.create(**values, variations=variations, motion=motion, extras=extras)
+    return Xform.create(
+        **values, tilts=[*tilts.values()], variations=variations, motion=motion, extras=extras
+    )
 
 
 def _attributes(element: Element) -> list[tuple[str, str]]:
@@ -165,17 +171,26 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
     attributes |= {"color": spell(xform.color), "symmetry": spell(1 - 2 * xform.color_speed)}
     attributes |= {name: spell(getattr(xform, name)) for name in ("color_speed", "animate", "opacity")}
     if flame.program == "jwildfire":
-        attributes["color_type"] = dict(xform.extras).get("color_type", "DIFFUSION")
+        attributes["color_type"] = dict(xform.extras).get(
+            "color_type", "DIFFUSION" if xform.color_speed or xform.var_color else "NONE"
+        )
+    elif xform.var_color != 1:
+        attributes["var_color"] = spell(xform.var_color)
     seen: Counter[str] = Counter()
     for used in xform.variations:
         name = f"{used.name}#{seen[used.name]}#" if seen[used.name] else used.name
         seen[used.name] += 1
         attributes[name] = spell(used.weight)
         own = [*used.parameters, *([] if used.priority is None else [(_PRIORITY, used.priority)])]
-        attributes |= {f"{name}_{parameter}": spell(value) for parameter, value in own}
+        kind = find(used.name, flame.program)
+        theirs = kind.in_fractorium if kind and flame.program == "fractorium" else {}
+        attributes |= {f"{name}_{theirs.get(short, short)}": spell(value) for short, value in own}
     attributes["coefs"] = spell(*xform.coefs)
     if xform.post != IDENTITY:
         attributes["post"] = spell(*xform.post)
+    attributes |= {
+        name: spell(*tilt) for name, tilt in zip(_TILTS, xform.tilts, strict=True) if tilt != IDENTITY
+    }
     if xform.chaos and ordinary:
         attributes["chaos"] = spell(*xform.chaos[: len(flame.xforms)])
     return attributes | {name: text for name, text in xform.extras if name not in attributes}

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.intrinsics import saturate
-from skiagraph.flame.rendering.tone import EXACT_LEVELS
+
+EXACT_LEVELS = 100  # up to this many hits, each count has a blur of its own
 
 
 def log_density(density: Any, hits: float) -> float:
@@ -27,7 +28,7 @@ def opacity(gamma: Any, density: float) -> tuple[float, float]:
         return 0, 0
     share = density / gamma.threshold if density < gamma.threshold else 1
     alpha = (1 - share) * density * gamma.slope + share * density**gamma.exponent
-    return saturate(alpha), 256 * gamma.vibrancy * alpha / density
+    return saturate(alpha * gamma.cover), 256 * gamma.vibrancy * alpha / density
 
 
 def channel(
@@ -47,3 +48,15 @@ def channel(
     else:
         value += 256 * (1 - alpha) * background
     return min(255, max(0, value))
+
+
+def saturated(gamma: Any, red: float, green: float, blue: float) -> tuple[float, float, float]:
+    """A finished colour, from 0 to 255, after the change of its HSL saturation."""
+    most, least = max(red, max(green, blue)), min(red, min(green, blue))
+    if gamma.saturation == 0 or most == least:
+        return red, green, blue
+    middle = (most + least) / 2
+    factor = min(middle, 255 - middle) / (most - middle)  # that saturates it fully
+    factor *= saturate(1 / factor + gamma.saturation)
+    grey = (1 - factor) * middle
+    return grey + factor * red, grey + factor * green, grey + factor * blue

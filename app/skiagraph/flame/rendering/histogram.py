@@ -56,7 +56,10 @@ class Grid:
         turn = [s * part for part in flame.camera[:2]]
         middle = [s * side / 2 + self.border for side in flame.size]
         with np.errstate(over="ignore"):
-            return np.array((flame.center, turn, middle, s * self.top, self.columns, self.rows), CAMERA)
+            return np.array(
+                ((flame.middle.real, flame.middle.imag), turn, middle, s * self.top, self.columns, self.rows),
+                CAMERA,
+            )
 
 
 @dataclass(frozen=True)
@@ -129,8 +132,8 @@ class Histogram(ABC):
         """Start again, with orbits enough for about `iterations` of each of these flames."""
 
     @abstractmethod
-    def aim(self, flame: Flame) -> None:
-        """Move the orbits onto one of the flames, with its camera and colours."""
+    def aim(self, flame: Flame, *, anew: bool = False) -> None:
+        """Move the orbits onto one of the flames. `anew` says that it is nothing like the one before."""
 
     @abstractmethod
     def advance(self, iterations: float) -> None:

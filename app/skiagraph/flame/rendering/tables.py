@@ -1,7 +1,7 @@
 """A flame as the arrays that the chaos game reads, on either back end."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Self
@@ -9,19 +9,17 @@ from typing import Self
 import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
-from skiagraph.flame.editing.edits import PLAIN
-from skiagraph.flame.emitter.shapes import Dialect, Shape, split
-from skiagraph.flame.model import Flame, Palette, Variation, Xform
-from skiagraph.flame.rendering.depth import depth_shows
+from skiagraph.flame.emitter.shapes import HEAD, Shape, Split, split, split_final
+from skiagraph.flame.emitter.xforms import CUBE, Dialect
+from skiagraph.flame.model import Flame, Palette, Xform
+from skiagraph.flame.rendering.lenses import lenses
 from skiagraph.flame.variations import find
 
 # An orbit is as in flam3: FUSE iterations unseen, then LIFE plotted. Short orbits would show how they began,
 # so after a change all of ours run SETTLE iterations unseen, and their first lives end at random times.
 FUSE, LIFE, SETTLE = 15, 10_000, 200
-BAD = 1e10  # a point beyond this starts again
 TRIES = 5
 MOST_XFORMS = 4095  # an entry of `Tables.choices` has 12 bits for one
-HEAD = 4  # numbers before an xform's own in its record
 
 
 @dataclass(frozen=True)
@@ -30,34 +28,46 @@ class Structure:
 
     shapes: tuple[Shape, ...]
     final_shapes: tuple[Shape, ...]
-    deep: bool
-    """Whether points need a third coordinate."""
+    carried: tuple[str, ...]
+    """Which of "depth" and "paint" the orbits need."""
+    tinted: bool
+    """Whether variations give colours of their own, from a cube that follows the palette."""
     long_palette: bool
 
     @classmethod
     def of(cls, flames: Sequence[Flame]) -> Self:
-        deep = any(depth_shows(flame, flame.program) for flame in flames)
-
-        def shapes(xforms: Callable[[Flame], Sequence[Xform | None]]) -> tuple[Shape, ...]:
-            found = {split(x, _dialect(flame, deep))[0] for flame in flames for x in xforms(flame) if x}
+        def shapes(*carried: str, final: bool = False) -> tuple[Shape, ...]:
+            if final:
+                found = {_final(flame, carried).shape for flame in flames}
+            else:
+                found = {split(x, _dialect(flame, carried)).shape for flame in flames for x in flame.xforms}
             return tuple(sorted(found, key=lambda shape: shape.key))
 
-        long_palette = any(flame.palette.size > 256 for flame in flames)
-        return cls(shapes(lambda f: f.xforms), shapes(lambda f: [final_of(f)]), deep, long_palette)
+        flat = shapes()
+        deep = any(shape.raises for shape in flat) and any(
+            shape.reads_depth for shape in (*shapes("depth"), *shapes("depth", final=True))
+        )
+        carried = ("depth",) * deep + ("paint",) * any(shape.hides or shape.tints for shape in flat)
+        has_final = "paint" in carried or any(flame.final or lenses(flame) for flame in flames)
+        finals = shapes(*carried, final=True) if has_final else ()
+        tinted = any(shape.tints for shape in finals)
+        long_palette = tinted or any(flame.palette.size > 256 for flame in flames)
+        return cls(shapes(*carried), finals, carried, tinted, long_palette)
 
 
-def final_of(flame: Flame) -> Xform | None:
-    """With JWildfire's antialiasing, which brightens fine detail by as much as a third."""
-    if flame.program != "jwildfire" or not flame.antialias_amount:
-        return flame.final
-    final, cell = flame.final or PLAIN, 1 / (flame.pixels_per_unit * flame.supersample)
-    parameters = ("amount", flame.antialias_amount), ("radius", flame.antialias_radius)
-    scatter = Variation(name="plot_antialias", weight=cell, parameters=parameters)
-    return final.replace(variations=(*final.variations, scatter))
+def _dialect(flame: Flame, carried: tuple[str, ...]) -> Dialect:
+    return Dialect(flame.program, flame.preserve_z, carried)
 
 
-def _dialect(flame: Flame, deep: bool) -> Dialect:
-    return Dialect(flame.program, deep and flame.preserve_z, deep)
+def _final(flame: Flame, carried: tuple[str, ...]) -> Split:
+    size, (a, b) = flame.palette.size, palette_index(flame)
+    within = 0.5 if flame.palette_mode == "step" else 0.002  # where an entry's colour is all its own
+    cube = {
+        "per_tint": 1 / a,
+        "first_tint": (size + within - b) / a,
+        "last_colour": (size - 1 + within - b) / a,
+    }
+    return split_final(flame.finals, lenses(flame), _dialect(flame, carried), cube)
 
 
 def visibility(flame: Flame, xform: Xform) -> float:
@@ -88,23 +98,23 @@ def is_empty(flame: Flame) -> bool:
 
 
 def note_faults(flame: Flame) -> None:
-    for xform in filter(None, (*flame.xforms, flame.final)):
+    for xform in (*flame.xforms, *flame.finals):
         for used in xform.variations:
             kind = find(used.name, flame.program)
             if kind and (strays := dict(used.parameters).keys() - kind.defaults.keys()):
                 known = ", ".join(kind.defaults) or "none"
                 note(f"The variation {kind.name} has no parameter {min(strays)!r:.40}. It has {known}.")
-    if is_empty(flame):
+    if all(map(is_empty, flame.each_layer)):
         note("The picture is blank: the flame has no xform with a weight above 0.")
-    elif _choices(*_odds(flame))[1]:
+    elif not is_empty(flame) and _choices(*_odds(flame))[1]:
         note("Xaos lets nothing follow one of the xforms, so the plain weights are used after it.")
 
 
 @dataclass(frozen=True)
 class Tables:
     records: np.ndarray
-    """For each xform, and last for the final one: its shape's place in the structure; a and b of the colour
-    map c -> a c + b; its visibility, or how often the final xform is applied; then its shape's numbers."""
+    """For each xform, and last for the way to the picture: its shape's place in the structure, its
+    visibility, and its shape's numbers. Further rows hold the tables that shapes look up."""
     choices: np.ndarray
     """Walker's alias tables. Row 0 picks an orbit's first xform and, with xaos, row 1 + i what follows i.
     An entry is the odds of keeping its column in 20 bits, then the xform to take otherwise in 12."""
@@ -115,19 +125,35 @@ class Tables:
     def of(cls, flame: Flame, structure: Structure) -> Self:
         if len(flame.xforms) > MOST_XFORMS:
             raise ParameterError(f"The flame has {len(flame.xforms)} xforms, and {MOST_XFORMS} can be drawn.")
-        longest = max(len(shape.numbers) for shape in (*structure.shapes, *structure.final_shapes))
-        records = np.zeros((len(flame.xforms) + 1, HEAD + 4 * math.ceil(longest / 4)), np.float32)
-        rows = [(xform, structure.shapes, visibility(flame, xform)) for xform in flame.xforms]
-        if final := final_of(flame):
-            chance = 1 if flame.program == "jwildfire" else final.opacity
-            rows.append((final, structure.final_shapes, chance))
-        with np.errstate(over="ignore"):
-            for record, (xform, shapes, seen) in zip(records, rows, strict=False):
-                shape, numbers = split(xform, _dialect(flame, structure.deep))
-                speed = xform.color_speed
-                record[:HEAD] = shapes.index(shape), 1 - speed, speed * xform.color, seen
-                record[HEAD : HEAD + len(numbers)] = numbers
-        return cls(records, _choices(*_odds(flame))[0], _palette(flame.palette, flame.palette_mode))
+        splits = [split(xform, _dialect(flame, structure.carried)) for xform in flame.xforms]
+        heads = [
+            (structure.shapes.index(own.shape), visibility(flame, x))
+            for own, x in zip(splits, flame.xforms, strict=True)
+        ]
+        if structure.final_shapes:
+            splits.append(_final(flame, structure.carried))
+            heads.append((structure.final_shapes.index(splits[-1].shape), 0))
+        palette = _palette(flame.palette, flame.palette_mode, structure.tinted)
+        return cls(records_of(splits, heads, len(flame.xforms) + 1), _choices(*_odds(flame))[0], palette)
+
+
+def records_of(splits: Sequence[Split], heads: Sequence[tuple[float, float]], rows: int) -> np.ndarray:
+    """The tables begin after `rows` rows. Xforms with the same table share it."""
+    width = 4 * math.ceil((HEAD + max(len(own.numbers) for own in splits)) / 4)
+    tables = {id(table): table for own in splits for table in own.tables.values()}
+    *starts, end = np.cumsum([rows * width, *map(len, tables.values())]).tolist()
+    records, places = (
+        np.zeros((math.ceil(end / width), width), np.float32),
+        dict(zip(tables, starts, strict=True)),
+    )
+    with np.errstate(over="ignore"):
+        for key, table in tables.items():
+            records.ravel()[places[key] :][: len(table)] = table
+        for row, (head, own) in enumerate(zip(heads, splits, strict=True)):
+            records[row, : HEAD + len(own.numbers)] = *head, *own.numbers
+            for place, table in own.tables.items():
+                records.view(np.int32)[row, HEAD + place] = places[id(table)] - row * width
+    return records
 
 
 def _odds(flame: Flame) -> tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]:
@@ -162,7 +188,10 @@ def _alias_row(odds: np.ndarray) -> list[int]:
 
 
 @lru_cache(maxsize=16)
-def _palette(palette: Palette, mode: str) -> np.ndarray:
+def _palette(palette: Palette, mode: str, tinted: bool) -> np.ndarray:
     colours = np.clip(palette.array, 0, 1)
+    if tinted:  # a spare entry at each end catches what rounding spills
+        cube = np.column_stack([*np.indices([CUBE] * 3).reshape(3, -1) / (CUBE - 1), np.ones(CUBE**3)])
+        colours = np.concatenate([colours, colours[-1:], cube, cube[-1:]])
     slopes = np.diff(colours, axis=0, append=colours[-1:]) * (mode == "linear")
     return np.stack([colours, slopes]).astype(np.float32)

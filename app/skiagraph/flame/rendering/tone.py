@@ -8,8 +8,9 @@ import numpy as np
 
 from skiagraph.device.structs import struct
 from skiagraph.flame.model import FilterShape, Flame
-
-EXACT_LEVELS = 100  # up to this many hits, each count has a blur of its own
+from skiagraph.flame.rendering import curves, formulas
+from skiagraph.flame.rendering.formulas import EXACT_LEVELS
+from skiagraph.flame.rendering.layers import heaviest
 
 
 def _pieces(*pieces: tuple[float, list[float]]) -> Callable[[np.ndarray], np.ndarray]:
@@ -133,7 +134,7 @@ def density(flame: Flame, iterations: float) -> np.ndarray:
         case "jwildfire":
             gain, per_hit = 2 * flame.contrast * flame.brightness / math.log(10), per_hit / flame.contrast
             glow = flame.low_density_brightness * s * s * math.prod(flame.size) / iterations / flame.contrast
-            white = flame.layer_weight * 200 * 255 / 256 / flame.white_level
+            white = heaviest(flame) * 200 * 255 / 256 / flame.white_level
             tint = [_finite(factor * white) for factor in flame.balance]
     crowding = 1 if s % 2 else (s / (s + 1)) ** 2
     numbers = _finite(gain), min(per_hit, 1e20), _finite(glow), crowding, _finite(flame.estimator_curve)
@@ -145,6 +146,10 @@ GAMMA = struct(
     **dict.fromkeys(("exponent", "threshold", "slope", "vibrancy", "highlight_power"), "f4"),
     background=("f4", 3),
     transparent="i4",
+    cover="f4",  # a factor for alpha
+    saturation="f4",  # to add
+    curved="i4",
+    curves=("u2", 3 * 256),  # 256 times the level, so that a kernel can take it all by value
 )
 
 
@@ -153,11 +158,24 @@ def gamma(flame: Flame, transparent: bool) -> np.ndarray:
     exponent, threshold = _finite(1 / flame.gamma), _finite(flame.gamma_threshold)
     slope = math.exp(min((exponent - 1) * math.log(threshold), 69)) if threshold else 0
     rest = _finite(flame.vibrancy), _finite(flame.highlight_power), flame.background, transparent
-    return np.array((exponent, threshold, slope, *rest), GAMMA)
+    own = flame.program == "jwildfire"
+    cover, saturation = (
+        1 - own * math.atan(3 * (flame.fg_opacity - 1)) / 1.25,
+        own * _finite(flame.saturation - 1),
+    )
+    bent = any(flame.curves), np.rint(256 * curves.tables(flame.curves))
+    return np.array((exponent, threshold, slope, *rest, cover, saturation, *bent), GAMMA)
 
 
 def blank(flame: Flame, transparent: bool, dtype: np.dtype) -> np.ndarray:
     """A pixel that no hit comes near."""
     most = np.iinfo(dtype).max
-    colour = np.minimum(256 * np.array(flame.background), 255) * ((most + 1) // 256)
-    return (np.array([*colour, most]) * (not transparent)).astype(dtype)
+    numbers = gamma(flame, transparent)[()]
+    plain = formulas.saturated(numbers, *np.minimum(256 * np.array(flame.background), 255))
+    colour = [
+        np.interp(level, range(256), row / 256)
+        for level, row in zip(plain, numbers["curves"].reshape(3, -1), strict=True)
+    ]
+    return (np.array([*(level * ((most + 1) // 256) for level in colour), most]) * (not transparent)).astype(
+        dtype
+    )

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.flame.model import IDENTITY, Attributes, Flame, Program, Xform
-from skiagraph.flame.rendering.depth import depth_grows, depth_shows, has_depth
+from skiagraph.flame.model import Attributes, Flame, Program, Xform
 from skiagraph.flame.variations import find
 
 # Settings that change the picture, with the values at which they do not.
 _NEUTRAL_IN_FLAME: dict[str, float | str] = {
-    **dict.fromkeys(["cam_pitch", "cam_yaw", "cam_roll", "cam_pos_x", "cam_pos_y", "cam_zdimish"], 0.0),
+    **dict.fromkeys(["cam_roll", "cam_pos_x", "cam_pos_y", "cam_pos_z", "cam_zdimish", "new_dof"], 0.0),
     **dict.fromkeys(["logscale_k2", "post_blur_radius", "sld_render_enabled", "motion_blur_length"], 0.0),
     **dict.fromkeys(["saturation", "fg_opacity", "intensity_adjust", "layer_density", "layer_visible"], 1.0),
     **dict.fromkeys(["balancing_red", "balancing_green", "balancing_blue"], 1.0),
@@ -20,16 +19,12 @@ _NEUTRAL_IN_FLAME: dict[str, float | str] = {
     "background_type": "single_color",
     "mixer_mode": "off",
 }
-_NEUTRAL_IN_DEPTH: dict[str, float | str] = dict.fromkeys(["cam_persp", "cam_perspective", "cam_dof"], 0.0)
-_OFF_THE_PLANE: dict[str, float | str] = dict.fromkeys(["cam_zpos", "cam_pos_z", "new_dof"], 0.0)
 _NEUTRAL_IN_XFORM: dict[str, float | str] = {
     **dict.fromkeys(["mod_gamma", "mod_contrast", "mod_saturation", "mod_hue"], 0.0),
     "color_type": "diffusion",
     "wfield_type": "none",
 }
-_CURVES = {"curves": 3, "overall_curve": 2, "red_curve": 2, "green_curve": 2, "blue_curve": 2}
-_BENT = "the colour adjustment by curves"
-_TOUCHES = {_BENT, "logscale_k2", "post_blur_radius", "saturation", "fg_opacity", "intensity_adjust"}
+_TOUCHES = {"logscale_k2", "post_blur_radius", "saturation", "fg_opacity", "intensity_adjust"}
 """Without these the picture is the same one in another tone."""
 _CORNERS = ("background_ul", "background_ur", "background_ll", "background_lr", "background_cc")
 
@@ -48,17 +43,12 @@ _IDLE = [
 ]
 _IDLE_IN_FLAME = re.compile(f"(layer_)?({'|'.join(_IDLE)})")
 _XFORM_SETTINGS = re.compile(
-    r"name|var_color|animate_origin|mirror_pre_post_translations|targetcolor|.*curve_.*|.*_fx_priority"
+    r"name|animate_origin|mirror_pre_post_translations|targetcolor|.*curve_.*|.*_fx_priority"
     r"|(material|mod|wfield|antialias|color|motion)(_.*)?",
     re.IGNORECASE,
 )
 _IDLE_PARAMETERS = re.compile(r".*(auger_half_scale=.*|log_base=2\.718[23]\d*|elliptic_mode=1)|.*=-?0*\.?0*")
-_OTHER_PLANES = ("yzcoefs", "yzpost", "zxcoefs", "zxpost")
 _COEFFICIENT_CURVE = re.compile(r"xy(Post)?Coeff([012])([01])Curve")
-_CHILDREN = {
-    re.compile(r'<layer(?![^>]* visible="0")'): "a further layer",
-    re.compile("<further_finalxform"): "a further final xform",
-}
 
 
 def is_xform_setting(attribute: str) -> bool:
@@ -76,17 +66,14 @@ def plain_background(attributes: Mapping[str, str]) -> str | None:
 
 
 def undrawn(flame: Flame) -> list[str]:
-    """Phrases such as "the variation crackle" and "cam_pitch", each once."""
-    by_rules: Program = "jwildfire" if flame.program == "jwildfire" else "fractorium"
-    found = list(_undrawn_settings(flame.extras, has_depth(flame, by_rules)))
-    frame, deep = dict(flame.extras).get("frame", "0"), depth_shows(flame, by_rules)
-    for xform in filter(None, (*flame.xforms, flame.final)):
-        found += _undrawn_in(xform, flame.program, frame, deep)
-    if deep and flame.program == "apophysis":
-        found.append("the third coordinate")
-    if deep and flame.program == "jwildfire" and depth_grows(flame):
-        found.append("a third coordinate that grows without end")
-    found += [what for tag, what in _CHILDREN.items() if any(map(tag.match, flame.children))]
+    """Phrases such as "the variation corners" and "post_symmetry_type", each once."""
+    found, frame = list(_undrawn_settings(flame.extras)), dict(flame.extras).get("frame", "0")
+    if flame.depth_of_field:
+        found += _unneutral(flame.extras, {"cam_dof_shape": "bubble"})
+    for layer in flame.each_layer:
+        found += _undrawn_settings(tuple((f"layer_{name}", text) for name, text in layer.layer_extras))
+        for xform in (*layer.xforms, *layer.finals):
+            found += _undrawn_in(xform, flame.program, frame)
     if flame.palette.stand_in:
         found.append("its palette, which was not found in flam3's library")
     return list(dict.fromkeys(found))
@@ -94,9 +81,8 @@ def undrawn(flame: Flame) -> list[str]:
 
 def unknown_settings(flame: Flame) -> list[str]:
     """The attributes of which we cannot tell whether they matter."""
-    known = {*_NEUTRAL_IN_FLAME, *_NEUTRAL_IN_DEPTH, *_OFF_THE_PLANE, *_CURVES}
     names = (name.lower() for name, _ in flame.extras)
-    return [name for name in names if name not in known and not _IDLE_IN_FLAME.fullmatch(name)]
+    return [name for name in names if name not in _NEUTRAL_IN_FLAME and not _IDLE_IN_FLAME.fullmatch(name)]
 
 
 def has_motion_curves(flame: Flame) -> bool:
@@ -125,31 +111,22 @@ def refuse_incomplete(flames: Iterable[Flame]) -> None:
 
 
 @lru_cache(maxsize=256)
-def _undrawn_settings(extras: Attributes, deep: bool) -> tuple[str, ...]:
+def _undrawn_settings(extras: Attributes) -> tuple[str, ...]:
     found = _unneutral(extras, _NEUTRAL_IN_FLAME)
     if plain_background(dict(extras)):
         found.remove("background_type")
-    if deep or _unneutral(extras, _OFF_THE_PLANE):
-        found += _unneutral(extras, _NEUTRAL_IN_DEPTH)
-    for name, text in extras:
-        step, values = _CURVES.get(name.lower()), _numbers(text)
-        if step and values[0::step] != values[1::step]:
-            found.append(_BENT)
     return *found, *(f"the motion curve {name}" for name in _curves_on(extras) if name.endswith("Curve"))
 
 
 @lru_cache(maxsize=4096)
-def _undrawn_in(xform: Xform, program: Program, frame: str, deep: bool) -> tuple[str, ...]:
+def _undrawn_in(xform: Xform, program: Program, frame: str) -> tuple[str, ...]:
     known = [used.name for used in xform.variations if find(used.name, program)]
     found = [f"the variation {v.name:.60}" for v in xform.variations if v.weight and v.name not in known]
     owners = tuple(f"{name}{mark}" for name in known for mark in "_#")
     for name, text in xform.extras:
-        if name.lower() in _OTHER_PLANES and tuple(_numbers(text)) != IDENTITY:
-            found.append("a transform out of the plane")
-        elif name.startswith(owners) and not is_xform_setting(name):
-            flat = name.endswith("z") and not deep  # what 3D programs add for the third coordinate
-            if not flat and not _IDLE_PARAMETERS.fullmatch(f"{name}={text.strip()}"):
-                found.append(f"{name:.60}")
+        stray = name.startswith(owners) and not is_xform_setting(name)
+        if stray and not _IDLE_PARAMETERS.fullmatch(f"{name}={text.strip()}"):
+            found.append(f"{name:.60}")
     found += [f"the motion curve {c:.60}" for c in _curves_on(xform.extras) if not _rests(xform, c, frame)]
     return *found, *_unneutral(xform.extras, _NEUTRAL_IN_XFORM)
 

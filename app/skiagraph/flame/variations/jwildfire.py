@@ -1,19 +1,12 @@
 """Where JWildfire's variations differ from flam3's or Fractorium's of the same name."""
 
-from math import exp, log, pi, sqrt
+from math import sqrt
 from random import random
 
 from skiagraph.flame.variations import classic, extra, later, parametric
-from skiagraph.flame.variations.plane import EPS, cis, squared
+from skiagraph.flame.variations.plane import squared
 from skiagraph.flame.variations.registry import variation
 from skiagraph.flame.variations.space import Point
-
-
-@variation()
-def plot_antialias(z: complex, w: float, amount: float = 0, radius: float = 0) -> complex:
-    """Scatters some of the hits. Its weight is the size of a histogram's cell."""
-    reach = exp(radius * sqrt(-log(random() * (1 - 1e-6) + EPS))) - 1
-    return z + w * reach * cis(2 * pi * random()) if random() < amount else z
 
 
 @variation()

@@ -1,12 +1,13 @@
 """Variations by name, with their parameters, other spellings and `pre_` and `post_` forms."""
 
 import inspect
+import pkgutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from importlib import import_module, util
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 from skiagraph.core.errors import note
 from skiagraph.core.folders import config_folder
@@ -14,16 +15,20 @@ from skiagraph.flame.emitter.tracer import check
 from skiagraph.flame.model import Program
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Stage = Literal["pre", "sum", "post", "plot"]
-"""The last is no file's: it follows the post transform."""
+Stage = Literal["pre", "sum", "post"]
 
-_MODULES = ("classic", "parametric", "later", "analytic", "extra")
+Whole = Annotated[float, "whole"]
+"""A parameter that the editor moves in whole numbers. So does one annotated as `int`."""
+Mode = Annotated[int, "mode"]
+"""A whole number that picks one of a few formulas. It is compiled in, so that the others cost nothing."""
+
 _DIALECTS: dict[Program, tuple[str, ...]] = {
-    "flam3": (),
+    "flam3": ("space",),
     "apophysis": ("space",),
     "fractorium": ("space", "fractorium"),
     "jwildfire": ("space", "jwildfire"),
 }
+_NOT_FAMILIES = ("registry", "space", "fractorium", "jwildfire")
 _SPELLINGS = {"spherical3D": "Spherical3D"}
 _ALIASES = {
     "Mobius": "mobius",
@@ -40,7 +45,7 @@ _PARAMETER_ALIASES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Kind:
     """What a variation's name stands for."""
 
@@ -53,29 +58,60 @@ class Kind:
     stage: Stage = "sum"
     adds: bool = False
     """Before or after the sum, its result is added to the point and does not replace it."""
+    hands_on: bool = False
+    """If it gives no depth, Fractorium takes the point's own times the weight."""
+    author: str = ""
+    whole: frozenset[str] = frozenset()
+    """The parameters that are whole numbers."""
+    modes: tuple[str, ...] = ()
+    """Those of them that are compiled in."""
+    in_fractorium: Mapping[str, str] = field(default_factory=dict)
+    """The parameters to which Fractorium gives other names."""
+
+    def __repr__(self) -> str:
+        return f"<{self.name} in the stage {self.stage}>"
+
+    @property
+    def family(self) -> str:
+        return self.function.__module__.rpartition(".")[2]
 
 
-def variation(number: int | None = None, *, adds: bool = False) -> Callable[[Function], Function]:
+def variation(
+    number: int | None = None,
+    *,
+    author: str = "",
+    adds: bool = False,
+    hands_on: bool = False,
+    in_fractorium: Mapping[str, str] | None = None,
+) -> Callable[[Function], Function]:
     """Mark a function as a variation. Its arguments with defaults are its parameters.
 
-    It takes any of `z` (the point, complex), `x`, `y`, `w` (the weight) and the xform's coefficients, and
-    returns a complex number or a pair, with `w` applied. `number` is its number in flam3. With `adds`, the
-    result of a `pre_` or `post_` variation is added to the point, and does not replace it.
+    It takes any of `z` (the point, complex), `x`, `y`, `depth`, `colour`, `w` (the weight) and the xform's
+    coefficients, and returns a complex number, a pair or a `Point`, with `w` applied. `number` is its number
+    in flam3. With `adds`, the result of a `pre_` or `post_` variation is added to the point, and does not
+    replace it. With `hands_on`, a variation of the plane passes on the depth times `w` in Fractorium's
+    flames, and `in_fractorium` has that program's names for parameters, where they differ.
     """
 
     def mark(function: Function) -> Function:
         arguments = inspect.signature(function).parameters.values()
-        defaults = {a.name: float(a.default) for a in arguments if a.default is not a.empty}
-        # A trailing underscore keeps `sin_` and the like apart from the functions that they call.
+        # Underscores at the ends keep `sin_`, `in_` and `_3side` apart from Python's own words.
+        own = {a.name.strip("_"): a for a in arguments if a.default is not a.empty}
         name = function.__name__.rstrip("_")
-        vars(function)["kind"] = Kind(name, function, defaults, number, _stage(name), adds)
+        vars(function)["kind"] = Kind(
+            *(name, function, {key: float(a.default) for key, a in own.items()}, number, _stage(name)),
+            *(adds, hands_on, author),
+            frozenset(key for key, a in own.items() if a.annotation in (Whole, Mode, int)),
+            tuple(key for key, a in own.items() if a.annotation == Mode),
+            in_fractorium or {},
+        )
         return function
 
     return mark
 
 
 def _stage(name: str) -> Stage:
-    stages: tuple[Stage, ...] = ("pre", "post", "plot")
+    stages: tuple[Stage, ...] = ("pre", "post")
     return next((stage for stage in stages if name.startswith(f"{stage}_")), "sum")
 
 
@@ -95,12 +131,20 @@ def _in_modules(modules: tuple[str, ...]) -> dict[str, Kind]:
 @cache
 def kinds() -> dict[str, Kind]:
     """Every variation under its own name, without the prefixed forms."""
+    modules = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
+    ours = _in_modules(tuple(name for name in modules if name not in _NOT_FAMILIES))
     found = dict(
-        sorted(_in_modules(_MODULES).items(), key=lambda item: (item[1].number is None, item[1].number))
+        sorted(ours.items(), key=lambda item: (item[1].number is None, item[1].number or 0, item[0]))
     )
     for path in filter(Path.is_file, users_files()):
         found |= _users(path)
     return found
+
+
+def reload() -> None:
+    """Read the user's files again."""
+    for remembered in (kinds, _spellings, find, placed):
+        remembered.cache_clear()
 
 
 def users_files() -> list[Path]:
@@ -125,13 +169,22 @@ def _users(path: Path) -> dict[str, Kind]:
     return found
 
 
+@cache
+def _spellings() -> dict[str, str]:
+    """Fractorium heeds no case, and writes `Juliac` for JWildfire's `juliac`."""
+    return {name.lower(): name for name in (*_ALIASES, *kinds())}
+
+
 def _unprefixed(name: str, program: Program) -> Kind | None:
     name = _SPELLINGS.get(name, name)
+    if name not in kinds() and name not in _ALIASES:
+        name = _spellings().get(name.lower(), name)
     usual, own = kinds().get(name) or kinds().get(_ALIASES.get(name, "")), _in_modules(_DIALECTS[program])
     is_users = usual and not usual.function.__module__.startswith(f"{__package__}.")
     return usual if is_users else own.get(name, usual)
 
 
+@lru_cache(maxsize=2**14)
 def find(name: str, program: Program = "flam3") -> Kind | None:
     """What a program means by this name, in any spelling and with or without a prefix, if we can draw it."""
     if kind := _unprefixed(name, program):
@@ -142,6 +195,7 @@ def find(name: str, program: Program = "flam3") -> Kind | None:
     return None
 
 
+@lru_cache(maxsize=2**14)
 def placed(name: str, priority: int | None, program: Program) -> Kind | None:
     """The variation at the stage to which JWildfire's priority moves it. None if it is not run."""
     kind = find(name, program)
@@ -163,6 +217,10 @@ def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] 
     whole = prefix + rest
     for cut in (i for i, letter in enumerate(whole) if letter == "_"):
         kind = find(whole[:cut], program)
-        if kind and whole[cut + 1 :] in kind.defaults:
-            return kind.name, whole[cut + 1 :]
+        if not kind:
+            continue
+        short = whole[cut + 1 :]
+        for own in sorted(kind.defaults, key=lambda own: own != short):
+            if short.lower() in (own.lower(), kind.in_fractorium.get(own, own).lower()):
+                return kind.name, own
     return None

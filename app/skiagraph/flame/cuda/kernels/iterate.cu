@@ -54,18 +54,18 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
             int unseen, int steps) {
     constexpr int WARPS = THREADS / 32;
     __shared__ float4 exchange[2][THREADS];
-    __shared__ float depth_exchange[2][DEEP ? THREADS : 1];
-    __shared__ float4 palette[256];
+    __shared__ float depth_exchange[2][DEEP ? THREADS : 1], paint_exchange[2][PAINTED ? THREADS : 1];
+    __shared__ float4 palette[LONG_PALETTE ? 1 : 256];
     __shared__ PLOTTER::Shared plotter_memory;
-    for (int i = threadIdx.x; i < 256; i += THREADS) palette[i] = tables.palette[i];
+    for (int i = threadIdx.x; i < 256 && !LONG_PALETTE; i += THREADS) palette[i] = tables.palette[i];
     PLOTTER plotter(plotter_memory, output);
     __syncthreads();
 
     const unsigned thread = blockIdx.x * THREADS + threadIdx.x;
     const unsigned thread_salt = salt(1, thread), warp_salt = salt(2, thread / tables.sharing), lane_salt = salt(3, thread % 32);
     Orbit orbit;
-    float* depths = (float*)(orbits + gridDim.x * THREADS);
-    float depth = DEEP && !fresh ? depths[thread] : 0;
+    float2* extras = (float2*)(orbits + gridDim.x * THREADS);
+    float depth = DEEP && !fresh ? extras[thread].x : 0, paint = PAINTED && !fresh ? extras[thread].y : 0;
     if (fresh) {
         Random random(mix(~seed), thread_salt);
         orbit = {random.point(), random.uniform(), STEP * (unsigned)(1 + LIFE * random.uniform())};
@@ -81,7 +81,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
         Random random(key, thread_salt);
         if (orbit.state < STEP) {
             orbit = {random.point(), random.uniform(), STEP * (LIFE + FUSE)};
-            depth = 0;
+            depth = paint = 0;
         }
 
         unsigned dice = key * warp_salt;
@@ -91,12 +91,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
             const int xform = choose(tables, orbit.state % STEP, dice);
             const float4* record = tables.records + xform * tables.record_size;
             const float4 head = __ldg(record);
-            orbit.point = transform((int)head.x, record + 1, orbit.point, depth, random);
-            orbit.colour = fmaf(orbit.colour, head.y, head.z);
-            visibility = head.w;
+            transform(record, head, orbit.point, orbit.colour, depth, paint, random);
+            visibility = head.y;
             if (!is_good(orbit.point)) {
                 orbit.point = random.point();
-                depth = 0;
+                depth = paint = 0;
                 escaped += step >= 0 && tries == 1;
                 if (tries < TRIES) continue;
                 abandoned += step >= 0;
@@ -111,16 +110,13 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
         if (step >= 0) orbit.state -= STEP;
         put(exchange[step & 1][threadIdx.x], orbit);
         if (DEEP) depth_exchange[step & 1][threadIdx.x] = depth;
+        if (PAINTED) paint_exchange[step & 1][threadIdx.x] = paint;
 
         if (step >= 0) {
             if (HAS_FINAL) {
                 const float4* record = tables.records + tables.xforms * tables.record_size;
-                const float4 head = __ldg(record);
-                if (random.uniform() < head.w) {
-                    point = final_transform((int)head.x, record + 1, point, depth, random);
-                    colour = fmaf(colour, head.y, head.z);
-                    if (!is_good(point)) point = random.point();
-                }
+                final_transform(record, __ldg(record), point, colour, depth, paint, random);
+                if (!is_good(point)) point = random.point();
             }
             // Rounded down, so that a point just short of a cell's edge does not stray over it.
             const float dx = __fadd_rd(point.x, -camera.centre[0]), dy = __fadd_rd(point.y, -camera.centre[1]);
@@ -142,10 +138,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, 2)
         const unsigned next = (threadIdx.x + 32 * __umulhi(key * lane_salt, WARPS)) % THREADS;
         orbit = take(exchange[step & 1][next]);
         if (DEEP) depth = depth_exchange[step & 1][next];
+        if (PAINTED) paint = paint_exchange[step & 1][next];
     }
 
     put(orbits[thread], orbit);
-    if (DEEP) depths[thread] = depth;
+    if (DEEP || PAINTED) extras[thread] = make_float2(depth, paint);
     plotter.finish();
     add_up(&output.tally->escaped, escaped);
     add_up(&output.tally->abandoned, abandoned);

@@ -111,7 +111,14 @@ __device__ float4 expose(float4 light, const Gamma& gamma) {
     const auto [alpha, gain] = formula::opacity(gamma, light.w);
     float colour[3];
     for (int k = 0; k < 3; k++) colour[k] = formula::channel(gamma, plain[k], brightest, alpha, gain, gamma.background[k]);
-    return make_float4(colour[0], colour[1], colour[2], gamma.transparent ? alpha : 1);
+    const auto [red, green, blue] = formula::saturated(gamma, colour[0], colour[1], colour[2]);
+    const auto curved = [&](int channel, float level) {
+        if (!gamma.curved) return level;
+        const int entry = min((int)level, 254);
+        const float low = gamma.curves[256 * channel + entry], high = gamma.curves[256 * channel + entry + 1];
+        return fmaf(level - entry, high - low, low) / 256;
+    };
+    return make_float4(curved(0, red), curved(1, green), curved(2, blue), gamma.transparent ? alpha : 1);
 }
 
 struct Filter {
@@ -119,7 +126,7 @@ struct Filter {
 };
 
 extern "C" __global__ void filter_rows(const float4* __restrict__ values, int columns, int rows, Filter filter,
-                                       Gamma gamma, float4* narrowed, int width) {
+                                       const __grid_constant__ Gamma gamma, float4* narrowed, int width) {
     const int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (x >= width || y >= rows) return;
     const float4* source = values + (size_t)y * columns + filter.first + x * filter.supersample;
@@ -131,8 +138,8 @@ extern "C" __global__ void filter_rows(const float4* __restrict__ values, int co
 }
 
 // Filters the columns. With `deep`, it writes 16 bits a channel there, and not to the target.
-extern "C" __global__ void tone_map(const float4* __restrict__ narrowed, Filter filter, Gamma gamma,
-                                    Target target, ushort4* deep) {
+extern "C" __global__ void tone_map(const float4* __restrict__ narrowed, Filter filter,
+                                    const __grid_constant__ Gamma gamma, Target target, ushort4* deep) {
     const int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (!target.holds(x, y)) return;
     const float4* source = narrowed + (size_t)(filter.first + y * filter.supersample) * target.width + x;
