@@ -1,5 +1,6 @@
 """The chaos game and the histogram, against flames whose hits can be counted by hand."""
 
+import dataclasses
 from typing import get_args
 
 import numpy as np
@@ -9,6 +10,7 @@ from oracles.flame import gasket, spot, xform
 from skiagraph.device import DeviceArray
 from skiagraph.flame import Flame, Palette
 from skiagraph.flame.backends import histogram
+from skiagraph.flame.cuda import methods
 from skiagraph.flame.cuda.histogram import PointSource
 from skiagraph.flame.params import Method
 from skiagraph.flame.rendering.histogram import Grid
@@ -114,7 +116,9 @@ def test_no_hit_is_lost_where_many_collide(backend):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("size", [(9, 7), (700, 800)])
-def test_the_exact_methods_agree_to_the_bit_and_direct_owns_up(size):
+def test_the_exact_methods_agree_to_the_bit_and_direct_owns_up(size, monkeypatch):
+    small_cache = dataclasses.replace(methods.card(), l2_bytes=2**20)
+    monkeypatch.setattr(methods, "card", lambda: small_cache)
     flame = gasket(palette=RAMP, center=(0.3, 0)).resized(*size)
     found = {method: accumulated(flame, "cuda", 5e5, method) for method in get_args(Method)}
     exact, tally = found["atomic"]
@@ -122,6 +126,7 @@ def test_the_exact_methods_agree_to_the_bit_and_direct_owns_up(size):
     assert exact.sum() > 1e5
     assert (found["sort"][0] == exact).all()
     assert (found["tiles"][0] == exact).all()
+    assert (found["auto"][0] == exact).all()
     sums, tally = found["direct"]
     assert tally.lost_share == pytest.approx(1 - sums[..., 3].sum() / exact[..., 3].sum(), abs=1e-9)
 

@@ -52,7 +52,9 @@ def device_points(flame, flames, count):
     orbits.aim(flame, Grid(1, 1, 1, 0).camera(flame))
     steps = -(-count // orbits.count)
     points = buffers.get("points", (steps * orbits.count, 4), np.float32)
-    orbits.run(steps, np.array(((0, 0), points.argument, buffers.get("tally", 1, TALLY).argument), OUTPUT))
+    orbits.run(
+        steps, np.array(((0, 0), points.argument, buffers.get("tally", 1, TALLY).argument, 0, 0, 0), OUTPUT)
+    )
     return points.download()
 
 

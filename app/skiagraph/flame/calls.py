@@ -31,14 +31,16 @@ def render(
     supersample: int | None = None,
     seed: int = 0,
     transparent: bool = False,
-    bits: Literal[8, 16] = 8,
+    bits: Literal[8, 16, 32] = 8,
     early_clip: bool = False,
     partial: bool = False,
-    method: Method = "atomic",
+    method: Method = "auto",
     backend: BackendChoice = "auto",
     on_device: bool = False,
 ) -> Any:
     """A flame's picture: RGBA of shape (height, width, 4) with straight alpha, in uint8 or uint16.
+
+    With `bits=32` it is float32 in linear light: white is 1, and brighter colours are not clipped.
 
     It follows Draves and Reckase, "The Fractal Flame Algorithm": the chaos game, log density, density
     estimation and gamma.
@@ -53,8 +55,8 @@ def render(
     moments = as_flames(flame, "render")
     if not partial:
         refuse_incomplete(moments)
-    if bits not in (8, 16):
-        raise ParameterError(f"bits cannot be {bits!r}: it should be 8 or 16.")
+    if bits not in (8, 16, 32):
+        raise ParameterError(f"bits cannot be {bits!r}: it should be 8, 16 or 32.")
     checked = FlameParams.create(seed=seed, method=method, transparent=transparent)
     seed, transparent = checked.seed, checked.transparent
     if supersample is not None:
@@ -80,7 +82,7 @@ def render(
     note_faults(flame)
     turns = layers_in_turn(moments)
     drawn = [turn for turn in turns if not is_empty(turn[0])]
-    tally, gamma = IterationCounts(), tone.gamma(flame, transparent)
+    tally, gamma = IterationCounts(), tone.gamma(flame, transparent, bits == 32)
     if drawn:
         with histogram(chosen) as sums:
             strips = _strips(flame, sums.most_cells(method))
@@ -107,7 +109,9 @@ def render(
 
 def _allocate(width: int, height: int, bits: int, on_device: bool) -> Any:
     try:
-        return (DeviceArray if on_device else np.empty)((height, width, 4), f"uint{bits}")
+        return (DeviceArray if on_device else np.empty)(
+            (height, width, 4), "float32" if bits == 32 else f"uint{bits}"
+        )
     except MemoryError:
         raise ParameterError(
             f"A picture of {width} x {height} does not fit in this computer's memory."

@@ -66,6 +66,10 @@ class Facts:
         return f"{self.samples_per_pixel:,.0f} samples per pixel, {speed} iterations/s{lost}"
 
 
+def _grid(flame: Flame) -> Grid:
+    return Grid(*flame.size, flame.supersample, max(tone.border(flame), _ROOM * flame.supersample))
+
+
 class FlameRenderer(Renderer[FlameParams]):
     follows_view: ClassVar[bool] = True
 
@@ -130,7 +134,7 @@ class FlameRenderer(Renderer[FlameParams]):
 
     def _compiled(self, layers: list[Flame], params: FlameParams) -> bool:
         """Whether its code is ready. It waits only if there is no older picture to leave on view."""
-        wanted = Structure.of(layers), params.method
+        wanted = Structure.of(layers), params.method, _grid(layers[0]).cells
         if self._compiling is None or self._compiling[0] != wanted:
             if self._compiling:
                 self._compiling[1].cancel()
@@ -143,9 +147,10 @@ class FlameRenderer(Renderer[FlameParams]):
 
     def _start(self, layers: list[Flame], params: FlameParams) -> None:
         self._layers, flame = layers, layers[0]
-        grid = Grid(*flame.size, flame.supersample, max(tone.border(flame), _ROOM * flame.supersample))
         # The number of orbits must not depend on the target, which can be raised later.
-        self._sums.clear(grid, layers, params.method, params.seed, 1000 * flame.size[0] * flame.size[1])
+        self._sums.clear(
+            _grid(flame), layers, params.method, params.seed, 1000 * flame.size[0] * flame.size[1]
+        )
         self._sums.aim(flame)
         self._asked, self._tally, self._noted, self._developed = 0.0, IterationCounts(), False, None
 

@@ -29,6 +29,8 @@ def from_version_1(params: dict[str, Any], options: dict[str, Any] | None) -> No
         again = read_again(flame)
         return (flame.replace(**{name: getattr(again, name) for name in _AFFECTED})).model_dump(mode="json")
 
+    if params.get("method") == "atomic":  # it was the default, and `auto` gives the same picture
+        params["method"] = "auto"
     if "flame" in params:
         params["flame"] = understood(params["flame"])
     if "edited" in params:

@@ -7,7 +7,7 @@ from pydantic import Field
 from skiagraph.core.params import Custom, Group, Params, Slider
 from skiagraph.flame.model import Flame
 
-Method = Literal["atomic", "direct", "sort", "tiles"]
+Method = Literal["auto", "atomic", "direct", "sort", "tiles"]
 
 
 class FlameParams(Params):
@@ -23,5 +23,5 @@ class FlameParams(Params):
     """The same seed gives the same picture, up to rounding."""
     transparent: Annotated[bool, Group("Tone")] = False
     """Leave the background out."""
-    method: Method = "atomic"
-    """How the GPU adds hits to the histogram. All are exact but `direct`, which loses hits that collide."""
+    method: Method = "auto"
+    """How the GPU adds hits up. `auto` takes the fastest. All are exact but `direct`, which loses some."""

@@ -33,7 +33,7 @@ class HostHistogram(Histogram):
     def stride(self) -> float:
         return 4 * _ROUND * thread_count()
 
-    def prepare(self, structure: Structure, method: Method) -> None:
+    def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
         for shape in (*structure.shapes, *structure.final_shapes):
             compiled(shape)
 
@@ -114,13 +114,13 @@ class HostHistogram(Histogram):
         self._light = light
 
     def draw(self, gamma: np.ndarray, target: Any) -> None:
-        most = np.iinfo(target.dtype).max
-        scale = np.tile(np.array([(most + 1) // 256] * 3 + [most], np.float32), (self.grid.width, 1))
+        scale = np.tile(tone.scales(target.dtype), (self.grid.width, 1))
+        most = np.array([np.inf if gamma["linear"] else 255] * 3 + [1], np.float32)
 
         def rows(start: int, stop: int) -> None:
             light = self._light[start:stop]
             if self._clipped:
-                exposed = np.clip(light, 0, np.array([255, 255, 255, 1], np.float32))
+                exposed = np.clip(light, 0, most)
                 exposed[..., 3] = exposed[..., 3] if gamma["transparent"] else 1
             else:
                 exposed = np.empty_like(light)

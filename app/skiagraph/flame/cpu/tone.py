@@ -131,4 +131,6 @@ def expose(start: int, stop: int, light: np.ndarray, gamma: Any, exposed: np.nda
                 entry = min(int(exposed[y, x, k]), 254)
                 low, high = f32(curves[256 * k + entry]), f32(curves[256 * k + entry + 1])
                 exposed[y, x, k] = (low + (exposed[y, x, k] - entry) * (high - low)) / 256
+            for k in range(3 * gamma.linear):
+                exposed[y, x, k] = formulas.decoded(gamma, exposed[y, x, k])
             exposed[y, x, 3] = alpha if gamma.transparent else 1

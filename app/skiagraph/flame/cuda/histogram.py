@@ -1,6 +1,8 @@
 """Flames on CUDA: the histogram, the ways of adding hits to it, and its tone mapping."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +22,8 @@ from skiagraph.device import (
     synchronize,
 )
 from skiagraph.device.limits import least_ms
-from skiagraph.flame.cuda.orbits import KERNELS, Orbits, Plotter, iterator, program
+from skiagraph.flame.cuda.methods import GATHER, LISTED_STEPS, Adder, plotters
+from skiagraph.flame.cuda.orbits import KERNELS, Orbits, iterator, program
 from skiagraph.flame.cuda.structs import CELLS, FILTER, OUTPUT, TALLY
 from skiagraph.flame.model import Flame, Palette, Variation, Xform
 from skiagraph.flame.params import Method
@@ -30,8 +33,6 @@ from skiagraph.flame.rendering.tables import Structure
 from skiagraph.flame.variations import kinds
 
 _STACK = 4
-_BATCH, _TILE_BITS = 4096, 11
-_LISTED_STEPS = 128  # of hits in a list
 BYTES_A_CELL = 8 + 32 + 16 + 8 + 16 + 16 + 8  # words, carries, values, blurs, blurred, narrowed, pixels
 
 TONE = Program(
@@ -41,15 +42,7 @@ TONE = Program(
     formulas=formulas,
     fast_math=True,
 )
-GATHER = Program(KERNELS / "gather.cu", {"BATCH": _BATCH, "TILE_BITS": _TILE_BITS}, structs=(TALLY, CELLS))
 SCATTER = Program(KERNELS / "scatter.cu", structs=(TALLY, CELLS))
-
-_PLOTTERS: dict[Method, Plotter] = {
-    "atomic": "Atomic",
-    "direct": "Direct",
-    "sort": "Listed",
-    "tiles": "Listed",
-}
 
 
 def programs() -> Iterable[Program]:
@@ -58,7 +51,7 @@ def programs() -> Iterable[Program]:
     deep = Flame(xforms=xforms[-12:], program="fractorium", palette=Palette.of(np.ones((512, 3))))
     deep = deep.replace(xforms=(*deep.xforms, Xform(variations=(Variation(name="bubble"),))), pitch=30)
     yield program(Structure.of([deep]), "Atomic")
-    for plotter in ("Direct", "Listed", "Points"):
+    for plotter in ("Direct", "Listed", "Tiled", "Points"):
         yield program(Structure.of([Flame(xforms=xforms[:2])]), plotter)
     yield from (TONE, GATHER, SCATTER)
 
@@ -78,28 +71,32 @@ class DeviceHistogram(Histogram):
     def __init__(self) -> None:
         self._buffers = Buffers()
         self._uploaded: dict[str, np.ndarray] = {}
+        self._prepared: object = None
 
     @property
     def stride(self) -> float:
         return 2**23 * card().multiprocessors
 
-    def prepare(self, structure: Structure, method: Method) -> None:
-        for plotter in ("Atomic", _PLOTTERS[method]):
-            iterator(structure, plotter)
+    def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
+        with ThreadPoolExecutor() as compilers:
+            list(compilers.map(partial(iterator, structure), plotters(method, cells)))
         for name in ("log_density", "estimate", "filter_rows", "tone_map"):
             kernel(TONE, name)
 
     def most_cells(self, method: Method) -> int:
         threads = card().multiprocessors * card().threads_per_multiprocessor
-        lists = 17 * _LISTED_STEPS * threads if _PLOTTERS[method] == "Listed" else 0
+        lists = 17 * LISTED_STEPS * threads if method in ("sort", "tiles") else 0
         each = BYTES_A_CELL + (16 if method == "direct" else 0)
         return min(int(0.8 * free_memory() - lists) // each, 2**28)
 
     def clear(
         self, grid: Grid, flames: Sequence[Flame], method: Method, seed: int, iterations: float
     ) -> None:
-        self.grid, self._method, self.iterations = grid, method, 0
-        self._orbits = Orbits(self._buffers, flames, _PLOTTERS[self._method], seed, iterations)
+        self.grid, self.iterations = grid, 0
+        if (wanted := (Structure.of(flames), method, grid.cells)) != self._prepared:
+            self.prepare(*wanted)
+            self._prepared = wanted
+        self._orbits = Orbits(self._buffers, flames, "Atomic", seed, iterations)
         self._words = self._buffers.get("words", grid.cells, np.uint64)
         self._carries = self._buffers.get("carries", (grid.cells, 4), np.uint64)
         self._tally = self._buffers.get("tally", 1, TALLY)
@@ -107,65 +104,15 @@ class DeviceHistogram(Histogram):
         with device_span("clear", Work(40 * grid.cells, "bytes")):
             for array in (self._carries, self._words, self._tally):
                 array.zero()
-            if self._method == "direct":
-                self._buffers.get("sums", (grid.cells, 4), np.uint32).zero()
+            self._adder = Adder(self._buffers, self._orbits, method, self._words, self._carries)
 
     def aim(self, flame: Flame, *, anew: bool = False) -> None:
         self._orbits.aim(flame, self.grid.camera(flame), anew)
 
     def advance(self, iterations: float) -> None:
         steps = max(1, round(iterations / COUNTED / self._orbits.count))
-        most = self._orbits.most_steps
-        if _PLOTTERS[self._method] == "Listed":
-            most = min(most, _LISTED_STEPS)
-        for done in range(0, steps, most):
-            self._plot(min(most, steps - done))
+        self._adder.add(steps)
         self.iterations += steps * self._orbits.count * COUNTED
-
-    def _plot(self, steps: int) -> None:
-        def iterate(into: DeviceArray | None) -> None:
-            cells = self._words.argument, self._carries.argument
-            self._orbits.run(
-                steps, np.array((cells, into.argument if into else 0, self._tally.argument), OUTPUT)
-            )
-
-        count, cells = steps * self._orbits.count, self.grid.cells
-        if self._method == "atomic":
-            iterate(None)
-        elif self._method == "direct":
-            iterate(sums := self._buffers.get("sums", (cells, 4), np.uint32))
-            grid = min(blocks(cells, 256), 8 * card().multiprocessors)
-            kernel(GATHER, "fold")(
-                grid, 256, sums, cells, self._cells, self._tally, work=Work(32 * cells, "bytes")
-            )
-        else:
-            lists = self._buffers.get("hits", (2, _LISTED_STEPS * self._orbits.count), np.uint64)
-            iterate(lists[:1])
-            hits, work = self._sort(lists[:1], lists[1:], count), Work(8 * count, "bytes")
-            if self._method == "sort":
-                kernel(GATHER, "reduce_runs")(count // 256, 256, hits, self._cells, work=work)
-            else:
-                share = 4 * _BATCH
-                kernel(GATHER, "add_tiles")(
-                    blocks(count, share), 256, hits, count, share, self._cells, work=work
-                )
-
-    def _sort(self, hits: DeviceArray, spare: DeviceArray, count: int) -> DeviceArray:
-        """By cell or by tile, as the method has it. The result is in one of the two lists."""
-        batches = blocks(count, _BATCH)
-        counts = self._buffers.get("counts", 256 * blocks(hits.size, _BATCH), np.uint32)
-        totals = self._buffers.get("totals", 256, np.uint32)
-        lowest = _TILE_BITS if self._method == "tiles" else 0
-        for shift in range(lowest, self.grid.cells.bit_length(), 8):
-            kernel(GATHER, "count_digits")(
-                batches, 256, hits, count, shift, counts, work=Work(8 * count, "bytes")
-            )
-            kernel(GATHER, "scan_digits")(256, 256, counts, batches, totals)
-            kernel(GATHER, "scatter_digits")(
-                batches, 256, hits, count, shift, counts, totals, spare, work=Work(16 * count, "bytes")
-            )
-            hits, spare = spare, hits
-        return hits
 
     def _table(self, name: str, host: np.ndarray) -> DeviceArray:
         array = self._buffers.get(name, host.shape, host.dtype)
@@ -177,7 +124,8 @@ class DeviceHistogram(Histogram):
     def develop(self, flame: Flame, *, estimate: bool = True, clip: np.ndarray | None = None) -> None:
         grid, get = self.grid, self._buffers.get
         columns, rows, runs = grid.columns, grid.rows, blocks(grid.columns, 32)
-        values = get("values", (grid.cells, 4), np.float32)
+        scratch = self._buffers.at_least("scratch", (2, grid.cells, 4), np.float32)
+        values, blurred = scratch[:1], scratch[1:]
         levels = tone.estimator_levels(flame) if estimate else None
         blurs, reaches = get("blurs", (grid.cells, 2), np.float32), get("reaches", (rows, runs), np.int32)
         table = (None, 0) if levels is None else (self._table("levels", levels), len(levels) - 1)
@@ -189,7 +137,7 @@ class DeviceHistogram(Histogram):
             work=Work((56 if levels is None else 64) * grid.cells, "bytes"),
         )
         if levels is not None:
-            blurred, reach = get("blurred", (grid.cells, 4), np.float32), tone.estimator_reach(flame)
+            reach = tone.estimator_reach(flame)
             blur, band = kernel(TONE, "estimate"), 4 * _STACK
             taps_a_block = 32 * band * (2 * reach + 1) ** 2
             for part in blur.parts(runs * blocks(rows, band), (32, 4), 4 * taps_a_block):
@@ -223,7 +171,7 @@ class DeviceHistogram(Histogram):
     def fill(self, gamma: np.ndarray, pixels: Any) -> None:
         stays = isinstance(pixels, DeviceArray)
         drawn = pixels if stays else self._buffers.get("pixels", pixels.shape, pixels.dtype)
-        self.draw(gamma, Target.of(drawn), drawn if drawn.dtype == np.uint16 else None)
+        self.draw(gamma, Target.of(drawn), None if drawn.dtype == np.uint8 else drawn)
         if not stays:
             drawn.download(pixels)
 
@@ -267,7 +215,7 @@ class PointSource:
         if rest or points.shape[1:] != (4,) or points.dtype != np.float32:
             raise ValueError(f"{points.shape} {points.dtype} is not a multiple of ({self.batch}, 4) float32")
         tally = self._buffers.get("tally", 1, TALLY)
-        self._orbits.run(steps, np.array(((0, 0), points.argument, tally.argument), OUTPUT))
+        self._orbits.run(steps, np.array(((0, 0), points.argument, tally.argument, 0, 0, 0), OUTPUT))
 
     def close(self) -> None:
         self._buffers.free()

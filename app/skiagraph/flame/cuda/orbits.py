@@ -20,20 +20,21 @@ from skiagraph.flame.rendering.tables import Structure, Tables
 
 KERNELS = Path(__file__).parent / "kernels"
 THREADS = 512
-SLOT_BITS = 10
+MOST_TILES = 512
 _MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
 _USUAL_COST = 2048  # operations that a warp does in one step
 _USUAL_TURNS = 32  # of a loop
 _RARE_TURNS = 12
 _FEWEST_STEPS = 1024  # for an orbit of a small job: where one xform all but rules, fewer show how it began
 
-Plotter = Literal["Atomic", "Direct", "Listed", "Points"]
+Plotter = Literal["Atomic", "Direct", "Listed", "Tiled", "Points"]
 
 
 @lru_cache(maxsize=256)
 def program(structure: Structure, plotter: Plotter) -> Program:
     defines: dict[str, int | str] = {name: getattr(tables, name) for name in ("FUSE", "LIFE", "TRIES")}
-    defines |= {"BAD": f"{BAD:e}f", "THREADS": THREADS, "SLOT_BITS": SLOT_BITS}
+    defines |= {"BAD": f"{BAD:e}f", "THREADS": THREADS, "MOST_TILES": MOST_TILES}
+    defines |= {"SLOT_BITS": 9 if plotter == "Tiled" else 10}  # to stay within 48 KiB
     defines |= {"PLOTTER": "Listed" if plotter == "Points" else plotter, "POINTS": plotter == "Points"}
     defines |= {"DEEP": "depth" in structure.carried, "PAINTED": "paint" in structure.carried}
     defines |= {"LONG_PALETTE": structure.long_palette}
@@ -57,12 +58,9 @@ class Orbits:
     def __init__(
         self, buffers: Buffers, flames: Sequence[Flame], plotter: Plotter, seed: int, iterations: float
     ) -> None:
-        self._buffers, self._structure = buffers, Structure.of(flames)
-        self._kernel = iterator(self._structure, plotter)
-        # All methods have as many orbits as the default one, so that a seed gives them the same hits.
-        resident = iterator(self._structure, plotter if plotter == "Points" else "Atomic").resident_blocks(
-            THREADS
-        )
+        """Other plotters run as many orbits as this one, so that a seed gives them the same hits."""
+        self._buffers, self._structure, self._plotter = buffers, Structure.of(flames), plotter
+        resident = iterator(self._structure, plotter).resident_blocks(THREADS)
         self._blocks = int(min(resident, iterations / (_FEWEST_STEPS * THREADS) + 1))
         self._small = self._blocks < resident
         self.count = self._blocks * THREADS
@@ -99,9 +97,9 @@ class Orbits:
         others = 1 - max(weights) / sum(weights)
         return max(tables.SETTLE, int(min(_RARE_TURNS / max(others, 1e-9), 2 * self.most_steps)))
 
-    def run(self, steps: int, output: np.ndarray) -> None:
+    def run(self, steps: int, output: np.ndarray, plotter: Plotter | None = None) -> None:
         clock, total = np.uint32(self._clock % 2**32), self._unseen + steps
-        self._kernel(
+        iterator(self._structure, plotter or self._plotter)(
             self._blocks,
             THREADS,
             *(self._states, self._tables, self._camera, output),

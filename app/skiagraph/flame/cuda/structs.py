@@ -13,6 +13,9 @@ OUTPUT = struct(
     cells=CELLS,
     list=pointer("void"),  # for the methods that do not add to the cells at once
     tally=pointer("Tally"),
+    lengths=pointer("unsigned"),  # with tiles: of the list that each block has for each of them
+    tiles="u4",
+    room="u4",  # in one of those lists
 )
 TABLES = struct(
     "Tables",

@@ -34,7 +34,7 @@ def opacity(gamma: Any, density: float) -> tuple[float, float]:
 def channel(
     gamma: Any, plain: float, brightest: float, alpha: float, gain: float, background: float
 ) -> float:
-    """From 0 to 255. `plain` is this channel's light, and `brightest` the most of the three."""
+    """From 0 to 255, or more for linear light. `plain` is this channel's light, and `brightest` the most."""
     value, most = gain * plain, gain * brightest
     if most > 255 and gamma.highlight_power >= 0:
         value = 255 - (255 - 255 / most * value) * (255 / most) ** gamma.highlight_power
@@ -47,7 +47,7 @@ def channel(
         value = value / alpha if alpha > 0 else 0
     else:
         value += 256 * (1 - alpha) * background
-    return min(255, max(0, value))
+    return max(0, value) if gamma.linear and gamma.saturation == 0 else min(255, max(0, value))
 
 
 def saturated(gamma: Any, red: float, green: float, blue: float) -> tuple[float, float, float]:
@@ -60,3 +60,10 @@ def saturated(gamma: Any, red: float, green: float, blue: float) -> tuple[float,
     factor *= saturate(1 / factor + gamma.saturation)
     grey = (1 - factor) * middle
     return grey + factor * red, grey + factor * green, grey + factor * blue
+
+
+def decoded(gamma: Any, level: float) -> float:
+    """For linear light, what a screen makes of an sRGB level. White is 255 in both."""
+    if not gamma.linear:
+        return level
+    return level / 12.92 if level < 0.04045 * 255 else 255 * ((level / 255 + 0.055) / 1.055) ** 2.4

@@ -118,8 +118,8 @@ class Histogram(ABC):
         """Iterations that take some tens of milliseconds: enough to keep busy, and few enough to cancel."""
 
     @abstractmethod
-    def prepare(self, structure: Structure, method: Method) -> None:
-        """Compile. Any thread may call it, and it is quick the second time."""
+    def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
+        """Compile, for a grid of so many cells. Any thread may call it, and it is quick the second time."""
 
     @abstractmethod
     def most_cells(self, method: Method) -> int:
@@ -152,7 +152,7 @@ class Histogram(ABC):
 
     @abstractmethod
     def fill(self, gamma: np.ndarray, pixels: Any) -> None:
-        """The same in an array of uint8 or uint16: NumPy's or, on CUDA, a `DeviceArray`."""
+        """The same in an array of uint8, uint16 or float32: NumPy's or, on CUDA, a `DeviceArray`."""
 
     @abstractmethod
     def tally(self) -> IterationCounts:

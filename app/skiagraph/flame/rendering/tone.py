@@ -148,12 +148,13 @@ GAMMA = struct(
     transparent="i4",
     cover="f4",  # a factor for alpha
     saturation="f4",  # to add
+    linear="i4",
     curved="i4",
     curves=("u2", 3 * 256),  # 256 times the level, so that a kernel can take it all by value
 )
 
 
-def gamma(flame: Flame, transparent: bool) -> np.ndarray:
+def gamma(flame: Flame, transparent: bool, linear: bool = False) -> np.ndarray:
     """`slope` is that of the straight line which gamma becomes far below the threshold."""
     exponent, threshold = _finite(1 / flame.gamma), _finite(flame.gamma_threshold)
     slope = math.exp(min((exponent - 1) * math.log(threshold), 69)) if threshold else 0
@@ -164,18 +165,27 @@ def gamma(flame: Flame, transparent: bool) -> np.ndarray:
         own * _finite(flame.saturation - 1),
     )
     bent = any(flame.curves), np.rint(256 * curves.tables(flame.curves))
-    return np.array((exponent, threshold, slope, *rest, cover, saturation, *bent), GAMMA)
+    return np.array((exponent, threshold, slope, *rest, cover, saturation, linear, *bent), GAMMA)
 
 
 def blank(flame: Flame, transparent: bool, dtype: np.dtype) -> np.ndarray:
     """A pixel that no hit comes near."""
-    most = np.iinfo(dtype).max
-    numbers = gamma(flame, transparent)[()]
+    numbers = gamma(flame, transparent, dtype.kind == "f").view(np.recarray)
     plain = formulas.saturated(numbers, *np.minimum(256 * np.array(flame.background), 255))
-    colour = [
+    bent = (
         np.interp(level, range(256), row / 256)
-        for level, row in zip(plain, numbers["curves"].reshape(3, -1), strict=True)
-    ]
-    return (np.array([*(level * ((most + 1) // 256) for level in colour), most]) * (not transparent)).astype(
-        dtype
+        for level, row in zip(plain, numbers.curves.reshape(3, -1), strict=True)
     )
+    return (
+        np.array([*(formulas.decoded(numbers, level) for level in bent), 1])
+        * scales(dtype)
+        * (not transparent)
+    ).astype(dtype)
+
+
+def scales(dtype: np.dtype) -> np.ndarray:
+    """From colour of 0 to 255 and alpha of 0 to 1, to a pixel's numbers."""
+    if dtype.kind == "f":
+        return np.array([1 / 255] * 3 + [1], np.float32)
+    most = np.iinfo(dtype).max
+    return np.array([(most + 1) // 256] * 3 + [most], np.float32)

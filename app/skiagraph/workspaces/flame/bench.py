@@ -1,6 +1,7 @@
 """Flames, against the card's own rate for scattered atomics.
 
 If SKIAGRAPH_TEST_DATA names a folder with `flames/electricsheep.*`, those are timed, and not our samples.
+So are the flames under `fractorium/` in its `flames/corpus.zip`.
 """
 
 import copy
@@ -9,6 +10,7 @@ import secrets
 import statistics
 import tempfile
 import time
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
@@ -18,11 +20,13 @@ import numpy as np
 
 from skiagraph.core.errors import collecting_notes
 from skiagraph.core.render import Backend
-from skiagraph.device import card
+from skiagraph.device import card, free_memory
+from skiagraph.files.text import decode
 from skiagraph.flame import Flame, Variation, Xform, load_flames, render
 from skiagraph.flame.backends import histogram
 from skiagraph.flame.cuda import orbits
-from skiagraph.flame.cuda.histogram import scatter_rate
+from skiagraph.flame.cuda.histogram import BYTES_A_CELL, scatter_rate
+from skiagraph.flame.formats import parse_flames
 from skiagraph.flame.params import Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram
@@ -59,12 +63,21 @@ def _real_flames() -> dict[str, Flame]:
         return {path.stem: load_flames(path)[0] for path in paths} or {f.name: f for f in sample_flames()}
 
 
-def _start(sums: Histogram, flame: Flame, iterations: float, method: Method = "atomic") -> None:
+def _fractoriums_flames() -> list[Flame]:
+    path = Path(os.environ.get("SKIAGRAPH_TEST_DATA", ""), "flames", "corpus.zip")
+    if "SKIAGRAPH_TEST_DATA" not in os.environ or not path.is_file():
+        return []
+    with zipfile.ZipFile(path) as corpus, collecting_notes():
+        names = [name for name in corpus.namelist() if name.startswith("fractorium/")]
+        return [flame for name in names for flame in parse_flames(decode(corpus.read(name)), name)]
+
+
+def _start(sums: Histogram, flame: Flame, iterations: float, method: Method = "auto") -> None:
     sums.clear(Grid(*flame.size, flame.supersample, tone.border(flame)), [flame], method, 0, iterations)
     sums.aim(flame)
 
 
-def _accumulation(flame: Flame, backend: Backend, iterations: float, method: Method = "atomic") -> Row:
+def _accumulation(flame: Flame, backend: Backend, iterations: float, method: Method = "auto") -> Row:
     """Everything between the chaos game and the histogram counts."""
     with histogram(backend) as sums:
         _start(sums, flame, iterations, method)
@@ -124,7 +137,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     # Every iteration of these two is a hit.
     light = _corners(0.5, (0.5**0.5, 0.5**0.5 * 9 / 16)).resized(*size)
     piled = _corners(0, (0.3, 0.2)).resized(*size)
-    for method in get_args(Method)[: None if on_gpu else 1]:
+    for method in get_args(Method)[1:] if on_gpu else ["auto"]:
         spread_out, heaped = (_accumulation(flame, backend, iterations, method) for flame in (light, piled))
         yield named(f"light flame over half the picture, {method}", spread_out)
         yield named(f"flame on four pixels, {method}", heaped, times_slower=_rate(spread_out) / _rate(heaped))
@@ -137,6 +150,27 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     middle = statistics.median_low(map(_rate, rows.values()))
     yield named(f"median of {len(rows)} flames", next(row for row in rows.values() if _rate(row) == middle))
 
+    if examples := [] if quick else _fractoriums_flames():
+        found = [_accumulation(f.fitted(*size).replace(supersample=1), backend, iterations) for f in examples]
+        found.sort(key=_rate)
+        case, slowest = f"median of {len(found)} flames of Fractorium's", _rate(found[0]) / 1e9
+        yield named(case, found[(len(found) - 1) // 2], slowest_G=slowest)
+
+    covering = _corners(0.5, (1, 9 / 16))
+    for title, large in {"4K": (3840, 2160), "8K": (7680, 4320)}.items() if on_gpu and not quick else ():
+        for kind, group in (
+            ("a flame that covers the picture", [covering]),
+            ("median flame", dict(flames).values()),
+        ):
+            for method in "auto", "atomic", "tiles":
+                sized = [flame.resized(*large).replace(supersample=2) for flame in group]
+                if Grid(*large, 2, 64).cells * BYTES_A_CELL < 0.8 * free_memory():
+                    found = sorted(
+                        (_accumulation(f, backend, 4 * iterations, method) for f in sized), key=_rate
+                    )
+                    row, slowest = found[(len(found) - 1) // 2], _rate(found[0]) / 1e9
+                    yield named(f"{title}, supersample 2, {kind}, {method}", row, slowest_G=slowest)
+
     for quality in (1, 30, 1000) if on_gpu and not quick else (1,):
         plain = [flame.resized(*size).replace(supersample=1) for _, flame in flames]
         times = [_tone_ms(flame, backend, quality) for flame in plain]
@@ -146,6 +180,9 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     if on_gpu:
         times = [_compile_ms(flame) for _, flame in flames]
         yield Row("compiling a flame", statistics.median(times), {"slowest ms": max(times)})
+    if on_gpu and examples:
+        times = [*map(_compile_ms, examples)]
+        yield Row("compiling a flame of Fractorium's", statistics.median(times), {"slowest ms": max(times)})
     if on_gpu and not quick:
         walls, kept = [], []
         for name, flame in flames:

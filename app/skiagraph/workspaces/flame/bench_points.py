@@ -137,8 +137,8 @@ def _uploaded(flame: Flame, count: int, stack: ExitStack) -> tuple[PointCanvas, 
 def _atomic(flame: Flame, count: int, backend: Backend) -> tuple[float, float]:
     """The default method's milliseconds for as many iterations, and the share of them that it plots."""
     with histogram(backend) as sums:
-        sums.prepare(Structure.of([flame]), "atomic")
-        sums.clear(Grid(*flame.size, supersample=1, border=0), [flame], "atomic", 0, 1000 * count)
+        sums.prepare(Structure.of([flame]), "auto")
+        sums.clear(Grid(*flame.size, supersample=1, border=0), [flame], "auto", 0, 1000 * count)
         sums.aim(flame)
         ms = measure(lambda: sums.advance(count), backend, _REPEATS).ms
         each = sums.iterations / (_REPEATS + 1)  # with the call that warms up

@@ -1,9 +1,9 @@
 // Kernels that bring hits into the histogram for the methods other than `atomic`.
-// Lists are ordered by a stable radix sort on 8 bits of the cell at a time: count, scan, scatter.
-// All are bound by memory: a pass reads a hit twice and writes it once.
+// For `sort`, a list is ordered by a stable radix sort on 8 bits of the cell at a time: count, scan, scatter.
+// That is bound by memory: a pass reads a hit twice and writes it once.
 #include "cells.cuh"
 
-constexpr int THREADS = 256, WARPS = THREADS / 32, DIGITS = 256, ITEMS = BATCH / THREADS, TILE = 1 << TILE_BITS;
+constexpr int THREADS = 256, WARPS = THREADS / 32, DIGITS = 256, ITEMS = BATCH / THREADS;
 
 // Moves the sums of `direct` into the histogram, and sees how much arrived.
 extern "C" __global__ void fold(uint4* sums, int count, Cells cells, Tally* tally) {
@@ -131,32 +131,20 @@ extern "C" __global__ void reduce_runs(const Hit* hits, Cells cells) {
     if (sum && (lane == 0 || before != hit.cell)) cells.add(hit.cell, sum);
 }
 
-// For a list sorted by tile, a run of TILE cells: a block adds its share of the hits in shared memory.
-extern "C" __global__ void add_tiles(const Hit* hits, int count, int share, Cells cells) {
-    __shared__ uint4 sums[TILE];
-    __shared__ int next;
-    const int end = min(count, (int)(blockIdx.x + 1) * share);
-    for (int start = blockIdx.x * share; start < end;) {
-        const unsigned tile = hits[start].cell >> TILE_BITS;
-        for (int cell = threadIdx.x; cell < TILE; cell += THREADS) sums[cell] = make_uint4(0, 0, 0, 0);
-        if (threadIdx.x == 0) next = end;
-        __syncthreads();
-        for (int i = start + threadIdx.x; i < end; i += THREADS) {
-            const Hit hit = hits[i];
-            if (hit.cell >> TILE_BITS != tile) {
-                atomicMin(&next, i);
-                break;
-            }
-            if (!hit.colour) continue;
+// A block adds one of the lists of `Tiled`. Those that run at once are of one tile, which stays in the L2 cache.
+// Bound by its atomic units.
+extern "C" __global__ void __launch_bounds__(1024)
+    add_tiles(const u64* lists, const unsigned* lengths, unsigned room, Cells cells) {
+    constexpr int AT_ONCE = 4;
+    const u64* list = lists + (size_t)blockIdx.x * room;
+    const unsigned length = lengths[blockIdx.x];
+    for (unsigned first = threadIdx.x; first < length; first += AT_ONCE * blockDim.x) {
+        u64 hits[AT_ONCE], olds[AT_ONCE];
 #pragma unroll
-            for (int turn = 0; turn < 4; turn++) {
-                const int channel = (turn + threadIdx.x) % 4;
-                atomicAdd(&sums[hit.cell % TILE].x + channel, hit.colour >> 8 * channel & 255);
-            }
-        }
-        __syncthreads();
-        start = next;
-        for (int cell = threadIdx.x; cell < TILE; cell += THREADS) cells.add(tile * TILE + cell, sums[cell]);
-        __syncthreads();
+        for (int k = 0; k < AT_ONCE; k++) hits[k] = first + k * blockDim.x < length ? __ldcs(list + first + k * blockDim.x) : 0;
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++) olds[k] = hits[k] ? atomicAdd(cells.words + (unsigned)hits[k], widen(hits[k] >> 32)) : 0;
+#pragma unroll
+        for (int k = 0; k < AT_ONCE; k++) cells.count_carries(hits[k], olds[k], widen(hits[k] >> 32));
     }
 }

@@ -62,6 +62,42 @@ struct Atomic {
     }
 };
 
+// Where the histogram outgrows the cache, each atomic would wait for memory. So a block first lists its hits by
+// tile, and `add_tiles` then works through one tile at a time, in the cache. Runs of cells are dealt out among
+// the tiles, so that all get about as many hits. A hit whose list is full is added at once.
+struct Tiled : Atomic {
+    static constexpr int RUN_BITS = 9;
+    struct Shared : Atomic::Shared {
+        unsigned lengths[MOST_TILES];
+    };
+
+    unsigned* lengths;
+    Output output;
+
+    __device__ Tiled(Shared& shared, Output output) : Atomic(shared, output), lengths(shared.lengths), output(output) {
+        for (int tile = threadIdx.x; tile < output.tiles; tile += THREADS) lengths[tile] = output.lengths[list(tile)];
+    }
+
+    __device__ static unsigned list(unsigned tile) { return tile * gridDim.x + blockIdx.x; }
+
+    __device__ void plot(int step, bool lands, Hit hit, u64 old) {
+        Atomic::plot(step, lands, hit, old);
+        if (!waiting.colour) return;
+        const unsigned tile = __umulhi((hit.cell >> RUN_BITS) * GOLDEN, output.tiles);
+        const unsigned place = atomicAdd(lengths + tile, 1);
+        if (place >= output.room) return;
+        static_cast<Hit*>(output.list)[(size_t)list(tile) * output.room + place] = hit;
+        waiting.colour = 0;
+    }
+
+    __device__ void finish() {
+        Atomic::finish();
+        for (int tile = threadIdx.x; tile < output.tiles; tile += THREADS) {
+            output.lengths[list(tile)] = min(lengths[tile], output.room);
+        }
+    }
+};
+
 // A plain read and write of four sums. Of hits that meet on a cell, all but one are lost.
 struct Direct {
     struct Shared {};

@@ -104,7 +104,7 @@ extern "C" __global__ void estimate(const float4* __restrict__ values, const flo
     }
 }
 
-// Colour from 0 to 255, and alpha from 0 to 1.
+// Colour from 0 to 255, or beyond in linear light, and alpha from 0 to 1.
 __device__ float4 expose(float4 light, const Gamma& gamma) {
     const float plain[] = {fmaxf(light.x, 0), fmaxf(light.y, 0), fmaxf(light.z, 0)};
     const float brightest = fmaxf(plain[0], fmaxf(plain[1], plain[2]));
@@ -113,10 +113,10 @@ __device__ float4 expose(float4 light, const Gamma& gamma) {
     for (int k = 0; k < 3; k++) colour[k] = formula::channel(gamma, plain[k], brightest, alpha, gain, gamma.background[k]);
     const auto [red, green, blue] = formula::saturated(gamma, colour[0], colour[1], colour[2]);
     const auto curved = [&](int channel, float level) {
-        if (!gamma.curved) return level;
+        if (!gamma.curved) return formula::decoded(gamma, level);
         const int entry = min((int)level, 254);
         const float low = gamma.curves[256 * channel + entry], high = gamma.curves[256 * channel + entry + 1];
-        return fmaf(level - entry, high - low, low) / 256;
+        return formula::decoded(gamma, fmaf(level - entry, high - low, low) / 256);
     };
     return make_float4(curved(0, red), curved(1, green), curved(2, blue), gamma.transparent ? alpha : 1);
 }
@@ -137,17 +137,23 @@ extern "C" __global__ void filter_rows(const float4* __restrict__ values, int co
     narrowed[(size_t)y * width + x] = sum;
 }
 
-// Filters the columns. With `deep`, it writes 16 bits a channel there, and not to the target.
+// Filters the columns. With `deep`, it writes there, and not to the target: 16 bits, or floats of linear light.
 extern "C" __global__ void tone_map(const float4* __restrict__ narrowed, Filter filter,
-                                    const __grid_constant__ Gamma gamma, Target target, ushort4* deep) {
+                                    const __grid_constant__ Gamma gamma, Target target, void* deep) {
     const int x = blockIdx.x * 32 + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (!target.holds(x, y)) return;
     const float4* source = narrowed + (size_t)(filter.first + y * filter.supersample) * target.width + x;
     float4 pixel = make_float4(0, 0, 0, 0);
     for (int i = 0; i < filter.count; i++) add_scaled(pixel, filter.taps[i], source[(size_t)i * target.width]);
     if (!filter.early_clip) pixel = expose(pixel, gamma);
+    const size_t place = (size_t)y * target.width + x;
+    if (gamma.linear) {
+        const float alpha = gamma.transparent ? __saturatef(pixel.w) : 1;
+        static_cast<float4*>(deep)[place] = make_float4(fmaxf(pixel.x, 0) / 255, fmaxf(pixel.y, 0) / 255, fmaxf(pixel.z, 0) / 255, alpha);
+        return;
+    }
     const auto level = [&](float value) { return (int)(fminf(fmaxf(value, 0), 255) * (deep ? 256 : 1)); };
     const int alpha = (gamma.transparent ? __saturatef(pixel.w) : 1) * (deep ? 65535 : 255);
-    if (deep) deep[(size_t)y * target.width + x] = make_ushort4(level(pixel.x), level(pixel.y), level(pixel.z), alpha);
+    if (deep) static_cast<ushort4*>(deep)[place] = make_ushort4(level(pixel.x), level(pixel.y), level(pixel.z), alpha);
     else target.put(x, y, make_uchar4(level(pixel.x), level(pixel.y), level(pixel.z), alpha));
 }
