@@ -2,9 +2,15 @@ import cmath
 import inspect
 import json
 import math
+import pkgutil
 import shutil
+import subprocess
+import sys
 import textwrap
+from importlib import import_module
 from pathlib import Path
+from typing import get_args
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import pytest
@@ -13,13 +19,17 @@ from oracles.flame import gasket, spot, xform
 from skiagraph.core.errors import collecting_notes
 from skiagraph.core.folders import config_folder
 from skiagraph.device import Buffers
-from skiagraph.flame import Flame, Variation, Xform, load_flames, render
+from skiagraph.flame import Flame, Point, Variation, Xform, load_flames, render, variations
 from skiagraph.flame.cpu.histogram import sample_points
 from skiagraph.flame.cuda.orbits import Orbits
 from skiagraph.flame.cuda.structs import OUTPUT, TALLY
+from skiagraph.flame.emitter.shapes import split
+from skiagraph.flame.emitter.xforms import Dialect
+from skiagraph.flame.formats.xforms import read_xform, xform_attributes
+from skiagraph.flame.model import Program
 from skiagraph.flame.rendering.histogram import Grid
 from skiagraph.flame.variations import find, kinds, parameter_of
-from skiagraph.flame.variations.registry import reload
+from skiagraph.flame.variations.registry import built_in, reload
 
 pytestmark = pytest.mark.emulated
 
@@ -81,10 +91,11 @@ def test_definitions_match_flam3_in_float64(vectors):
         function = find(used.name).function
         for x, y, *expected in vector["points"]:
             z = x * complex(*coefs[:2]) + y * complex(*coefs[2:4]) + complex(*coefs[4:])
-            given = {"z": z, "x": z.real, "y": z.imag, "w": used.weight}
+            given = {"z": z, "x": z.real, "y": z.imag, "depth": 0, "w": used.weight, "program": "flam3"}
             given |= dict(zip(("xx", "xy", "yx", "yy", "ox", "oy"), coefs, strict=True))
             needed = [a.name for a in inspect.signature(function).parameters.values() if a.default is a.empty]
             result = function(*(given[name] for name in needed), **dict(used.parameters))
+            result = result.z if isinstance(result, Point) else result
             assert [result.real, result.imag] == pytest.approx(expected, rel=1e-7, abs=1e-7), used.name
 
 
@@ -109,6 +120,51 @@ def test_every_variation_matches_flam3(vectors, backend):
 
 def using(name, weight=1, **parameters):
     return Xform(variations=(Variation(name=name, weight=weight, parameters=tuple(parameters.items())),))
+
+
+def test_every_variation_is_credited_described_traced_and_compared_with_its_program():
+    files = Path(__file__).with_name("points").glob("*.jsonl")
+    cases = [json.loads(line) for path in files for line in path.read_text().splitlines()]
+    used = (find(name, case["program"]) for case in cases for name in case["xform"])
+    compared = {kind.function for kind in used if kind}
+    assert [name for name, kind in built_in().items() if not (kind.author and kind.function.__doc__)] == []
+    assert [name for name, k in built_in().items() if k.number is None and k.function not in compared] == []
+    for name in built_in():
+        for program in get_args(Program):
+            assert split(using(name), Dialect(program, True, ("depth", "paint"))).shape.code
+
+
+def test_no_variation_hides_another_of_its_name():
+    modules = pkgutil.iter_modules(variations.__path__, f"{variations.__name__}.")
+    values = [value for module in modules for value in vars(import_module(module.name)).values()]
+    marked = {value.kind for value in values if inspect.isfunction(value) and hasattr(value, "kind")}
+    assert sorted(kind.name.lower() for kind in marked) == sorted({name.lower() for name in built_in()})
+
+
+def test_the_families_are_not_imported_until_a_variation_is_asked_for():
+    code = "import sys, skiagraph.flame.engine; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert variations.__name__ in loaded.split()
+    assert not {kind.function.__module__ for kind in built_in().values()}.intersection(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("program", "written"),
+    [
+        ("jwildfire", "linear3D Spherical3D bwraps7 bwraps7_gain post_bwraps2"),
+        ("fractorium", "linear3D Spherical3D bwraps bwraps_gain post_bwraps"),
+    ],
+)
+def test_variations_are_written_under_names_that_their_program_knows(program, written):
+    given = dict.fromkeys(["linear3D", "spherical3D", "bwraps2", "bwraps2_gain", "post_bwraps2"], "1")
+    read = read_xform(Element("xform", given), 0, program)
+    assert f" {written} coefs" in " ".join(xform_attributes(read, "xform", Flame(program=program)))
+
+
+@pytest.mark.parametrize("part", ["_", "pre_", "julian_"])
+def test_an_endless_name_is_no_variation_and_no_parameter(part):
+    assert find(part * 10**6 + "julian") is None
+    assert parameter_of(part * 10**6 + "julian_power") is None
 
 
 def test_closed_forms(backend):

@@ -11,7 +11,6 @@ from skiagraph.flame.emitter.tracer import COEFFICIENTS, trace
 from skiagraph.flame.emitter.values import Test, number
 from skiagraph.flame.model import UNTILTED, Program, Xform
 from skiagraph.flame.variations import Kind, placed
-from skiagraph.flame.variations.fractorium import SCALES_DEPTH
 
 CUBE = 16
 """Levels of red, green and blue in the cube of colours that follows the palette, if variations paint."""
@@ -99,8 +98,7 @@ def _handed_on(kind: Kind, dialect: Dialect, weight: Any, depth: Any) -> Any:
     if dialect.program == "jwildfire":
         scales = dialect.preserve_z and not kind.name.startswith(("pre_", "post_"))
     else:
-        hands_on = kind.hands_on or kind.name.removeprefix(f"{kind.stage}_") in SCALES_DEPTH
-        scales = hands_on and (dialect.program == "fractorium" or dialect.preserve_z)
+        scales = kind.hands_on and (dialect.program == "fractorium" or dialect.preserve_z)
     return weight * depth if scales else 0.0 if kind.stage == "sum" or kind.adds else depth
 
 

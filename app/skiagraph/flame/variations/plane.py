@@ -1,7 +1,9 @@
 """Small functions of the plane that many variations use."""
 
-from math import atan2, cos, fmod, nan, pi, sin
+from math import atan2, cos, floor, fmod, nan, pi, sin
 from random import random
+
+from skiagraph.flame.model import Program
 
 EPS = 1e-10
 
@@ -45,3 +47,8 @@ def tamed(value: float, limit: float) -> float:
     Beyond `limit` flam3's float64 overflows too, and the point is bad.
     """
     return min(max(value, -40), 40) if abs(value) < limit else nan
+
+
+def rounded_in(programs: tuple[Program, ...], program: Program, value: float) -> float:
+    """A parameter that some programs take as a whole number, and the others as it is."""
+    return floor(value + 0.5) if program in programs else value

@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module, util
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -22,21 +22,14 @@ Whole = Annotated[float, "whole"]
 Mode = Annotated[int, "mode"]
 """A whole number that picks one of a few formulas. It is compiled in, so that the others cost nothing."""
 
-_DIALECTS: dict[Program, tuple[str, ...]] = {
-    "flam3": ("space",),
-    "apophysis": ("space",),
-    "fractorium": ("space", "fractorium"),
-    "jwildfire": ("space", "jwildfire"),
-}
-_NOT_FAMILIES = ("registry", "space", "fractorium", "jwildfire")
-_SPELLINGS = {"spherical3D": "Spherical3D"}
-_ALIASES = {
-    "Mobius": "mobius",
-    "Spherical3D": "spherical",
+_LONGEST_NAME = 100
+_SYNONYMS = {
     "bwraps2": "bwraps",
     "bwraps7": "bwraps",
-    "linear3D": "linear",
+    "pre_bwraps2": "pre_bwraps",
+    "post_bwraps2": "post_bwraps",
 }
+_SYNONYMS_IN_JWILDFIRE = {"bwraps": "bwraps7", "bwraps2": "bwraps7"}
 _PARAMETER_ALIASES = {
     f"{prefix}{part}_{letter}": f"mobius_{part}_{letter}".lower()
     for prefix in ("", "Mobius_")
@@ -121,21 +114,20 @@ def _marked(namespace: Mapping[str, Any]) -> dict[str, Kind]:
 
 
 @cache
-def _in_modules(modules: tuple[str, ...]) -> dict[str, Kind]:
+def built_in() -> dict[str, Kind]:
+    """Ours, with flam3's first. Their modules are imported only now."""
     found: dict[str, Kind] = {}
-    for module in modules:
-        found |= _marked(vars(import_module(f"{__package__}.{module}")))
-    return found
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        found |= _marked(vars(import_module(f"{__package__}.{module.name}")))
+    return dict(
+        sorted(found.items(), key=lambda item: (item[1].number is None, item[1].number or 0, item[0]))
+    )
 
 
 @cache
 def kinds() -> dict[str, Kind]:
     """Every variation under its own name, without the prefixed forms."""
-    modules = (module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)]))
-    ours = _in_modules(tuple(name for name in modules if name not in _NOT_FAMILIES))
-    found = dict(
-        sorted(ours.items(), key=lambda item: (item[1].number is None, item[1].number or 0, item[0]))
-    )
+    found = dict(built_in())
     for path in filter(Path.is_file, users_files()):
         found |= _users(path)
     return found
@@ -143,7 +135,7 @@ def kinds() -> dict[str, Kind]:
 
 def reload() -> None:
     """Read the user's files again."""
-    for remembered in (kinds, _spellings, find, placed):
+    for remembered in (kinds, _in_lower_case):
         remembered.cache_clear()
 
 
@@ -170,41 +162,46 @@ def _users(path: Path) -> dict[str, Kind]:
 
 
 @cache
-def _spellings() -> dict[str, str]:
+def _in_lower_case() -> dict[str, Kind]:
     """Fractorium heeds no case, and writes `Juliac` for JWildfire's `juliac`."""
-    return {name.lower(): name for name in (*_ALIASES, *kinds())}
+    return {name.lower(): kind for name, kind in kinds().items()}
 
 
-def _unprefixed(name: str, program: Program) -> Kind | None:
-    name = _SPELLINGS.get(name, name)
-    if name not in kinds() and name not in _ALIASES:
-        name = _spellings().get(name.lower(), name)
-    usual, own = kinds().get(name) or kinds().get(_ALIASES.get(name, "")), _in_modules(_DIALECTS[program])
-    is_users = usual and not usual.function.__module__.startswith(f"{__package__}.")
-    return usual if is_users else own.get(name, usual)
-
-
-@lru_cache(maxsize=2**14)
 def find(name: str, program: Program = "flam3") -> Kind | None:
     """What a program means by this name, in any spelling and with or without a prefix, if we can draw it."""
-    if kind := _unprefixed(name, program):
+    if kinds().get(name) is built_in().get(name):  # a user's own is never taken for a synonym
+        name = (_SYNONYMS_IN_JWILDFIRE if program == "jwildfire" else _SYNONYMS).get(name, name)
+    if kind := kinds().get(name) or _in_lower_case().get(name.lower()):
         return kind
-    prefix, _, rest = name.partition("_")
-    if prefix in ("pre", "post") and (kind := _unprefixed(rest, program)) and kind.stage == "sum":
-        return replace(kind, name=f"{prefix}_{kind.name}", number=None, stage=_stage(name))
+    stage, rest = _stage(name), name.partition("_")[2]
+    if stage != "sum" and _stage(rest) == "sum" and (kind := find(rest, program)) and kind.stage == "sum":
+        return _prefixed(kind, stage)
     return None
 
 
-@lru_cache(maxsize=2**14)
+# Kinds are told apart by identity, so each form is made once.
+@cache
+def _prefixed(kind: Kind, stage: Stage) -> Kind:
+    return replace(kind, name=f"{stage}_{kind.name}", number=None, stage=stage)
+
+
+@cache
+def _moved(kind: Kind, stage: Stage) -> Kind:
+    return kind if stage == kind.stage else replace(kind, stage=stage, adds=kind.adds or kind.stage == "sum")
+
+
 def placed(name: str, priority: int | None, program: Program) -> Kind | None:
     """The variation at the stage to which JWildfire's priority moves it. None if it is not run."""
     kind = find(name, program)
-    if not kind or program != "jwildfire" or priority is None or kind.name == "flatten":
+    if not kind or program != "jwildfire":
         return kind
-    stage: Stage = "pre" if priority < 0 else "post" if priority else "sum"
-    if kind.stage == "pre" and stage != "pre":
+    if priority is None:
+        return _moved(kind, "post") if kind.name == "flatten" else kind
+    if priority < 0:
+        return _moved(kind, "pre")
+    if kind.stage == "pre":
         return None  # it then works on a copy that is thrown away
-    return replace(kind, stage=stage, adds=kind.adds or kind.stage == "sum")
+    return _moved(kind, "post") if priority else kind  # even at 0, a post_ variation works on the sum
 
 
 def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] | None:
@@ -215,7 +212,7 @@ def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] 
     if rest.startswith("oscope_"):
         rest = rest.replace("oscope", "oscilloscope", 1)
     whole = prefix + rest
-    for cut in (i for i, letter in enumerate(whole) if letter == "_"):
+    for cut in (i for i, letter in enumerate(whole[:_LONGEST_NAME]) if letter == "_"):
         kind = find(whole[:cut], program)
         if not kind:
             continue
