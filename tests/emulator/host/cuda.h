@@ -102,7 +102,7 @@ template <typename T>
 T __ldg(const T* from) { return *from; }
 template <typename T>
 T __ldcg(const T* from) { return *from; }
-template <class T>
+template <typename T>
 T __ldcs(const T* from) { return *from; }
 inline size_t __cvta_generic_to_shared(const void* at) { return (const char*)at - emulator::dynamic_shared; }
 inline void* __cvta_shared_to_generic(size_t address) { return emulator::dynamic_shared + address; }

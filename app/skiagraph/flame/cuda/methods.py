@@ -18,7 +18,7 @@ _PLOTTERS: dict[Method, Plotter] = {
     "sort": "Listed",
     "tiles": "Tiled",
 }
-_TILES_IN_CACHE = 8
+_TILES_IN_CACHE = 4  # more make the lists slower to write, and fewer do not stay there
 _TRIAL_STEPS = 256
 
 GATHER = Program(KERNELS / "gather.cu", {"BATCH": _BATCH}, structs=(TALLY, CELLS))
