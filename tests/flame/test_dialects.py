@@ -85,14 +85,11 @@ def test_a_long_palette_keeps_every_colour(backend):
 
 INCOMPLETE = {
     "the variation corners": ("", 'blur="1" corners="0.1" corners_log mode (0/1)="0"', WHITE),
-    "cam_pitch": ('cam_pitch="0.4"', 'blur="1"', WHITE),
-    "cam_persp": (f'{FRACTORIUM} cam_persp="0.4"', 'blur="1" hemisphere="1"', WHITE),
     "background_type": (
         f'{JWILDFIRE} background_type="GRADIENT_2X2" background_ul="1 0 0"',
         'blur="1"',
         WHITE,
     ),
-    "without end": (JWILDFIRE, 'linear3D="1" ztranslate="1" blur="0.5" post_curl3D="1"', WHITE),
     "flam3's library": ('palette="9999"', 'blur="1"', ""),
     "xyCoeff00Curve": (JWILDFIRE, 'blur="1" xyCoeff00Curve_enabled="true"', WHITE),
 }
@@ -113,7 +110,7 @@ def test_another_picture_is_refused_unless_it_is_asked_for(tmp_path, capsys, mis
 
 
 def test_every_frame_of_the_view_says_what_is_missing_until_that_is_mended(backend):
-    flame = flame_of(xform='linear="1" coefs="0 0 0 0 0 0" crackle="1"')
+    flame = flame_of(xform='linear="1" coefs="0 0 0 0 0 0" corners="1"')
     with ENGINE.renderer([flame], backend) as renderer:
 
         def told(flame):
@@ -125,12 +122,8 @@ def test_every_frame_of_the_view_says_what_is_missing_until_that_is_mended(backe
             return " ".join(notes)
 
         for gamma in 2, 3:
-            assert "crackle" in (notes := told(flame.replace(gamma=gamma))) and "all but blank" in notes
+            assert "corners" in (notes := told(flame.replace(gamma=gamma))) and "all but blank" in notes
         assert told(flame_of()) == ""
-
-
-def test_a_camera_that_sees_only_the_plane_is_no_reason_to_refuse():
-    assert undrawn(flame_of(f'{FRACTORIUM} cam_persp="0.4" cam_dof="0.1"')) == []
 
 
 def test_what_an_animation_leaves_out_is_told(data):

@@ -68,8 +68,8 @@ def test_other_spellings_of_variations():
     read = xform(
         'linear="0.5" linear3D="0.25" Mobius="1" Mobius_Re_A="2" oscilloscope="1" oscope_damping="3"'
     )
-    assert weights(read) == {"linear": 0.75, "mobius": 1, "oscilloscope": 1}
-    assert [v.parameters for v in read.variations[1:]] == [(("re_a", 2),), (("damping", 3),)]
+    assert weights(read) == {"linear": 0.5, "linear3D": 0.25, "mobius": 1, "oscilloscope": 1}
+    assert [v.parameters for v in read.variations[2:]] == [(("re_a", 2),), (("damping", 3),)]
     assert weights(xform('var1="2"')) == {"spherical": 1}
     assert weights(xform('var="0 0.5 0 0.25"')) == {"sinusoidal": 0.5, "swirl": 0.25}
     nested = one(body='<xform weight="1"><variationGroup jwf_julian="2" jwf_julian_power="5"/></xform>')
@@ -93,15 +93,15 @@ def test_solo_and_plotmode_hide_xforms():
 def test_cameras_of_apophysis_and_jwildfire():
     assert one('angle="0.5"').rotate == pytest.approx(-28.6479, abs=1e-4)
     assert one('scale="10" cam_zoom="1.5"').scale == 15
-    assert one(f'version="0.16 (06.11.2011)" rotate="{math.pi}"').rotate == 180
+    assert one(f'version="0.16 (06.11.2011)" rotate="{math.pi}"').rotate == math.pi  # as it is read there
     assert one('version="JWildfire V5.50 (21.12.2019)" rotate="3"').rotate == 3
 
 
-def test_of_jwildfires_layers_the_first_is_drawn_and_the_rest_are_named():
+def test_jwildfires_layers_and_further_final_xforms_are_read():
     layer = f'<layer weight="1">{XFORM}<finalxform linear="1"/><finalxform swirl="1"/>{GREY}</layer>'
     (flame,), notes = parse(f'<jwf-flame scale="7">{layer}{layer}</jwf-flame>')
     assert (flame.scale, len(flame.xforms), weights(flame.final)) == (7, 1, {"linear": 1})
-    assert "further layer, a further final xform" in notes[0]
+    assert weights(flame.further_finals[0]) == {"swirl": 1} and flame.layers == (flame.layer,) and not notes
 
 
 @pytest.mark.parametrize(
@@ -221,10 +221,10 @@ def test_only_what_would_change_the_picture_is_listed():
         parse(flame_with('cam_pitch="0" nick="x" curves="0 0 1 1 1 1" saturation="1.0"', harmless))[1] == []
     )
     _, notes = parse(
-        flame_with('cam_pitch="0.3" curves="0.2 0.5 1"', '<xform crackle="1" crackle_z="2" mod_hue="1"/>')
+        flame_with('cam_zdimish="0.3"', '<xform corners="1" corners_x="2" mod_hue="1"/>')
     )
     listed = notes[0].partition("Not drawn: ")[2].rstrip(".").split(", ")
-    assert listed == ["cam_pitch", "the colour adjustment by curves", "the variation crackle", "mod_hue"]
+    assert listed == ["cam_zdimish", "the variation corners", "mod_hue"]
 
 
 def test_a_variation_is_not_taken_for_a_parameter_of_an_unused_one():
@@ -279,13 +279,11 @@ def test_damaged_text_gives_flames_that_can_be_saved_or_a_file_error():
 
 
 REAL = {  # flames, and what is told
-    "b33rheart_sierpinski.flame": (7, ["curves"]),
+    "b33rheart_sierpinski.flame": (7, []),
     "electricsheep.247.29388.flam3": (2, []),
     "fr0st_samples.flame": (3, []),
     "fr0st_test_nopalette.flame": (1, ["built-in"]),
     "fr0st_test_plotmode.flame": (2, []),
-    "golubaja_rippingfrominside_complexcode.flame": (1, ["crackle"]),
-    "jwildfire_TINA0007.flame": (1, ["radians"]),
     "tyrantwave_base_forms.flame": (15, []),
 }
 

@@ -69,7 +69,7 @@ def read_flame(element: Element, source: OriginalXml) -> tuple[Flame, list[str]]
     attributes, body, program = lowered(element), body_of(element), _program(element)
     guesses: list[str] = []
     values = _DEFAULTS[program] | _settings(element, guesses) | settings.read_settings(attributes, program)
-    _read_camera(attributes, values, guesses)
+    _read_camera(attributes, values)
     if attributes.get("enable_de", "").strip() == "0":
         values["estimator_radius"] = 0
     if corner := plain_background(attributes):
@@ -172,13 +172,10 @@ def _jwildfires(attributes: dict[str, str]) -> dict[str, Any]:
     }
 
 
-def _read_camera(attributes: dict[str, str], values: dict[str, Any], guesses: list[str]) -> None:
+def _read_camera(attributes: dict[str, str], values: dict[str, Any]) -> None:
     """Other programs' ways of turning and zooming, as flam3's."""
     if "rotate" not in values and "angle" in attributes:
         values["rotate"] = -math.degrees(number("angle", attributes["angle"]))
-    elif values.get("rotate") and _JWILDFIRE_2011.fullmatch(attributes.get("version", "")):
-        guesses.append("rotate is taken as radians, as early JWildfire wrote it")
-        values["rotate"] = math.degrees(values["rotate"])
     if "cam_zoom" in attributes:
         zoom = number("cam_zoom", attributes["cam_zoom"])
         values["scale"] = values.get("scale", SETTINGS["scale"].default) * zoom

@@ -174,7 +174,7 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
         attributes["color_type"] = dict(xform.extras).get(
             "color_type", "DIFFUSION" if xform.color_speed or xform.var_color else "NONE"
         )
-    elif xform.var_color != 1:
+    if xform.var_color != 1 and attributes.get("color_type") != "NONE":
         attributes["var_color"] = spell(xform.var_color)
     seen: Counter[str] = Counter()
     for used in xform.variations:

@@ -54,7 +54,9 @@ class Grid:
         """
         s = self.supersample
         turn = [s * part for part in flame.camera[:2]]
-        middle = [s * side / 2 + self.border for side in flame.size]
+        # JWildfire's pixels are not centred on their cells.
+        shift = (1 - s / 2 if flame.filter else -0.5) if flame.program == "jwildfire" else 0
+        middle = [s * side / 2 + self.border - shift for side in flame.size]
         with np.errstate(over="ignore"):
             return np.array(
                 ((flame.middle.real, flame.middle.imag), turn, middle, s * self.top, self.columns, self.rows),
