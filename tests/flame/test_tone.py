@@ -97,7 +97,7 @@ def test_a_filter_keeps_an_even_field_even(backend, shape):
     ],
 )
 def test_each_name_has_its_own_kernel(shape, count, at_half, at_one_and_a_half):
-    taps = tone.filter_taps(gasket(filter=2, filter_shape=shape))
+    taps = tone.filter_taps(gasket(filter=2, filter_shape=shape))[:, 0]
     relative = taps[count // 2 :] / taps[count // 2]
     assert len(taps) == count
     assert relative[1] == pytest.approx(at_half, abs=1e-6)

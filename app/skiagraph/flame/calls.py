@@ -82,7 +82,7 @@ def render(
     note_faults(flame)
     turns = layers_in_turn(moments)
     drawn = [turn for turn in turns if not is_empty(turn[0])]
-    tally, gamma = IterationCounts(), tone.gamma(flame, transparent, bits == 32)
+    tally, gamma = IterationCounts(), tone.gamma(flame, transparent, bits)
     if drawn:
         with histogram(chosen) as sums:
             strips = _strips(flame, sums.most_cells(method))

@@ -99,17 +99,17 @@ def spatial_filter(
     for y in range(start, stop):
         line[:] = 0
         for j in range(len(taps)):
-            tap, source = taps[j], values[first + y * supersample + j]
+            tap, alpha_tap, source = taps[j, 0], taps[j, 1], values[first + y * supersample + j]
             for k in range(len(line)):
-                line[k] += tap * source[k]
+                line[k] += (alpha_tap if k & 3 == 3 else tap) * source[k]
         for x in range(light.shape[1]):
             red = green = blue = alpha = f32(0)
             for i in range(len(taps)):
                 at = u64(4 * (first + x * supersample + i))
-                red += taps[i] * line[at]
-                green += taps[i] * line[at + u64(1)]
-                blue += taps[i] * line[at + u64(2)]
-                alpha += taps[i] * line[at + u64(3)]
+                red += taps[i, 0] * line[at]
+                green += taps[i, 0] * line[at + u64(1)]
+                blue += taps[i, 0] * line[at + u64(2)]
+                alpha += taps[i, 1] * line[at + u64(3)]
             light[y, x, 0], light[y, x, 1], light[y, x, 2], light[y, x, 3] = red, green, blue, alpha
 
 

@@ -34,7 +34,7 @@ TABLES = struct(
 )
 FILTER = struct(
     "Filter",
-    taps=pointer("const float"),
+    taps=pointer("const float2"),  # for colour, and for alpha
     count="i4",
     first="i4",
     supersample="i4",

@@ -47,6 +47,7 @@ def channel(
         value = value / alpha if alpha > 0 else 0
     else:
         value += 256 * (1 - alpha) * background
+    value += gamma.rounding * alpha / (alpha + 1e-6)  # the background is as it is
     return max(0, value) if gamma.linear and gamma.saturation == 0 else min(255, max(0, value))
 
 

@@ -49,11 +49,25 @@ _FILTERS: dict[FilterShape, tuple[float, Callable[[np.ndarray], np.ndarray]]] = 
 
 
 def filter_taps(flame: Flame) -> np.ndarray:
-    """The weights of the cells around a pixel's centre, along one axis."""
-    return _taps(flame.filter_shape, flame.filter, flame.supersample)
+    """The weights of the cells around a pixel's centre, along one axis: for colour, and for alpha."""
+    return _tap_pairs(flame.filter_shape, flame.filter, flame.supersample, flame.program == "jwildfire")
 
 
 @lru_cache(maxsize=16)
+def _tap_pairs(shape: FilterShape, radius: float, supersample: int, as_jwildfire: bool) -> np.ndarray:
+    """JWildfire narrows a filter to whole cells, and smooths alpha where it sharpens colour."""
+
+    def narrowed(shape: FilterShape, radius: float) -> np.ndarray:
+        cells = 2 * _FILTERS[shape][0] * supersample
+        return _taps(
+            shape, math.floor(cells * radius) / cells + 1e-9 if as_jwildfire else radius, supersample
+        )
+
+    colour = narrowed(shape, radius)
+    both = colour, narrowed("gaussian", 0.75) if as_jwildfire and colour.min() < -1e-6 else colour
+    return np.column_stack([np.pad(taps, (max(map(len, both)) - len(taps)) // 2) for taps in both])
+
+
 def _taps(shape: FilterShape, radius: float, supersample: int) -> np.ndarray:
     support, curve = _FILTERS[shape]
     count = math.floor(2 * support * supersample * radius) + 1
@@ -148,13 +162,14 @@ GAMMA = struct(
     transparent="i4",
     cover="f4",  # a factor for alpha
     saturation="f4",  # to add
+    rounding="f4",  # added to a level before it is cut to a whole one
     linear="i4",
     curved="i4",
     curves=("u2", 3 * 256),  # 256 times the level, so that a kernel can take it all by value
 )
 
 
-def gamma(flame: Flame, transparent: bool, linear: bool = False) -> np.ndarray:
+def gamma(flame: Flame, transparent: bool, bits: int = 8) -> np.ndarray:
     """`slope` is that of the straight line which gamma becomes far below the threshold."""
     exponent, threshold = _finite(1 / flame.gamma), _finite(flame.gamma_threshold)
     slope = math.exp(min((exponent - 1) * math.log(threshold), 69)) if threshold else 0
@@ -165,12 +180,15 @@ def gamma(flame: Flame, transparent: bool, linear: bool = False) -> np.ndarray:
         own * _finite(flame.saturation - 1),
     )
     bent = any(flame.curves), np.rint(256 * curves.tables(flame.curves))
-    return np.array((exponent, threshold, slope, *rest, cover, saturation, linear, *bent), GAMMA)
+    return np.array(
+        (exponent, threshold, slope, *rest, cover, saturation, 0.5 * (own and bits == 8), bits == 32, *bent),
+        GAMMA,
+    )
 
 
 def blank(flame: Flame, transparent: bool, dtype: np.dtype) -> np.ndarray:
     """A pixel that no hit comes near."""
-    numbers = gamma(flame, transparent, dtype.kind == "f").view(np.recarray)
+    numbers = gamma(flame, transparent, 8 * dtype.itemsize).view(np.recarray)
     plain = formulas.saturated(numbers, *np.minimum(256 * np.array(flame.background), 255))
     bent = (
         np.interp(level, range(256), row / 256)

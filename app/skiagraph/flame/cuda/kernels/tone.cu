@@ -12,9 +12,10 @@ struct Gamma {
     FIELDS_OF(Gamma);
 };
 
-__device__ inline void add_scaled(float4& sum, float weight, float4 value) {
-    sum = make_float4(fmaf(weight, value.x, sum.x), fmaf(weight, value.y, sum.y), fmaf(weight, value.z, sum.z),
-                      fmaf(weight, value.w, sum.w));
+// By one weight for colour, and one for alpha.
+__device__ inline void add_scaled(float4& sum, float2 weights, float4 value) {
+    sum = make_float4(fmaf(weights.x, value.x, sum.x), fmaf(weights.x, value.y, sum.y), fmaf(weights.x, value.z, sum.z),
+                      fmaf(weights.y, value.w, sum.w));
 }
 
 // With `levels`, it also finds each cell's blur, and the farthest reach in each run of 32 cells.
@@ -93,7 +94,8 @@ extern "C" __global__ void estimate(const float4* __restrict__ values, const flo
 #pragma unroll
                 for (int k = 0; k < STACK; k++) {
                     const float weight = exp2f(fmaf(blur.x, down[k], blur.x * across));
-                    add_scaled(sums[k], down_marked[k] <= room ? weight : 0, value);
+                    const float kept = down_marked[k] <= room ? weight : 0;
+                    add_scaled(sums[k], make_float2(kept, kept), value);
                 }
             }
         }
