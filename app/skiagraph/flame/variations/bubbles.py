@@ -4,7 +4,7 @@ from math import acos, atan2, cos, floor, pi, sin
 from random import random
 
 from skiagraph.flame.emitter.values import Point
-from skiagraph.flame.variations.plane import bearing, cis, squared
+from skiagraph.flame.variations.plane import EPS, bearing, cis, squared
 from skiagraph.flame.variations.registry import Mode, Whole, variation
 from skiagraph.flame.variations.solids import pushed_apart
 
@@ -37,7 +37,7 @@ def _stripe(z: complex, count: float, ratio: float) -> tuple[bool, float]:
 
 def _hole(polar: float, degrees: float, symmetric: int, program: str) -> tuple[bool, float]:
     """Whether this angle from the bottom lies in a hole, and the latitude to which it would be moved."""
-    half = abs(degrees) * pi / 360
+    half = abs(degrees) * pi / 360 + EPS
     if symmetric:
         half = min(half, 179.9 * pi / 360)
         south = min(polar, pi - polar) / half * (pi - 2 * half) + half - pi / 2
