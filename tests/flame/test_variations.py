@@ -291,7 +291,7 @@ def test_the_example_variation_draws_its_rose(add_file, backend, tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("\ndef bad(z):\n while z: pass", "cannot use `while z:`"),
+        ("\ndef bad(z):\n import os", "cannot use `import os`"),
         ("\ndef bad(z, size): return z", "size needs a default"),
         ("\ndef bad(x): return x", "must return a complex number"),
         ("\ndef bad(z): return math.gamma(z.real), 0", "cannot use `math.gamma(z.real)`"),

@@ -13,6 +13,7 @@ from skiagraph.core.errors import note
 from skiagraph.core.folders import config_folder
 from skiagraph.flame.emitter.tracer import check
 from skiagraph.flame.model import Program
+from skiagraph.flame.variations.defaults import IN_JWILDFIRE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Stage = Literal["pre", "sum", "post"]
@@ -171,18 +172,23 @@ def find(name: str, program: Program = "flam3") -> Kind | None:
     """What a program means by this name, in any spelling and with or without a prefix, if we can draw it."""
     if kinds().get(name) is built_in().get(name):  # a user's own is never taken for a synonym
         name = (_SYNONYMS_IN_JWILDFIRE if program == "jwildfire" else _SYNONYMS).get(name, name)
-    if kind := kinds().get(name) or _in_lower_case().get(name.lower()):
-        return kind
+    kind = kinds().get(name) or _in_lower_case().get(name.lower())
     stage, rest = _stage(name), name.partition("_")[2]
-    if stage != "sum" and _stage(rest) == "sum" and (kind := find(rest, program)) and kind.stage == "sum":
-        return _prefixed(kind, stage)
-    return None
+    if not kind and stage != "sum" and _stage(rest) == "sum" and (plain := find(rest, program)):
+        kind = _prefixed(plain, stage) if plain.stage == "sum" else None
+    return _as_in_jwildfire(kind) if kind and program == "jwildfire" else kind
 
 
 # Kinds are told apart by identity, so each form is made once.
 @cache
 def _prefixed(kind: Kind, stage: Stage) -> Kind:
     return replace(kind, name=f"{stage}_{kind.name}", number=None, stage=stage)
+
+
+@cache
+def _as_in_jwildfire(kind: Kind) -> Kind:
+    is_ours = kind.function.__module__.startswith(f"{__package__}.")
+    return replace(kind, defaults={**kind.defaults, **IN_JWILDFIRE.get(kind.name, {})}) if is_ours else kind
 
 
 @cache
@@ -201,7 +207,9 @@ def placed(name: str, priority: int | None, program: Program) -> Kind | None:
         return _moved(kind, "pre")
     if kind.stage == "pre":
         return None  # it then works on a copy that is thrown away
-    return _moved(kind, "post") if priority else kind  # even at 0, a post_ variation works on the sum
+    # At 0 a post_ variation still works on the sum, so it stays behind unless it can tell where it is.
+    within = not priority and (kind.stage == "sum" or "stage" in inspect.signature(kind.function).parameters)
+    return _moved(kind, "sum" if within else "post")
 
 
 def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] | None:

@@ -25,7 +25,7 @@ def any_branch(power: float) -> float:
 def julia3Dz(z: complex, depth: float, w: float, power: Whole = 2) -> Point:
     """A root of the point, with the depth scaled as the plane is there."""
     n = whole_power(power)
-    return Point(parametric.julian(z, w, n, 1), w / abs(n) * squared(z) ** ((1 / n - 1) / 2) * depth)
+    return Point(parametric.julian(z, w, "flam3", n, 1), w / abs(n) * squared(z) ** ((1 / n - 1) / 2) * depth)
 
 
 @variation(author="David Young")
@@ -43,7 +43,7 @@ def julian2(
     """An affine map, and then julian."""
     n = floor(power + 0.5) if program == "jwildfire" else power
     mapped = z.real * complex(a, c) + z.imag * complex(b, d) + complex(e, f)
-    return 0j if n == 0 else parametric.julian(mapped, w, n, dist)
+    return 0j if n == 0 else parametric.julian(mapped, w, "flam3", n, dist)
 
 
 @variation(author="Xyrus02")

@@ -65,12 +65,6 @@ def pre_zscale(z: complex, depth: float, w: float, program: Program) -> Point:
     return Point(0j if program == "fractorium" else z, w * depth)
 
 
-@variation(author="JWildfire")
-def post_zscale_wf(z: complex, depth: float, w: float, ztranslate: float = 0) -> Point:
-    """Scales and moves the sum's depth."""
-    return Point(z, w * depth + ztranslate)
-
-
 @variation(author="Apophysis")
 def hemisphere(z: complex, w: float) -> Point:
     """Projects the plane onto half a sphere."""

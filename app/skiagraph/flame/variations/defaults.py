@@ -1,0 +1,55 @@
+"""Where JWildfire's default parameters are not flam3's or Apophysis's. Its oldest files leave them out.
+
+For the power of julian and juliascope it draws lots.
+"""
+
+from math import pi
+
+IN_JWILDFIRE: dict[str, dict[str, float]] = {
+    "auger": {"sym": 0.1, "scale": 0.9},
+    "blob": {"low": 0.3, "high": 1.2, "waves": 6},
+    "blur_zoom": {"length": 0.24, "x": 0.2, "y": -0.1},
+    "cell": {"size": 0.6},
+    "cpow": {"i": 0.1, "power": 1.5},
+    "curl": {"c1": 0.1},
+    "curl3D": {"cy": 0.05, "cz": 0.05},
+    "curve": {"xamp": 0.25, "yamp": 0.5},
+    "disc2": {"rot": 2, "twist": 0.5},
+    "escher": {"beta": 0.3},
+    "fan2": {"x": 0.5, "y": 1.2},
+    "flower": {"holes": 0.4, "petals": 7},
+    "flux": {"spread": 0.3},
+    "julian": {"power": 2},
+    "juliascope": {"power": 2},
+    "lazysusan": {"space": 0.4, "twist": 0.2, "spin": 0.1, "x": 0.1, "y": 0.2},
+    "mobius": {
+        "re_a": 0.1,
+        "re_b": 0.2,
+        "re_c": -0.15,
+        "re_d": 0.21,
+        "im_a": 0.2,
+        "im_b": -0.12,
+        "im_c": -0.15,
+        "im_d": 0.1,
+    },
+    "modulus": {"x": 0.2, "y": 0.5},
+    "parabola": {"width": 1, "height": 0.5},
+    "pdj": {"a": 1, "b": 2, "c": 3, "d": 4},
+    "perspective": {"angle": 0.62, "dist": 2.2},
+    "popcorn2": {"x": 1, "y": 0.5, "c": 1.5},
+    "post_curl": {"c1": 0},
+    "pre_curl": {"c1": 0},
+    "radial_blur": {"angle": 0.5},
+    "rectangles": {"x": 0.3, "y": 0.2},
+    "rings2": {"val": 0.01},
+    "separation": {"x": 0.5, "xinside": 0.05, "y": 0.25, "yinside": 0.025},
+    "split": {"xsize": 0.4, "ysize": 0.6},
+    "splits": {"x": 0.4, "y": 0.6},
+    "stripes": {"space": 0.2, "warp": 0.6},
+    "super_shape": {"rnd": 3, "m": 1},
+    "waves2": {"scalex": 0.25, "scaley": 0.5, "freqx": pi / 2, "freqy": pi / 4},
+    "wedge": {"angle": pi / 2, "swirl": 0.1},
+    "wedge_julia": {"power": 7, "dist": 0.2, "count": 2, "angle": 0.3},
+    "wedge_sph": {"angle": 0.2, "hole": 0.2, "count": 2, "swirl": 0.3},
+    "whorl": {"inside": 0.1, "outside": 0.2},
+}
