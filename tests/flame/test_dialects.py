@@ -38,16 +38,22 @@ def shape(picture):
         *("ember_log_e", "ember_opacity", "ember_palette_512", "ember_palette_index", "ember_trig"),
         *("ember_z_feeds_xy", "jwf_black_gradient_bg", "jwf_color_final", "jwf_contrast"),
         *("jwf_layer_weight", "jwf_opacity", "jwf_pre_blur_priority", "jwf_rings", "jwf_spherical3D_z"),
-        *("jwf_twice", "jwf_white_level", "save_colour_speed"),
+        *("jwf_twice", "jwf_white_level", "save_colour_speed", "blur_linear", "crackle", "falloff2"),
+        *(
+            "camera_dof_zcone",
+            "camera_pitch_yaw_persp",
+            "post_axis_symmetry_epispiral_wf",
+            "spherical3D_blur3D",
+        ),
     ],
 )
 def test_a_flame_has_the_shape_and_colour_that_its_own_program_gives_it(data, backend, name):
     folder = data / "flames" / "dialects"
-    own = np.asarray(
-        Image.open(folder / f"{name}.{'ember' if 'ember' in name else 'jwf'}.png").convert("RGB")
-    )
     with collecting_notes() as notes:
-        picture = render(load_flames(folder / f"{name}.flame")[0], backend=backend)[..., :3]
+        (flame,) = load_flames(folder / f"{name}.flame")
+        picture = render(flame, backend=backend)[..., :3]
+    program = "ember" if flame.program == "fractorium" else "jwf"
+    own = np.asarray(Image.open(folder / f"{name}.{program}.png").convert("RGB"))
     assert not notes
     assert np.corrcoef(shape(own), shape(picture))[0, 1] > 0.955  # as the two programs agree with each other
     assert picture.mean(axis=(0, 1)) == pytest.approx(own.mean(axis=(0, 1)), rel=0.1, abs=0.3)

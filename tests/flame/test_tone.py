@@ -1,11 +1,15 @@
 """Density estimation, filters and gamma, on a fixed histogram."""
 
+import colorsys
 from typing import get_args
 
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 
 from oracles.flame import gasket, tone_mapped
+from skiagraph.core.errors import collecting_notes
+from skiagraph.flame import Palette, render
 from skiagraph.flame.backends import histogram
 from skiagraph.flame.model import FilterShape
 from skiagraph.flame.rendering import tone
@@ -128,3 +132,45 @@ def test_jwildfires_low_density_brightness_adds_light_that_falls_with_the_hits(b
 
     one, three = (alpha(1, hits) - alpha(0, hits) for hits in (1, 3))
     assert one == pytest.approx(2 * three, rel=0.01) and one > 1
+
+
+def _coloured(**fields):
+    palette = Palette.of(np.linspace((0.9, 0.5, 0.2), (0.1, 0.6, 0.8), 256))
+    return gasket(palette=palette, background=(0.1, 0.2, 0.3), **fields)
+
+
+def test_curves_bend_each_channel_after_the_common_one(backend):
+    flame, backwards, hump = _coloured(), [(0, 1), (1, 0)], [(0, 0), (0.5, 0.75), (1, 1)]
+    plain = render(flame, bits=16, backend=backend)[..., :3] / 256 / 255
+    bent = render(
+        flame.replace(curves=[backwards, (), hump, [(0.2, 0.1), (0.6, 0.5)]]), bits=16, backend=backend
+    )
+    spline = CubicSpline(*zip(*hump, strict=True), bc_type="natural")  # Fractorium's, for three points
+    expected = [1 - plain[..., 0], spline(1 - plain[..., 1]), np.clip(0.9 - plain[..., 2], 0.1, 0.5)]
+    np.testing.assert_allclose(bent[..., :3] / 256 / 255, np.dstack(expected), atol=1.5e-3)
+
+
+@pytest.mark.parametrize("saturation", [0.7, 1.3])
+def test_jwildfires_saturation_is_added_in_hsl(backend, saturation):
+    flame = _coloured(program="jwildfire")
+    plain, changed = (
+        render(flame.replace(saturation=s), bits=16, backend=backend)[..., :3].reshape(-1, 3) / 256 / 255
+        for s in (1, saturation)
+    )
+    hls = (colorsys.rgb_to_hls(*pixel) for pixel in plain)
+    expected = [
+        colorsys.hls_to_rgb(hue, light, np.clip(s + saturation - 1, 0, 1) * (s > 0)) for hue, light, s in hls
+    ]
+    np.testing.assert_allclose(changed, expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("early_clip", [False, True])
+def test_floats_are_linear_light_with_the_highlights_kept(backend, early_clip):
+    flame = _coloured(brightness=30, gamma=2, filter=0)
+    shown = render(flame, bits=16, early_clip=early_clip, backend=backend)[..., :3] / 256 / 255
+    light = render(flame, bits=32, early_clip=early_clip, backend=backend)
+    assert light.dtype == np.float32 and light.max() > 2 and (light[..., 3] == 1).all()
+    encoded = np.where(light < 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    np.testing.assert_allclose(np.minimum(encoded[..., :3], 1), shown, atol=1e-4)
+    with collecting_notes():
+        assert render(flame.replace(xforms=()), bits=32, backend=backend)[0, 0] == pytest.approx(light[-1, 0])

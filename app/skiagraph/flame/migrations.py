@@ -24,13 +24,9 @@ def from_version_1(params: dict[str, Any], options: dict[str, Any] | None) -> No
 
     def understood(saved: dict[str, Any]) -> dict[str, Any]:
         flame = Flame.create(**saved)
-        if flame.program == "jwildfire" and flame.final and not flame.final.color_speed:
-            flame = flame.replace(final=flame.final.replace(var_color=0))
         again = read_again(flame)
         return (flame.replace(**{name: getattr(again, name) for name in _AFFECTED})).model_dump(mode="json")
 
-    if params.get("method") == "atomic":  # it was the default, and `auto` gives the same picture
-        params["method"] = "auto"
     if "flame" in params:
         params["flame"] = understood(params["flame"])
     if "edited" in params:

@@ -19,7 +19,7 @@ from skiagraph.flame.model import Flame, Variation, Xform
 from skiagraph.flame.params import Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram, IterationCounts
-from skiagraph.flame.rendering.tables import FUSE, SETTLE, Structure, Tables, is_empty
+from skiagraph.flame.rendering.tables import FUSE, SETTLE, Structure, Tables, is_empty, settling
 
 _POOL = 2048  # orbits: they stay in a core's own cache
 _ROUND = 2**19  # iterations of a pool between two additions to the histogram
@@ -45,7 +45,7 @@ class HostHistogram(Histogram):
     ) -> None:
         self.grid, self.iterations, self._lit = grid, 0, 0
         self._structure = Structure.of(flames)
-        orbits = iterations / (4 * SETTLE)
+        orbits = iterations / (4 * max(map(settling, flames)))
         pools = int(min(max(orbits / 256, 1), thread_count()))
         size, xforms = int(min(max(orbits / pools, 32), _POOL)), max(len(flame.xforms) for flame in flames)
         self._pools = [
@@ -62,7 +62,7 @@ class HostHistogram(Histogram):
         self._tables = Tables.of(flame, self._structure)
         self._rules, self._code = cpu_orbits.rules(flame, self._tables, self._structure)
         self._camera = self.grid.camera(flame)[()]
-        self._unseen = FUSE if self.iterations and not anew else SETTLE
+        self._unseen = FUSE if self.iterations and not anew else settling(flame)
 
     def _total(self, which: int) -> int:
         return sum(int(pool.totals[which]) for pool in self._pools)

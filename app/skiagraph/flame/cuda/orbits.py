@@ -24,7 +24,6 @@ MOST_TILES = 512
 _MOST_STEPS = 1024  # in one launch: a few milliseconds, and too few for a block's 32-bit sums to overflow
 _USUAL_COST = 2048  # operations that a warp does in one step
 _USUAL_TURNS = 32  # of a loop
-_RARE_TURNS = 12
 _FEWEST_STEPS = 1024  # for an orbit of a small job: where one xform all but rules, fewer show how it began
 
 Plotter = Literal["Atomic", "Direct", "Listed", "Tiled", "Points"]
@@ -89,13 +88,8 @@ class Orbits:
         costs = sorted(map(_cost, shapes))[-32 if xaos else -1 :]
         costs.append(max(map(_cost, self._structure.final_shapes), default=0))
         self.most_steps = blocks(_MOST_STEPS, 1 + sum(costs) // _USUAL_COST)
-        self._unseen = tables.FUSE if self._clock and not anew else self._settling(flame)
-
-    def _settling(self, flame: Flame) -> int:
-        """Where one xform all but rules, an orbit forgets its start only when the others have had turns."""
-        weights = [xform.weight for xform in flame.xforms]
-        others = 1 - max(weights) / sum(weights)
-        return max(tables.SETTLE, int(min(_RARE_TURNS / max(others, 1e-9), 2 * self.most_steps)))
+        settling = min(tables.settling(flame), max(tables.SETTLE, 2 * self.most_steps))
+        self._unseen = tables.FUSE if self._clock and not anew else settling
 
     def run(self, steps: int, output: np.ndarray, plotter: Plotter | None = None) -> None:
         clock, total = np.uint32(self._clock % 2**32), self._unseen + steps

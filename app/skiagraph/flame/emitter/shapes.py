@@ -121,11 +121,9 @@ def _shape(graph: Graph, key: object, values: dict[str, Any], orbit: Orbit) -> S
     numbers = tuple(i for i, step in code.items() if not graph.varies[i] and step.operation != "literal")
     code |= {index: Step("number", (), HEAD + place) for place, index in enumerate(numbers)}
     flat = graph.code(index for name, index in results.items() if name != "depth")
-    return Shape(
-        *(repr(key), code, results, graph.code(numbers), numbers),
-        *(isinstance(part, Real) or part != 0 for part in (orbit.depth, orbit.hidden, orbit.tint)),
-        reads_depth=any(step.operation == "depth" for step in flat.values()),
-    )
+    raises, hides, tints = (isinstance(part, Real) or part != 0 for part in orbit[2:])
+    reads_depth = any(step.operation == "depth" for step in flat.values())
+    return Shape(repr(key), code, results, graph.code(numbers), numbers, raises, hides, tints, reads_depth)
 
 
 @lru_cache(maxsize=256)

@@ -316,8 +316,8 @@ def check(function: Callable[..., Any]) -> None:
     """Raise if this variation cannot be traced."""
     graph = Graph()
     point, some = Complex(graph.leaf("x"), graph.leaf("y")), graph.leaf("number")
-    given: Names = {"z": point, "total": point, "program": "flam3", "stage": "sum"}
-    given |= dict.fromkeys(("depth", "total_depth", "colour"), point.real) | dict.fromkeys(
+    given: Names = {"z": point, "start": point, "total": point, "program": "flam3", "stage": "sum"}
+    given |= dict.fromkeys(("depth", "start_depth", "total_depth", "colour"), point.real) | dict.fromkeys(
         ("w", *COEFFICIENTS), some
     )
     result = trace(graph, function, given, lambda _: some)

@@ -55,6 +55,8 @@ class Test:
 
     @staticmethod
     def of(value: Any) -> "Test":
+        if isinstance(value, Complex):
+            return Test.of(value.real).either(Test.of(value.imag))
         return value if isinstance(value, Test) else Test.comparing(ast.NotEq, value, 0.0)
 
     @staticmethod

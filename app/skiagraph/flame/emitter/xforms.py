@@ -1,6 +1,7 @@
 """What one xform does to an orbit, traced."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -64,7 +65,8 @@ def outline(xform: Xform, program: Program) -> tuple[Outline, dict[Any, Any]]:
     numbers |= {("tilt", plane): tilt for plane, tilt in enumerate(xform.tilts)}
     uses = []
     for place, (kind, used) in enumerate(known):
-        numbers[place] = own = {None: used.weight, **kind.defaults, **dict(used.parameters)}
+        own = {**kind.defaults, **dict(used.parameters)}
+        numbers[place] = {"": used.weight, **own}
         uses.append(Use(kind, tuple((name, round(own[name])) for name in kind.modes)))
     return Outline(tuple(uses), xform.tilts != UNTILTED), numbers
 
@@ -117,16 +119,18 @@ def _varied(
     graph: Graph,
     use: Use,
     dialect: Dialect,
+    start: Orbit,
     source: Orbit,
     orbit: Orbit,
     coefs: list[Any],
     own: Callable[..., Any],
 ) -> Orbit:
-    """`orbit` is what the variations so far have made, and `source` what this one gets."""
-    kind, modes, weight = use.kind, dict(use.modes), own(None)
+    """`orbit` is what the variations so far have made, `source` what this one gets, and `start` the sum's."""
+    kind, modes, weight = use.kind, dict(use.modes), own("")
     total, below = (orbit.z, orbit.depth) if kind.stage == "sum" or kind.adds else (Complex(), 0.0)
     given = {"z": source.z, "depth": source.depth, "colour": orbit.colour, "w": weight}
     given |= {"total": total, "total_depth": below, "program": dialect.program, "stage": kind.stage}
+    given |= {"start": start.z, "start_depth": start.depth}
     given |= dict(zip(COEFFICIENTS, coefs, strict=True))
     result = trace(graph, kind.function, given, lambda name: modes[name] if name in modes else own(name))
     height = _handed_on(kind, dialect, weight, source.depth) if result.depth is None else result.depth
@@ -143,8 +147,8 @@ def _varied(
 
 def chosen(test: Test, yes: Orbit, no: Orbit) -> Orbit:
     """A number that is the same either way stays a plain one."""
-    return Orbit(
-        *(a if isinstance(a, float) and a == b else test.choose(a, b) for a, b in zip(yes, no, strict=True))
+    return Orbit._make(
+        (a if isinstance(a, float) and a == b else test.choose(a, b) for a, b in zip(yes, no, strict=True))
     )
 
 
@@ -167,16 +171,20 @@ def through(graph: Graph, xform: Outline, dialect: Dialect, orbit: Orbit, given:
         and any(kind.stage == "pre" and kind.number is None for kind in kinds)
     )
     for stage in ("pre", "sum", "post"):
-        start = orbit
+        if stage != "post":
+            start = orbit
         if stage == "sum" and not only_pre:
             orbit = orbit._replace(z=Complex(), depth=0.0)
         # `flatten` acts on what the others have added up to.
         for place, use in sorted(
             enumerate(xform.uses), key=lambda pair: pair[1].kind.name.endswith("flatten")
         ):
-            if use.kind.stage == stage:
-                source = start if stage == "sum" else orbit
-                orbit = _varied(graph, use, dialect, source, orbit, coefs, partial(given, place))
+            if use.kind.stage != stage:
+                continue
+            inputs = {"pre": (orbit, orbit), "sum": (start, start), "post": (start, orbit)}[stage]
+            if stage == "sum" and use.kind.name.startswith("post_"):  # moved here, it acts on the sum so far
+                use, inputs = use._replace(kind=replace(use.kind, stage="post")), (orbit, orbit)
+            orbit = _varied(graph, use, dialect, *inputs, orbit, coefs, partial(given, place))
     if xform.tilted:
         orbit = _in_space(matrix("post"), matrix(("tilt", 2)), matrix(("tilt", 3)), orbit)
     else:

@@ -11,7 +11,7 @@ from skiagraph.flame.model import Curve, Flame, Program
 CURVES = ("overall_curve", "red_curve", "green_curve", "blue_curve")
 
 # For each field, the attributes of its parts.
-_IN_ALL = {
+_IN_ALL: dict[str, tuple[str, ...]] = {
     "pitch": ("cam_pitch",),
     "yaw": ("cam_yaw",),
     "perspective": ("cam_persp",),
@@ -35,7 +35,7 @@ _IN_PROGRAM: dict[Program, dict[str, tuple[str, ...]]] = {
         "fg_opacity": ("fg_opacity",),
     },
 }
-FIELDS = {field for table in (_IN_ALL, *_IN_PROGRAM.values()) for field in table}
+FIELDS = set(_IN_ALL).union(*_IN_PROGRAM.values())
 _IN_RADIANS = ("pitch", "yaw", "bank")
 _PERSPECTIVES = ("cam_persp", "cam_perspective")
 _STRAIGHT = tuple((i / 4, i / 4) for i in range(5))

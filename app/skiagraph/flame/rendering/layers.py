@@ -8,7 +8,7 @@ from skiagraph.flame.model import Flame, Palette
 
 def heaviest(flame: Flame) -> float:
     """The largest weight of a layer. It tints the whole picture, and the palettes hold the rest."""
-    return max(layer.layer_weight for layer in (flame, *flame.layers))
+    return max([flame.layer_weight, *(layer.layer_weight for layer in flame.layers)])
 
 
 def layers_in_turn(moments: Sequence[Flame]) -> list[tuple[Flame, bool]]:

@@ -19,6 +19,7 @@ from skiagraph.flame.variations import find
 # so after a change all of ours run SETTLE iterations unseen, and their first lives end at random times.
 FUSE, LIFE, SETTLE = 15, 10_000, 200
 TRIES = 5
+_RARE_TURNS = 12
 MOST_XFORMS = 4095  # an entry of `Tables.choices` has 12 bits for one
 
 
@@ -157,7 +158,22 @@ def records_of(splits: Sequence[Split], heads: Sequence[tuple[float, float]], ro
 
 
 def _odds(flame: Flame) -> tuple[tuple[float, ...], tuple[tuple[float, ...], ...]]:
-    return tuple(xform.weight for xform in flame.xforms), tuple(xform.chaos for xform in flame.xforms)
+    weights, chaos = tuple(x.weight for x in flame.xforms), tuple(x.chaos for x in flame.xforms)
+    if flame.program == "fractorium":  # where xaos lets nothing follow, its first xform does
+        chaos = tuple(row if any(row) or len(row) < len(weights) else (1.0, *row[1:]) for row in chaos)
+    return weights, chaos
+
+
+def settling(flame: Flame) -> int:
+    """The steps after which an orbit has forgotten its start.
+
+    That takes long where one xform all but rules, or where colours change slowly.
+    """
+    shares = np.array([xform.weight for xform in flame.xforms])
+    shares /= shares.sum()
+    speed = shares @ np.abs([xform.color_speed for xform in flame.xforms])
+    steps = max(_RARE_TURNS / max(1 - shares.max(), 1e-9) * (shares.max() < 1), 4 / speed if speed else 0)
+    return int(min(max(steps, SETTLE), LIFE / 4))
 
 
 @lru_cache(maxsize=16)

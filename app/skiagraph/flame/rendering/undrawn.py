@@ -43,7 +43,7 @@ _IDLE = [
 ]
 _IDLE_IN_FLAME = re.compile(f"(layer_)?({'|'.join(_IDLE)})")
 _XFORM_SETTINGS = re.compile(
-    r"name|animate_origin|mirror_pre_post_translations|targetcolor|.*curve_.*|.*_fx_priority"
+    r"name|animate_origin|mirror_pre_post_translations|targetcolor|.*(?-i:Curve)_.*|.*_fx_priority"
     r"|(material|mod|wfield|antialias|color|motion)(_.*)?",
     re.IGNORECASE,
 )

@@ -75,6 +75,8 @@ def _sector_crop(z: complex, turns: float, inside: bool, edge: float, gap: float
 def post_smartcrop(
     z: complex,
     depth: float,
+    start: complex,
+    start_depth: float,
     w: float,
     program: str,
     power: float = 4,
@@ -90,7 +92,6 @@ def post_smartcrop(
     static: Mode = 2,
 ) -> Point:
     """Crops to a rounded polygon, or to a sector if the power is below 2. A negative radius cuts it out."""
-    start, start_depth = z, depth
     tested, height = (z, depth) if static > 1 else (start, start_depth)
     sides, inside = abs(power), (power > 0) == (radius > 0)
     blur, gap = edge * (random() - 0.5), scatter * random() + offset

@@ -237,8 +237,9 @@ def depth_sine2(
 
 
 @variation(author="zy0rg")
-def depth_(z: complex, depth: float, w: float, program: str, power: float = 1) -> Point:
+def depth_(
+    z: complex, depth: float, start: complex, start_depth: float, w: float, program: str, power: float = 1
+) -> Point:
     """Adds the point again, scaled by its depth. After a blur, this gives a depth of field."""
-    start, start_depth = z, depth
     scale = w * (abs(depth) ** power if depth else 0) + (1 if program == "jwildfire" else 0)
     return Point(w * start + scale * z, w * start_depth + scale * depth)

@@ -34,6 +34,7 @@ from skiagraph.flame.rendering.tables import Structure
 from skiagraph.flame.sample import sample_flames
 from skiagraph.jobs.bench.measure import Row, measure
 
+_FOR_LARGE: tuple[Method, ...] = ("auto", "atomic", "tiles")
 _UPDATES = {
     "one_float4": "one float4 atomic",
     "one_word": "one 64-bit atomic, with carries",
@@ -137,7 +138,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     # Every iteration of these two is a hit.
     light = _corners(0.5, (0.5**0.5, 0.5**0.5 * 9 / 16)).resized(*size)
     piled = _corners(0, (0.3, 0.2)).resized(*size)
-    for method in get_args(Method)[1:] if on_gpu else ["auto"]:
+    for method in get_args(Method)[slice(1, None) if on_gpu else slice(1)]:
         spread_out, heaped = (_accumulation(flame, backend, iterations, method) for flame in (light, piled))
         yield named(f"light flame over half the picture, {method}", spread_out)
         yield named(f"flame on four pixels, {method}", heaped, times_slower=_rate(spread_out) / _rate(heaped))
@@ -162,7 +163,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
             ("a flame that covers the picture", [covering]),
             ("median flame", dict(flames).values()),
         ):
-            for method in "auto", "atomic", "tiles":
+            for method in _FOR_LARGE:
                 sized = [flame.resized(*large).replace(supersample=2) for flame in group]
                 if Grid(*large, 2, 64).cells * BYTES_A_CELL < 0.8 * free_memory():
                     found = sorted(
