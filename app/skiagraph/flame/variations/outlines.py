@@ -40,6 +40,7 @@ def rose_wf(z: complex, w: float, amp: float = 0.5, waves: Whole = 4, filled: fl
 def heart_wf(
     z: complex, w: float, scale_x: float = 1, shift_t: float = 0, scale_r_left: float = 1,
     scale_r_right: float = 1,
+    scale_t: float = 1,  # in older flames; JWildfire ignores it
 ) -> complex:  # fmt: skip
     """Bends circles about the origin into hearts."""
     side, stretch = (-1, -scale_r_left) if bearing(z) < 0 else (1, scale_r_right)
