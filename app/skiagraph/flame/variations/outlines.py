@@ -93,6 +93,14 @@ def layered_spiral(z: complex, w: float, radius: float = 1) -> complex:
     return w * radius * z.real * cis(squared(z))
 
 
+@variation(author="JWildfire")
+def cannabiscurve_wf(z: complex, w: float, filled: float = 0.85) -> complex:
+    """Puts the point on or in a hemp leaf."""
+    t = bearing(z)
+    r = (1 + 0.9 * cos(8 * t)) * (1 + cos(24 * t) / 10) * (0.9 + cos(200 * t) / 10) * (1 + sin(t))
+    return w * _inward(filled) * r * cis(-t)
+
+
 def _notch(t: float) -> float:
     """Near 1, but for the cleft at a leaf's stalk."""
     return 1 - cos(t) ** 10 * cos(3 * t) ** 2
