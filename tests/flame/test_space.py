@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from oracles.flame import gasket, spot, xform
 from skiagraph.core.render import MAIN, Request, Viewport
-from skiagraph.flame import Flame, Layer, Palette, Variation, render
+from skiagraph.flame import Flame, Layer, Palette, Variation, Xform, render
 from skiagraph.flame.engine import ENGINE
 from skiagraph.flame.formats import flame_xml, parse_flames
 from skiagraph.flame.params import FlameParams
@@ -31,9 +31,8 @@ PLAIN = {
 PLAIN |= {"gamma": 1, "gamma_threshold": 0, "low_density_brightness": 0, "brightness": 0.05}
 
 
-def raised(x, y, z, **fields):
-    point = spot(x, y, **fields)
-    return point.replace(variations=(*point.variations, Variation(name="ztranslate", weight=z)))
+def raised(x, y, z):
+    return Xform(weight=1, variations=[Variation(name="ztranslate", weight=z)], post=(1, 0, 0, 1, x, y))
 
 
 def lit(flame, backend):
