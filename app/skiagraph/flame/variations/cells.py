@@ -218,4 +218,4 @@ def xtrb(
     moved = complex(*_bordered(*sides, double_area, width))
     place += (moved if from_c > 0 else heights - moved) - inside - complex(radius, radius)
     point = complex((place.imag + place.real * cos(gamma)) / sin(gamma), place.real)
-    return julian(point, w * w, round(power) if round(power) else 1, dist)
+    return julian(point, w * w, "flam3", round(power) if round(power) else 1, dist)

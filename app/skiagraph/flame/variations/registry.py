@@ -203,13 +203,9 @@ def placed(name: str, priority: int | None, program: Program) -> Kind | None:
         return kind
     if priority is None:
         return _moved(kind, "post") if kind.name == "flatten" else kind
-    if priority < 0:
-        return _moved(kind, "pre")
-    if kind.stage == "pre":
+    if kind.stage == "pre" and priority >= 0:
         return None  # it then works on a copy that is thrown away
-    # At 0 a post_ variation still works on the sum, so it stays behind unless it can tell where it is.
-    within = not priority and (kind.stage == "sum" or "stage" in inspect.signature(kind.function).parameters)
-    return _moved(kind, "sum" if within else "post")
+    return _moved(kind, "pre" if priority < 0 else "post" if priority else "sum")
 
 
 def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] | None:
