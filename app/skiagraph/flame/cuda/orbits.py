@@ -64,6 +64,7 @@ class Orbits:
         self._small = self._blocks < resident
         self.count = self._blocks * THREADS
         self.unit = 255 / max(1, *(tables.visibility(flame, x) for flame in flames for x in flame.xforms))
+        self.unit /= max(map(tables.brightest_tint, flames)) if self._structure.tinted else 1
         """What a fully visible hit adds to alpha. No hit may add more than a byte."""
         self._states = buffers.get("orbits", 6 * self.count, np.uint32)  # a float4 each, then a float2
         self._seed = np.random.SeedSequence(seed).generate_state(1)[0]

@@ -312,7 +312,7 @@ def trace(
     return Point(as_complex(result[0]), *map(number, result[1:]))  # type: ignore[arg-type]
 
 
-def check(function: Callable[..., Any]) -> None:
+def check(function: Callable[..., Any], modes: Mapping[str, int]) -> None:
     """Raise if this variation cannot be traced."""
     graph = Graph()
     point, some = Complex(graph.leaf("x"), graph.leaf("y")), graph.leaf("number")
@@ -320,7 +320,7 @@ def check(function: Callable[..., Any]) -> None:
     given |= dict.fromkeys(("depth", "start_depth", "total_depth", "colour"), point.real) | dict.fromkeys(
         ("w", *COEFFICIENTS), some
     )
-    result = trace(graph, function, given, lambda _: some)
+    result = trace(graph, function, given, lambda name: modes.get(name, some))
     for part in (
         result.z.real,
         result.z.imag,

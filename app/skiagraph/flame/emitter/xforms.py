@@ -166,17 +166,19 @@ def through(graph: Graph, xform: Outline, dialect: Dialect, orbit: Orbit, given:
     only_pre = (
         dialect.program != "jwildfire"
         and all(kind.stage != "sum" for kind in kinds)
-        and any(kind.stage == "pre" and kind.number is None for kind in kinds)
+        and any(
+            kind.stage == "pre" and (kind.number is None or dialect.program == "fractorium") for kind in kinds
+        )
     )
+    uses = list(enumerate(xform.uses))
+    if dialect.program != "jwildfire":  # `flatten` acts on what the others have added up to
+        uses.sort(key=lambda pair: pair[1].kind.name.endswith("flatten"))
     for stage in ("pre", "sum", "post"):
         if stage != "post":
             start = orbit
         if stage == "sum" and not only_pre:
             orbit = orbit._replace(z=Complex(), depth=0.0)
-        # `flatten` acts on what the others have added up to.
-        for place, use in sorted(
-            enumerate(xform.uses), key=lambda pair: pair[1].kind.name.endswith("flatten")
-        ):
+        for place, use in uses:
             if use.kind.stage != stage:
                 continue
             inputs = {"pre": (orbit, orbit), "sum": (start, start), "post": (start, orbit)}[stage]

@@ -19,7 +19,7 @@ from skiagraph.flame.formats.flames import (
 )
 from skiagraph.flame.formats.markup import NOT_XML, find_flames
 from skiagraph.flame.formats.numbers import spell
-from skiagraph.flame.formats.xforms import our_name, read_xform, write_motion, xform_attributes
+from skiagraph.flame.formats.xforms import in_full, our_name, read_xform, write_motion, xform_attributes
 from skiagraph.flame.model import Flame, Layer, OriginalXml, Program, Xform
 from skiagraph.flame.rendering.undrawn import plain_background
 
@@ -98,7 +98,8 @@ def _in_order(flame: Flame) -> Flame:
     """With what has no order of its own sorted, to be compared."""
 
     def ordered(xform: Xform) -> Xform:
-        variations = [used.replace(parameters=sorted(used.parameters)) for used in xform.variations]
+        whole = (in_full(used, flame.program) for used in xform.variations)
+        variations = [used.replace(parameters=sorted(used.parameters)) for used in whole]
         return xform.replace(variations=variations, extras=sorted(xform.extras))
 
     def layer(own: Layer) -> Layer:

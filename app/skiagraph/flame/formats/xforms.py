@@ -161,6 +161,14 @@ def symmetry_xforms(kind: int) -> list[Xform]:
     return [plain.replace(coefs=(*(round(value, 15) for value in m), 0, 0)) for m in matrices]
 
 
+def in_full(used: Variation, program: Program) -> Variation:
+    """With every parameter, since the other programs have other defaults, and JWildfire even random ones."""
+    kind = find(used.name, program)
+    if not kind or (program == "flam3" and kind.number is not None):
+        return used
+    return used.model_copy(update={"parameters": tuple({**kind.defaults, **dict(used.parameters)}.items())})
+
+
 def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
     """As flam3 wants them: a final xform has no weight, and xaos no more numbers than there are xforms.
 
@@ -178,11 +186,15 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
         attributes["var_color"] = spell(xform.var_color)
     seen: Counter[str] = Counter()
     for used in xform.variations:
-        name = f"{used.name}#{seen[used.name]}#" if seen[used.name] else used.name
-        seen[used.name] += 1
-        attributes[name] = spell(used.weight)
-        own = [*used.parameters, *([] if used.priority is None else [(_PRIORITY, used.priority)])]
         kind = find(used.name, flame.program)
+        plain = kind.name if kind else used.name
+        name = f"{plain}#{seen[plain]}#" if seen[plain] else plain
+        seen[plain] += 1
+        attributes[name] = spell(used.weight)
+        own = [
+            *in_full(used, flame.program).parameters,
+            *([] if used.priority is None else [(_PRIORITY, used.priority)]),
+        ]
         theirs = kind.in_fractorium if kind and flame.program == "fractorium" else {}
         attributes |= {f"{name}_{theirs.get(short, short)}": spell(value) for short, value in own}
     attributes["coefs"] = spell(*xform.coefs)

@@ -94,6 +94,11 @@ def palette_index(flame: Flame) -> tuple[float, float]:
             return size - 2, 0.5 * (flame.palette_mode == "step")
 
 
+def brightest_tint(flame: Flame) -> float:
+    """JWildfire dims its palette, and not the colours that variations give."""
+    return 256 / 200 if flame.program == "jwildfire" else 1
+
+
 def is_empty(flame: Flame) -> bool:
     return not any(xform.weight for xform in flame.xforms)
 
@@ -134,7 +139,7 @@ class Tables:
         if structure.final_shapes:
             splits.append(_final(flame, structure.carried))
             heads.append((structure.final_shapes.index(splits[-1].shape), 0))
-        palette = _palette(flame.palette, flame.palette_mode, structure.tinted)
+        palette = _palette(flame.palette, flame.palette_mode, structure.tinted * brightest_tint(flame))
         return cls(records_of(splits, heads, len(flame.xforms) + 1), _choices(*_odds(flame))[0], palette)
 
 
@@ -204,10 +209,10 @@ def _alias_row(odds: np.ndarray) -> list[int]:
 
 
 @lru_cache(maxsize=16)
-def _palette(palette: Palette, mode: str, tinted: bool) -> np.ndarray:
+def _palette(palette: Palette, mode: str, tint: float) -> np.ndarray:
     colours = np.clip(palette.array, 0, 1)
-    if tinted:  # a spare entry at each end catches what rounding spills
-        cube = np.column_stack([*np.indices([CUBE] * 3).reshape(3, -1) / (CUBE - 1), np.ones(CUBE**3)])
+    if tint:  # a spare entry at each end catches what rounding spills
+        cube = np.column_stack([*np.indices([CUBE] * 3).reshape(3, -1) * tint / (CUBE - 1), np.ones(CUBE**3)])
         colours = np.concatenate([colours, colours[-1:], cube, cube[-1:]])
     slopes = np.diff(colours, axis=0, append=colours[-1:]) * (mode == "linear")
     return np.stack([colours, slopes]).astype(np.float32)

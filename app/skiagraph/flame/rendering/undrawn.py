@@ -47,7 +47,8 @@ _XFORM_SETTINGS = re.compile(
     r"|(material|mod|wfield|antialias|color|motion)(_.*)?",
     re.IGNORECASE,
 )
-_IDLE_PARAMETERS = re.compile(r".*(auger_half_scale=.*|log_base=2\.718[23]\d*|elliptic_mode=1)|.*=-?0*\.?0*")
+_IDLE_PARAMETERS = re.compile(r".*auger_half_scale=.*|.*=-?0*\.?0*")
+_UNDRAWN_VALUES = {"Gradient": lambda value: round(value) == 1, "max_points": lambda value: value > 0}
 _COEFFICIENT_CURVE = re.compile(r"xy(Post)?Coeff([012])([01])Curve")
 
 
@@ -122,6 +123,9 @@ def _undrawn_settings(extras: Attributes) -> tuple[str, ...]:
 def _undrawn_in(xform: Xform, program: Program, frame: str) -> tuple[str, ...]:
     known = [used.name for used in xform.variations if find(used.name, program)]
     found = [f"the variation {v.name:.60}" for v in xform.variations if v.weight and v.name not in known]
+    for used in (used for used in xform.variations if used.name in known):
+        odd = (name for name, value in used.parameters if _UNDRAWN_VALUES.get(name, lambda _: False)(value))
+        found += [f"this value of {used.name}_{name}" for name in odd]
     owners = tuple(f"{name}{mark}" for name in known for mark in "_#")
     for name, text in xform.extras:
         stray = name.startswith(owners) and not is_xform_setting(name)

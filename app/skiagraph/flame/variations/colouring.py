@@ -113,10 +113,6 @@ def colorscale_wf(
 
 
 @variation(author="JWildfire")
-def post_zscale_wf(
-    z: complex, depth: float, w: float, total_depth: float, stage: str, ztranslate: float = 0
-) -> Point:
+def post_zscale_wf(z: complex, depth: float, w: float, ztranslate: float = 0) -> Point:
     """Scales and shifts the depth that the other variations have given."""
-    if stage == "sum":  # where JWildfire puts it, despite its name
-        return Point(0j, (w - 1) * total_depth + ztranslate)
     return Point(z, w * depth + ztranslate)

@@ -155,7 +155,7 @@ def _users(path: Path) -> dict[str, Kind]:
         spec.loader.exec_module(module)
         found = _marked(vars(module))
         for kind in found.values():
-            check(kind.function)
+            check(kind.function, {name: round(kind.defaults[name]) for name in kind.modes})
     except Exception as error:
         note(f"The variations in {path} are left out: {' '.join(str(error).split()).rstrip('.')}.")
         return {}

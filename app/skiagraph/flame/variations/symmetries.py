@@ -15,15 +15,13 @@ def _any_sign() -> float:
 
 @variation(author="JWildfire")
 def post_axis_symmetry_wf(
-    z: complex, depth: float, colour: float, w: float, total: complex, total_depth: float, stage: str,
+    z: complex, depth: float, colour: float, w: float,
     axis: Mode = 0, centre_x: float = 0.25, centre_y: float = 0.5, centre_z: float = 0.5,
     rotation: float = 30,
     x1colorshift: float = 0, y1colorshift: float = 0, z1colorshift: float = 0,
     x2colorshift: float = 0, y2colorshift: float = 0, z2colorshift: float = 0,
 ) -> Point:  # fmt: skip
     """Makes two mirror images along x, y or z, set apart by the weight and turned against each other."""
-    if stage == "sum":  # moved there by its priority, it still replaces the sum so far
-        z, depth = total, total_depth
     side, centre = _any_sign(), complex(centre_x, centre_y)
     turn, d = cis(-side * pi / 180 * rotation), z - centre
     if axis <= 0:
@@ -37,19 +35,19 @@ def post_axis_symmetry_wf(
         z = complex(centre_x + upright.real, z.imag)
         depth = upright.imag + (centre_y if rotation else centre_z)  # as in JWildfire
         shift = z1colorshift if side > 0 else z2colorshift
-    return Point(z - total, depth - total_depth, fmod(colour + shift, 1))
+    return Point(z, depth, fmod(colour + shift, 1))
 
 
 @variation(author="JWildfire")
 def post_point_symmetry_wf(
-    z: complex, colour: float, w: float, total: complex, stage: str, centre_x: float = 0.25,
+    z: complex, colour: float, w: float, centre_x: float = 0.25,
     centre_y: float = 0.5, order: Whole = 3, colorshift: float = 0,
 ) -> Point:  # fmt: skip
     """Makes `order` copies, turned about a centre."""
     copies, centre = max(round(order), 1), complex(centre_x, centre_y)
     copy = floor(copies * random())
-    turned = centre + w * ((total if stage == "sum" else z) - centre) * cis(-2 * pi / copies * copy)
-    return Point(turned - total, colour=fmod(colour + copy * colorshift, 1))
+    turned = centre + w * (z - centre) * cis(-2 * pi / copies * copy)
+    return Point(turned, colour=fmod(colour + copy * colorshift, 1))
 
 
 @variation(author="Jesus Sosa Iglesias")
