@@ -10,6 +10,7 @@ from skiagraph.flame import Palette, Variation, load_flames, save_flames
 from skiagraph.flame.editing import edits
 from skiagraph.flame.editing.palettes import default_palette
 from skiagraph.flame.formats import flame_xml, parse_flames
+from skiagraph.flame.formats.writing import _in_order
 
 pytestmark = pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")
 
@@ -75,6 +76,7 @@ def test_every_kind_of_edit_is_read_back_and_leaves_the_rest(version):
     text = GOOD.replace("<flame", f"<flame {version}").replace(XFORM, f"{XFORM}<finalxform swirl='1.00'/>")
     (flame,) = parse_flames(text, "test")
     (xform,) = flame.xforms
+    julian = Variation(name="julian", parameters=[("power", 3), ("dist", 1)])
     changes = [
         flame.replace(scale=7, supersample=3, rotate=5, estimator_radius=2, background=(0, 1, 0)),
         flame.replace(palette=default_palette()),
@@ -83,7 +85,7 @@ def test_every_kind_of_edit_is_read_back_and_leaves_the_rest(version):
         edits.with_final(flame, False),
         flame.replace(final=flame.final.replace(color_speed=0.25)),
         flame.replace(xforms=[xform.replace(color_speed=0.25, opacity=0.5)]),
-        flame.replace(xforms=[xform.replace(variations=[*xform.variations, Variation(name="julian")])]),
+        flame.replace(xforms=[xform.replace(variations=[*xform.variations, julian])]),
     ]
     for changed in changes:
         saved = flame_xml(changed)
@@ -99,4 +101,4 @@ def test_a_flame_without_its_text_still_names_its_program(data):
         for flame in load_flames(path):
             bare = flame.replace(source={})
             (back,) = parse_flames(flame_xml(bare), "saved")
-            assert back.replace(extras=()) == flame.replace(extras=()), path.name
+            assert _in_order(back.replace(extras=())) == _in_order(flame.replace(extras=())), path.name

@@ -131,5 +131,5 @@ def test_what_version_1_kept_as_text_is_now_drawn(tmp_path):
     (tmp_path / "old.skiagraph").write_text(json.dumps(saved))
     now = projects.load_project(tmp_path / "old.skiagraph").workspaces["flame"].params
     assert (now.flame.pitch, now.flame.curves[1][1], now.flame.extras) == (30, (0.5, 0.7), (("nick", "x"),))
-    assert now.flame.xforms[0].variations[-1].parameters == (("power", 7),)
+    assert dict(now.flame.xforms[0].variations[-1].parameters)["power"] == 7
     assert len(now.flame.further_finals) == 1 and not undrawn(now.flame)

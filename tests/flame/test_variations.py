@@ -158,7 +158,9 @@ def test_the_families_are_not_imported_until_a_variation_is_asked_for():
 def test_variations_are_written_under_names_that_their_program_knows(program, written):
     given = dict.fromkeys(["linear3D", "spherical3D", "bwraps2", "bwraps2_gain", "post_bwraps2"], "1")
     read = read_xform(Element("xform", given), 0, program)
-    assert f" {written} coefs" in " ".join(xform_attributes(read, "xform", Flame(program=program)))
+    attributes = xform_attributes(read, "xform", Flame(program=program))
+    assert [name for name in attributes if name in written.split()] == written.split()
+    assert attributes[f"{written.split()[-1]}_cellsize"] == "1"  # no program is left to guess a default
 
 
 @pytest.mark.parametrize("part", ["_", "pre_", "julian_"])

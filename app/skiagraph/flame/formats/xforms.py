@@ -185,6 +185,7 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
     if xform.var_color != 1 and attributes.get("color_type") != "NONE":
         attributes["var_color"] = spell(xform.var_color)
     seen: Counter[str] = Counter()
+    filled: set[str] = set()
     for used in xform.variations:
         kind = find(used.name, flame.program)
         plain = kind.name if kind else used.name
@@ -195,6 +196,7 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
             *in_full(used, flame.program).parameters,
             *([] if used.priority is None else [(_PRIORITY, used.priority)]),
         ]
+        filled |= {f"{name}_{short}" for short in dict(own).keys() - dict(used.parameters).keys()}
         theirs = kind.in_fractorium if kind and flame.program == "fractorium" else {}
         attributes |= {f"{name}_{theirs.get(short, short)}": spell(value) for short, value in own}
     attributes["coefs"] = spell(*xform.coefs)
@@ -205,7 +207,9 @@ def xform_attributes(xform: Xform, tag: str, flame: Flame) -> dict[str, str]:
     }
     if xform.chaos and ordinary:
         attributes["chaos"] = spell(*xform.chaos[: len(flame.xforms)])
-    return attributes | {name: text for name, text in xform.extras if name not in attributes}
+    return attributes | {
+        name: text for name, text in xform.extras if name not in attributes or name in filled
+    }
 
 
 def write_motion(motion: Motion) -> Element:
