@@ -1,9 +1,12 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from skiagraph.core.collector import collect_rarely
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=25)
 settings.load_profile("seeded")
@@ -16,11 +19,22 @@ ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SKIAGRAPH_CACHE", str(Path(tempfile.gettempdir(), "skiagraph-test-cache")))
 # Its idle threads spin, on the cores of the other workers.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+collect_rarely()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the tests and all that they import stay, and need not be walked again
+
+
+@pytest.fixture(scope="session")
+def all_settings(tmp_path_factory):
+    return tmp_path_factory.mktemp("config")
 
 
 @pytest.fixture(autouse=True)
-def own_settings(tmp_path_factory, monkeypatch):
-    monkeypatch.setenv("SKIAGRAPH_CONFIG", str(tmp_path_factory.mktemp("config")))
+def own_settings(all_settings, monkeypatch):
+    # Not `mktemp`, which lists all of its earlier folders to number the next.
+    monkeypatch.setenv("SKIAGRAPH_CONFIG", tempfile.mkdtemp(dir=all_settings))
 
 
 def pytest_runtest_setup(item):

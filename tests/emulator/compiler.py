@@ -1,7 +1,10 @@
 """CUDA C++ to a shared library of the host, with g++."""
 
+import atexit
 import ctypes
+import os
 import re
+import shutil
 import subprocess
 import tempfile
 from functools import cache
@@ -24,12 +27,17 @@ _FLAGS = [
     *("-shared", "-fPIC", "-pipe", "-w", "-Wno-narrowing"),
     *("-fwrapv", "-fno-strict-aliasing", "-fno-math-errno"),  # as on a card
     "-ffp-contract=off",  # so that results do not depend on the processor
+    "-march=native",  # or rounding and `fmaf` are calls
 ]
+# Variants of one file have the same names inside, and must not share them.
+_OWN = ["-O1", "-std=c++17", "-fvisibility=hidden", "-fno-gnu-unique"]
 
 
 @cache
 def version():
-    return subprocess.check_output(["g++", "--version"]), HOST, Path(__file__).read_text("utf-8")
+    # These macros name the compiler's version and the processor's instructions.
+    macros = subprocess.check_output(["g++", *_FLAGS, "-E", "-dM", "-xc++", os.devnull])
+    return macros, HOST, Path(__file__).read_text("utf-8")
 
 
 def _build(files, arguments):
@@ -50,17 +58,29 @@ def _plain(text):
     return text
 
 
+@cache
+def _prelude():
+    """The headers that precede every program, compiled once, since parsing them takes g++ 0.2 s."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder)
+    text = '#include "cuda.h"\n#include "entry.h"\n'
+    compiled = _build({"prelude.h": text}, [*_OWN, "-c", "-xc++-header", "prelude.h"])
+    Path(folder, "prelude.h.gch").write_bytes(compiled)
+    return Path(folder, "prelude.h")
+
+
 def compile_program(name, source, headers, options):
     files = {file: _plain(text) for file, text in {**headers, name: source}.items()}
-    choices = [option for option in options if option.startswith(("-D", "-std"))]
-    # Variants of one file have the same names inside, and must not share them.
-    own = ["-fvisibility=hidden", "-fno-gnu-unique"]
-    return _build(files, ["-O1", *own, *choices, "-include", "cuda.h", "-include", "entry.h", "-xc++", name])
+    # In a file, since g++ refuses the prelude if a macro that precedes it is one of its words.
+    macros = [option[2:].split("=", 1) for option in options if option.startswith("-D")]
+    files["choices.h"] = "".join(f"#define {macro} {value}\n" for macro, value in macros)
+    return _build(files, [*_OWN, "-include", _prelude(), "-include", "choices.h", "-xc++", name])
 
 
 def compile_runtime(headers):
-    # A fortified `_longjmp` refuses to change stacks.
-    return _build(headers, ["-O2", "-std=c++17", "-U_FORTIFY_SOURCE", "threads.cpp", "textures.cpp"])
+    # A guarded `longjmp` cannot change stacks.
+    options = ["-O3", "-std=c++17", "-fno-semantic-interposition", "-fcf-protection=none"]
+    return _build(headers, [*options, "threads.cpp", "textures.cpp"])
 
 
 @cache

@@ -14,19 +14,6 @@ struct Array {
         return x >= 0 && x < size[0] && y >= 0 && y < size[1] && z >= 0 && z < size[2];
     }
     char* at(int x, int y, int z) const { return data + (((long)z * size[1] + y) * size[0] + x) * itemsize; }
-
-    // Where it filters, an integer is scaled to 1.
-    double value(int x, int y, int z) const {
-        if (!holds(x, y, z)) return 0;
-        const void* texel = at(x, y, z);
-        switch (type) {
-            case 'B': return *(const unsigned char*)texel / (linear ? 255.0 : 1);
-            case 'H': return *(const unsigned short*)texel / (linear ? 65535.0 : 1);
-            case 'h': return linear ? fmax(*(const short*)texel / 32767.0, -1) : *(const short*)texel;
-            case 'f': return *(const float*)texel;
-            default: trap("the emulator lacks this type of texel");
-        }
-    }
 };
 
 static const Array& array_of(Bits handle, bool layered) {
@@ -54,21 +41,35 @@ struct Neighbours {
     int count() const { return weight[1] ? 2 : 1; }
 };
 
-double sample(Bits texture, float x, float y, float z, bool layered) {
-    const Array& array = array_of(texture, layered);
+// Texels outside count as 0. Where it filters, `one` is scaled to 1, and no integer is less than -1.
+template <typename T>
+static double blend(const Array& array, float x, float y, float z, double one) {
     const Neighbours across(x, array.size[0], array.linear, array.clamp);
     const Neighbours down(y, array.size[1], array.linear, array.clamp);
-    const Neighbours deep(z, array.size[2], array.linear && !layered, array.clamp || layered);
+    const Neighbours deep(z, array.size[2], array.linear && !array.layered, array.clamp || array.layered);
     double sum = 0;
     for (int k = 0; k < deep.count(); ++k) {
         for (int j = 0; j < down.count(); ++j) {
             for (int i = 0; i < across.count(); ++i) {
+                if (!array.holds(across.index[i], down.index[j], deep.index[k])) continue;
+                const double value = *(const T*)array.at(across.index[i], down.index[j], deep.index[k]);
                 const double weight = across.weight[i] * down.weight[j] * deep.weight[k];
-                sum += weight * array.value(across.index[i], down.index[j], deep.index[k]);
+                sum += weight * (array.linear && one > 1 && value < -one ? -one : value);
             }
         }
     }
-    return sum;
+    return array.linear ? sum / one : sum;
+}
+
+double sample(Bits texture, float x, float y, float z, bool layered) {
+    const Array& array = array_of(texture, layered);
+    switch (array.type) {
+        case 'B': return blend<unsigned char>(array, x, y, z, 255);
+        case 'H': return blend<unsigned short>(array, x, y, z, 65535);
+        case 'h': return blend<short>(array, x, y, z, 32767);
+        case 'f': return blend<float>(array, x, y, z, 1);
+        default: trap("the emulator lacks this type of texel");
+    }
 }
 
 void* texel(Bits surface, int x_bytes, int y, int z, int size, bool layered) {

@@ -1,6 +1,6 @@
 // Blocks run one after another. Each thread of a block has a stack of its own, and runs until it must wait.
-// `makecontext` makes the stacks, but `_longjmp` switches between them: `swapcontext` costs a system call.
-#include <setjmp.h>
+// `makecontext` makes the stacks, but GCC's own `longjmp` switches between them: `swapcontext` costs a system call,
+// and the C library's `longjmp` more than most threads' work.
 #include <string.h>
 #include <ucontext.h>
 
@@ -15,6 +15,12 @@ constexpr int STACK_BYTES = (128 << 10) + 320;  // not a power of two, so that s
 constexpr char UNWRITTEN = '\xff';              // a float of these is NaN
 
 alignas(16) char dynamic_shared[2 * MOST_SHARED_BYTES];
+
+using Place = void* [5];
+
+// Opaque to the optimiser, which must assume that anything may change before the caller goes on.
+[[noreturn]] __attribute__((noipa)) static void jump(Place place) { __builtin_longjmp(place, 1); }
+__attribute__((noipa)) static void enter(const ucontext_t& context) { setcontext(&context); }
 
 // Threads that have returned are not waited for. Some may be at the next round while others still read this one's
 // values, so there are two sets.
@@ -35,7 +41,7 @@ struct Barrier {
 };
 
 struct Thread {
-    jmp_buf beginning, paused;
+    Place beginning, paused;
     Index index;
     bool returned;
     const Barrier* barrier;  // where it is paused; null until it has begun
@@ -47,7 +53,7 @@ struct Thread {
 alignas(16) static char stacks[MOST_THREADS][STACK_BYTES];
 static Thread threads[MOST_THREADS];
 static Barrier block, warps[MOST_THREADS / WARP];
-static jmp_buf scheduler;
+static Place scheduler;
 static int running;
 static const char* fault;
 static void (*kernel)(const char*);
@@ -55,7 +61,7 @@ static const char* arguments;
 
 void trap(const char* why) {
     fault = why;
-    _longjmp(scheduler, 1);
+    jump(scheduler);
 }
 
 int lane() { return running % WARP; }
@@ -64,7 +70,7 @@ static void wait_at(Barrier& barrier) {
     Thread& thread = threads[running];
     thread.barrier = &barrier, thread.round = barrier.round;
     barrier.open_if_full();
-    if (!_setjmp(thread.paused)) _longjmp(scheduler, 1);
+    if (!__builtin_setjmp(thread.paused)) jump(scheduler);
 }
 
 int meet_block(bool vote) {
@@ -84,14 +90,14 @@ const Bits* meet_warp(Bits value) {
 
 // The bottom of a thread's stack. It never returns: each block enters it again at `beginning`.
 static void thread_main() {
-    if (_setjmp(threads[running].beginning)) {
+    if (__builtin_setjmp(threads[running].beginning)) {
         kernel(arguments);
         threads[running].returned = true;
         Barrier& warp = warps[running / WARP];
         --warp.alive, --block.alive;
         warp.open_if_full(), block.open_if_full();
     }
-    _longjmp(scheduler, 1);
+    jump(scheduler);
 }
 
 __attribute__((constructor)) static void make_threads() {
@@ -100,14 +106,14 @@ __attribute__((constructor)) static void make_threads() {
         getcontext(&context);
         context.uc_stack = {stacks[running], 0, STACK_BYTES};
         makecontext(&context, thread_main, 0);
-        if (!_setjmp(scheduler)) setcontext(&context);
+        if (!__builtin_setjmp(scheduler)) enter(context);
     }
 }
 
 static void resume(int number) {
     Thread& thread = threads[running = number];
     threadIdx = thread.index;
-    if (!_setjmp(scheduler)) _longjmp(thread.barrier ? thread.paused : thread.beginning, 1);
+    if (!__builtin_setjmp(scheduler)) jump(thread.barrier ? thread.paused : thread.beginning);
 }
 
 static void run_block(bool backwards) {
@@ -147,10 +153,9 @@ extern "C" const char* launch(void (*entry)(const char*), const char* packed, co
             }
         }
     }
-    for (unsigned i = shared_bytes; i < sizeof dynamic_shared; ++i) {
-        if (dynamic_shared[i] != UNWRITTEN) return "it wrote beyond its shared memory";
-    }
-    return nullptr;
+    const char* beyond = dynamic_shared + shared_bytes;  // untouched if each byte equals the next
+    const bool untouched = *beyond == UNWRITTEN && !memcmp(beyond, beyond + 1, sizeof dynamic_shared - shared_bytes - 1);
+    return untouched ? nullptr : "it wrote beyond its shared memory";
 }
 
 }  // namespace emulator
