@@ -3,9 +3,10 @@
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import IO
 
 from bootstrap import cuda, display, system
 from bootstrap.console import SetupError, say
@@ -15,9 +16,9 @@ from skiagraph.cli.prerequisites import EMULATOR, TEST_TOOLS, VIRTUAL_DISPLAY, W
 _LINT = {
     "ruff check": ["-m", "ruff", "check", "."],
     "ruff format": ["-m", "ruff", "format", "--check", "."],
-    "mypy": ["-m", "mypy", "-p", "skiagraph", "-p", "bootstrap", "-m", "run"],
     "import-linter": ["-c", "from importlinter.cli import lint_imports_command; lint_imports_command()"],
 }
+_MYPY = ["-m", "mypy", "-p", "skiagraph", "-p", "bootstrap", "-m", "run"]
 _PYTEST = ["-m", "pytest", "-n", "auto", "--maxprocesses", "8", "--dist", "loadgroup"]
 
 
@@ -48,20 +49,44 @@ def run(environment: Environment, pytest_arguments: Sequence[str]) -> int:
         variables["SKIAGRAPH_REQUIRE_WINDOW"] = "1"
         if cuda.has_wheels():
             variables["SKIAGRAPH_REQUIRE_NVRTC"] = "1"
-        checks = {**_LINT, "pytest": [*_PYTEST, *pytest_arguments]}
+        path = [str(environment.python.parent), variables.get("PATH", os.defpath)]
+        variables["PATH"] = os.pathsep.join(path)
+        # Each of these needs one core. They use what pytest's workers leave idle, and report last.
+        beside = {"mypy": _MYPY}
         if sys.platform == "linux" and not pytest_arguments:  # with some, the user has chosen the tests
-            checks["emulated kernels"] = [*_PYTEST, "--emulate"]
-        failed = [name for name, words in checks.items() if not _passes(environment, name, words, variables)]
+            beside["emulated kernels"] = ["-m", "pytest", "--emulate"]
+        outputs = {name: stack.enter_context(tempfile.TemporaryFile()) for name in beside}
+        running = {
+            name: stack.enter_context(_started(environment, words, variables, outputs[name]))
+            for name, words in beside.items()
+        }
+        failed = []
+        for name, words in {**_LINT, "pytest": [*_PYTEST, *pytest_arguments], **beside}.items():
+            say(f"== {name}")
+            process = running.get(name) or stack.enter_context(_started(environment, words, variables))
+            if process.wait():
+                failed.append(name)
+            if output := outputs.get(name):
+                output.seek(0)
+                sys.stdout.buffer.write(output.read())
+                sys.stdout.flush()
+            say(f"== {name} {'failed' if name in failed else 'passed'}")
     say(f"Failed: {', '.join(failed)}." if failed else "All checks passed.")
     return 1 if failed else 0
 
 
-def _passes(environment: Environment, name: str, words: Sequence[str], variables: Mapping[str, str]) -> bool:
-    say(f"== {name}")
-    start = time.monotonic()
-    path = os.pathsep.join([str(environment.python.parent), variables.get("PATH", os.defpath)])
-    status = subprocess.call(
-        [environment.python, *words], cwd=environment.root, env={**variables, "PATH": path}
-    )
-    say(f"== {name} {'failed' if status else 'passed'} in {time.monotonic() - start:.0f} s")
-    return status == 0
+@contextmanager
+def _started(
+    environment: Environment,
+    words: Sequence[str],
+    variables: Mapping[str, str],
+    output: IO[bytes] | None = None,
+) -> Iterator[subprocess.Popen[bytes]]:
+    command = [str(environment.python), *words]
+    with subprocess.Popen(
+        command, cwd=environment.root, env=variables, stdout=output, stderr=output
+    ) as check:
+        try:
+            yield check
+        finally:
+            check.kill()

@@ -61,6 +61,8 @@ def _set_up(environment: Environment, words: list[str]) -> None:
         system.require(WINDOW, "the window", environment.log)
     step = "development" if testing else "application"
     if environment.recorded(step) != environment.project_key:
+        if testing:  # the pip that comes with Python 3.11 takes over twice as long to choose the versions
+            environment.install("Updating pip", "pip>=26")
         environment.install(
             f"Installing Skiagraph and its {'test tools' if testing else 'libraries'} into .venv",
             "--editable",

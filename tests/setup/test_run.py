@@ -185,28 +185,37 @@ def test_qt_libraries_are_needed_only_for_a_window(machine, monkeypatch, words, 
     assert ("the window" in machine.needed) == window
 
 
-@pytest.mark.parametrize("failing", [None, "mypy", "pytest"])
-def test_every_check_runs_and_any_failure_fails_the_run(machine, monkeypatch, failing):
-    calls = []
+def fake_checks(monkeypatch, failing):
+    """Each check is a process that names itself, and fails if that word is in its command."""
+    calls, real = [], subprocess.Popen
 
-    def call(command, cwd, env):
-        calls.append((command, env))
-        return int(failing in command)
+    def popen(command, **options):
+        calls.append((command, options["env"]))
+        code = f"print({command[2:4]}); raise SystemExit({int(failing in command)})"
+        return real([sys.executable, "-S", "-c", code], **options)
 
+    monkeypatch.setattr(checks.subprocess, "Popen", popen)
+    return calls
+
+
+@pytest.mark.parametrize("failing", [None, "ruff", "mypy", "pytest"])
+def test_every_check_runs_and_any_failure_fails_the_run(machine, monkeypatch, capfd, failing):
     monkeypatch.delenv("SKIAGRAPH_REQUIRE_WINDOW", raising=False)
     monkeypatch.delenv("SKIAGRAPH_REQUIRE_NVRTC", raising=False)
-    monkeypatch.setattr(checks.subprocess, "call", call)
-    development, wheels = machine.start("test", "-k", "flame")
+    calls = fake_checks(monkeypatch, failing)
+    pip, development, wheels = machine.start("test", "-k", "flame")
+    assert pip.startswith("pip>=")
     assert development.startswith("--editable .[dev] --constraint") and "nvrtc" in wheels
     assert (len(calls), machine.status) == (5, 1 if failing else 0)
     command, variables = calls[-1]
     assert command[-2:] == ["-k", "flame"]
     assert variables["SKIAGRAPH_REQUIRE_WINDOW"] == variables["SKIAGRAPH_REQUIRE_NVRTC"] == "1"
+    assert capfd.readouterr().out.splitlines()[-2:] == ["['pytest', '-n']", "['mypy', '-p']"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the emulator is for Linux")
 def test_a_whole_run_gets_a_compiler_and_fails_if_the_emulated_kernels_do(machine, monkeypatch):
-    monkeypatch.setattr(checks.subprocess, "call", lambda command, cwd, env: int("--emulate" in command))
+    fake_checks(monkeypatch, "--emulate")
     machine.start("test")
     assert "running CUDA kernels without a GPU" in machine.needed
     assert machine.status == 1
