@@ -1,5 +1,6 @@
 """Every command and code block of the manual, run page by page on small files of the names that it uses."""
 
+import itertools
 import json
 import os
 import re
@@ -20,6 +21,7 @@ import skiagraph as sg
 from oracles.energy import GREENSBORO
 from oracles.therapy import square, write_ct, write_plan, write_structures
 from oracles.volumes import ct_series, save_slices
+from skiagraph.cli import main
 from skiagraph.jobs.projects import Project, Saved, Source, save_project
 from skiagraph.jobs.warmup import child_environment
 from skiagraph.jobs.workspaces import engine
@@ -35,14 +37,10 @@ SHELL = """set -e; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
 python() { if [ "$1" = run.py ]; then shift; skiagraph "$@"; else "$PYTHON" "$@"; fi; }
 skiagraph() {
   case "$1" in bench) set -- "$@" --quick;; flame) set -- "$@" --quality 1;; esac
+  case "$*" in *" --loop "*) set -- "$@" --loop 3;; esac
   "$PYTHON" -m skiagraph "$@"
 }
 PATH="$(dirname "$PYTHON"):$PATH"
-"""
-XRAYS = """for suffix in dcm png; do
-skiagraph drr chest.nii.gz -o front.$suffix --size 256x256 --save-geometry front.json
-skiagraph drr chest.nii.gz -o side.$suffix --size 256x256 --save-geometry side.json --angle 90
-done
 """
 
 pytestmark = pytest.mark.skipif(
@@ -90,6 +88,12 @@ def make_chest():
     header = {"space": "left-posterior-superior", "space directions": 4 * np.eye(3)}
     header |= {"Segment0_Name": "L2", "Segment0_LabelValue": 1}
     nrrd.write("spine.seg.nrrd", (body & lumps & (abs(z) < 8)).astype(np.uint8).T, header)
+
+
+def make_xrays():
+    for (name, angle), suffix in itertools.product({"front": 0, "side": 90}.items(), ("dcm", "png")):
+        line = f"chest.nii.gz -o {name}.{suffix} --size 256x256 --save-geometry {name}.json --angle {angle}"
+        assert main(["drr", *line.split()]) == 0
 
 
 def make_terrain():
@@ -162,7 +166,9 @@ def test_the_commands_succeed(page, folder):
     for geometry in blocks(page, "json"):
         Path("given.json").write_text(geometry)
         assert sg.drr.Geometry.load("given.json").rows == json.loads(geometry)["rows"]
-    commands = XRAYS * (page.name == "registration.md") + SET_UP.sub("", "".join(blocks(page, "sh")))
+    if page.name == "registration.md":
+        make_xrays()
+    commands = SET_UP.sub("", "".join(blocks(page, "sh")))
     run("bash", "-xc", SHELL + commands.replace("8786", free_port()))
 
 

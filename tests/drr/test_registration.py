@@ -1,4 +1,5 @@
 import json
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,6 +45,14 @@ def xrays(truth=TRUTH, geometries=GEOMETRIES, **options):
     return [sg.drr.project(there, geometry=one, backend="cpu", **UNLIKE | options) for one in geometries]
 
 
+@cache
+def true_xrays():
+    pictures = xrays()
+    for picture in pictures:
+        picture.flags.writeable = False  # tests share them
+    return pictures
+
+
 @pytest.fixture
 def projector(backend):
     with Projector(HEAD, backend=backend) as projector:
@@ -70,15 +79,17 @@ def test_a_ct_is_aligned_from_far_away_however_the_picture_looks(projector, look
 @pytest.mark.cuda
 def test_a_near_start_is_aligned_on_the_gpu(monkeypatch):
     monkeypatch.setattr(search, "ROUNDS", (search.Round(32, 8, 2, 3), search.Round(64, 4, 1, 5, 0.9)))
-    fit = sg.drr.register(HEAD, xrays(), GEOMETRIES, TRUTH @ moved((2, 0, -2), (3, 2, 0)), backend="cuda")
+    fit = sg.drr.register(
+        HEAD, true_xrays(), GEOMETRIES, TRUTH @ moved((2, 0, -2), (3, 2, 0)), backend="cuda"
+    )
     assert fit.good and error(fit.transform, TRUTH) < 1
     assert fit.score == pytest.approx(
-        sg.drr.register(HEAD, xrays(), GEOMETRIES, TRUTH, backend="cpu").score, abs=0.01
+        sg.drr.register(HEAD, true_xrays(), GEOMETRIES, TRUTH, backend="cpu").score, abs=0.01
     )
 
 
 def test_a_region_leaves_out_what_would_mislead(projector):
-    pictures, other = xrays(), xrays(moved((0, 0, 0), (0, 0, 0)))
+    pictures, other = true_xrays(), xrays(moved((0, 0, 0), (0, 0, 0)))
     region = np.ones(pictures[0].shape, bool)
     region[90:] = False
     mixed = [np.where(region, one, wrong) for one, wrong in zip(pictures, other, strict=True)]
@@ -143,7 +154,7 @@ def test_a_search_that_does_not_come_to_rest_has_failed(projector, monkeypatch):
     monkeypatch.setattr(search, "ROUNDS", (search.Round(256, 4, 1, 3),))
     monkeypatch.setattr(aligning, "_SEARCHES", 1)
     with pytest.warns(sg.SkiagraphWarning, match="come to rest"):
-        fit = projector.register(xrays(), GEOMETRIES, TRUTH @ moved((0, 0, 8), (0, 0, 0)), least_score=0)
+        fit = projector.register(true_xrays(), GEOMETRIES, TRUTH @ moved((0, 0, 8), (0, 0, 0)), least_score=0)
     assert not fit.good
 
 
@@ -163,7 +174,7 @@ def test_a_fit_that_has_failed_says_so_and_keeps_the_start(projector, fault):
         pictures = (
             xrays(moved((170, 0, 0), (0, 0, 0)))
             if fault == "too far"
-            else [np.roll(one, 112, 0) for one in xrays()]
+            else [np.roll(one, 112, 0) for one in true_xrays()]
         )
     with pytest.warns(sg.SkiagraphWarning, match="another side" if fault == "parallel" else "another body"):
         fit = projector.register(pictures, geometries, start)
@@ -238,7 +249,7 @@ class TestCommand:
     def files(self, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         sg.save_volume(HEAD, "ct.nrrd")
-        for n, (picture, geometry) in enumerate(zip(xrays(), GEOMETRIES, strict=True)):
+        for n, (picture, geometry) in enumerate(zip(true_xrays(), GEOMETRIES, strict=True)):
             Image.fromarray((picture * 8000 + 2000).astype(np.uint16)).save(f"{n}.png")
             geometry.save(f"{n}.json")
 
@@ -263,7 +274,7 @@ class TestCommand:
             main(["drr", "ct.nrrd", "--geometry", "1.json", "--transform", "pose.json", "-o", "again.npy"])
             == 0
         )
-        assert np.corrcoef(np.load("again.npy").ravel(), xrays()[1].ravel())[0, 1] > 0.98
+        assert np.corrcoef(np.load("again.npy").ravel(), true_xrays()[1].ravel())[0, 1] > 0.98
 
     @pytest.mark.parametrize(("name", "cause"), [("failed.json", "failed"), ("pose.tfm", "json file")])
     def test_only_a_good_fits_json_is_a_transform(self, name, cause, capsys):
