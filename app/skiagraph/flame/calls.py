@@ -15,6 +15,7 @@ from skiagraph.flame.model import Flame, as_flames
 from skiagraph.flame.params import FlameParams, Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram, IterationCounts
+from skiagraph.flame.rendering.layers import layers_in_turn
 from skiagraph.flame.rendering.tables import is_empty, note_faults
 from skiagraph.flame.rendering.undrawn import refuse_incomplete
 
@@ -30,14 +31,16 @@ def render(
     supersample: int | None = None,
     seed: int = 0,
     transparent: bool = False,
-    bits: Literal[8, 16] = 8,
+    bits: Literal[8, 16, 32] = 8,
     early_clip: bool = False,
     partial: bool = False,
-    method: Method = "atomic",
+    method: Method = "auto",
     backend: BackendChoice = "auto",
     on_device: bool = False,
 ) -> Any:
     """A flame's picture: RGBA of shape (height, width, 4) with straight alpha, in uint8 or uint16.
+
+    With `bits=32` it is float32 in linear light: white is 1, and brighter colours are not clipped.
 
     It follows Draves and Reckase, "The Fractal Flame Algorithm": the chaos game, log density, density
     estimation and gamma.
@@ -52,8 +55,8 @@ def render(
     moments = as_flames(flame, "render")
     if not partial:
         refuse_incomplete(moments)
-    if bits not in (8, 16):
-        raise ParameterError(f"bits cannot be {bits!r}: it should be 8 or 16.")
+    if bits not in (8, 16, 32):
+        raise ParameterError(f"bits cannot be {bits!r}: it should be 8, 16 or 32.")
     checked = FlameParams.create(seed=seed, method=method, transparent=transparent)
     seed, transparent = checked.seed, checked.transparent
     if supersample is not None:
@@ -77,17 +80,18 @@ def render(
     picture = _allocate(width, height, bits, on_device)
 
     note_faults(flame)
-    drawn = [moment for moment in moments if not is_empty(moment)]
-    tally, gamma = IterationCounts(), tone.gamma(flame, transparent)
+    turns = layers_in_turn(moments)
+    drawn = [turn for turn in turns if not is_empty(turn[0])]
+    tally, gamma = IterationCounts(), tone.gamma(flame, transparent, bits)
     if drawn:
         with histogram(chosen) as sums:
             strips = _strips(flame, sums.most_cells(method))
             for done, grid in enumerate(strips):
                 # Every strip follows the same orbits, so no seam shows.
-                sums.clear(grid, drawn, method, seed, iterations / len(moments))
-                for share in _accumulate(sums, drawn, iterations / len(moments)):
+                sums.clear(grid, [each for each, _ in drawn], method, seed, iterations / len(turns))
+                for share in _accumulate(sums, drawn, iterations / len(turns)):
                     report((done + share) / len(strips))
-                sums.iterations *= len(moments) / len(drawn)  # an empty moment takes its share of the time
+                sums.iterations *= len(turns) / len(drawn)  # an empty moment takes its share of the time
                 sums.develop(flame, clip=gamma if early_clip else None)
                 sums.fill(gamma, picture[grid.top : grid.top + grid.height])
                 tally += sums.tally()
@@ -105,7 +109,9 @@ def render(
 
 def _allocate(width: int, height: int, bits: int, on_device: bool) -> Any:
     try:
-        return (DeviceArray if on_device else np.empty)((height, width, 4), f"uint{bits}")
+        return (DeviceArray if on_device else np.empty)(
+            (height, width, 4), "float32" if bits == 32 else f"uint{bits}"
+        )
     except MemoryError:
         raise ParameterError(
             f"A picture of {width} x {height} does not fit in this computer's memory."
@@ -125,10 +131,10 @@ def _strips(flame: Flame, most_cells: int) -> list[Grid]:
     return [Grid(width, min(rows, height - top), s, border, top) for top in range(0, height, rows)]
 
 
-def _accumulate(sums: Histogram, moments: list[Flame], each: float) -> Iterator[float]:
+def _accumulate(sums: Histogram, moments: list[tuple[Flame, bool]], each: float) -> Iterator[float]:
     """Yields the share done."""
-    for done, moment in enumerate(moments):
-        sums.aim(moment)
+    for done, (moment, anew) in enumerate(moments):
+        sums.aim(moment, anew=anew)
         pieces = int(each / sums.stride) + 1
         for piece in range(1, pieces + 1):
             share = (done + piece / pieces) / len(moments)

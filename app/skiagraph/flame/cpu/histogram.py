@@ -13,12 +13,13 @@ from skiagraph.core.timing import Span, Work, current_recording, timed
 from skiagraph.flame.cpu import orbits as cpu_orbits
 from skiagraph.flame.cpu import tone as cpu_tone
 from skiagraph.flame.cpu.orbits import ABANDONED, COUNTED, DEPTH, ESCAPED, HIDDEN, SHOWN
+from skiagraph.flame.emitter.shapes import NOWHERE
 from skiagraph.flame.emitter.to_llvm import compiled
 from skiagraph.flame.model import Flame, Variation, Xform
 from skiagraph.flame.params import Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram, IterationCounts
-from skiagraph.flame.rendering.tables import FUSE, SETTLE, Structure, Tables, is_empty
+from skiagraph.flame.rendering.tables import FUSE, SETTLE, Structure, Tables, is_empty, settling
 
 _POOL = 2048  # orbits: they stay in a core's own cache
 _ROUND = 2**19  # iterations of a pool between two additions to the histogram
@@ -32,7 +33,7 @@ class HostHistogram(Histogram):
     def stride(self) -> float:
         return 4 * _ROUND * thread_count()
 
-    def prepare(self, structure: Structure, method: Method) -> None:
+    def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
         for shape in (*structure.shapes, *structure.final_shapes):
             compiled(shape)
 
@@ -44,7 +45,7 @@ class HostHistogram(Histogram):
     ) -> None:
         self.grid, self.iterations, self._lit = grid, 0, 0
         self._structure = Structure.of(flames)
-        orbits = iterations / (4 * SETTLE)
+        orbits = iterations / (4 * max(map(settling, flames)))
         pools = int(min(max(orbits / 256, 1), thread_count()))
         size, xforms = int(min(max(orbits / pools, 32), _POOL)), max(len(flame.xforms) for flame in flames)
         self._pools = [
@@ -57,11 +58,11 @@ class HostHistogram(Histogram):
         first = -memory.ctypes.data % 32 // 8  # so that no cell lies across two cache lines
         self._sums = memory[first : first + 4 * grid.cells].reshape(grid.rows, grid.columns, 4)
 
-    def aim(self, flame: Flame) -> None:
+    def aim(self, flame: Flame, *, anew: bool = False) -> None:
         self._tables = Tables.of(flame, self._structure)
         self._rules, self._code = cpu_orbits.rules(flame, self._tables, self._structure)
         self._camera = self.grid.camera(flame)[()]
-        self._unseen = FUSE if self.iterations else SETTLE
+        self._unseen = FUSE if self.iterations and not anew else settling(flame)
 
     def _total(self, which: int) -> int:
         return sum(int(pool.totals[which]) for pool in self._pools)
@@ -113,13 +114,13 @@ class HostHistogram(Histogram):
         self._light = light
 
     def draw(self, gamma: np.ndarray, target: Any) -> None:
-        most = np.iinfo(target.dtype).max
-        scale = np.tile(np.array([(most + 1) // 256] * 3 + [most], np.float32), (self.grid.width, 1))
+        scale = np.tile(tone.scales(target.dtype), (self.grid.width, 1))
+        most = np.array([np.inf if gamma["linear"] else 255] * 3 + [1], np.float32)
 
         def rows(start: int, stop: int) -> None:
             light = self._light[start:stop]
             if self._clipped:
-                exposed = np.clip(light, 0, np.array([255, 255, 255, 1], np.float32))
+                exposed = np.clip(light, 0, most)
                 exposed[..., 3] = exposed[..., 3] if gamma["transparent"] else 1
             else:
                 exposed = np.empty_like(light)
@@ -143,7 +144,7 @@ class HostHistogram(Histogram):
 
 
 def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
-    """`count` rows of float32: a point of the plane, its colour coordinate and its visibility."""
+    """`count` rows of float32: a point as the 3D camera sees it, its colour coordinate and its visibility."""
     if is_empty(flame):
         return np.zeros((count, 4), np.float32)
     structure = Structure.of([flame])
@@ -151,7 +152,7 @@ def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
     rules, _code = cpu_orbits.rules(flame, tables, structure)
     size = min(count // 64 + 256, _POOL)
     pool = cpu_orbits.new_pool(size, len(flame.xforms), np.random.SeedSequence(seed))
-    visibility = np.append(tables.records[:-1, 3], np.float32(0))
+    visibility = np.append(tables.records[: len(flame.xforms), 1], np.float32(0))
     for _ in range(SETTLE):
         cpu_orbits.step(pool, rules, False)
     found = []
@@ -160,7 +161,9 @@ def sample_points(flame: Flame, count: int, seed: int = 0) -> np.ndarray:
         used = np.concatenate([np.arange(start, end) for start, end in pool.counts[:2].T.tolist()])
         xforms = np.where(pool.marks[SHOWN, used] == HIDDEN, len(flame.xforms), pool.marks[SHOWN, used])
         found.append(np.column_stack([*pool.points[1][:DEPTH, used], visibility[xforms]]))
-    return np.concatenate(found)[:count]
+    points = np.concatenate(found)[:count]
+    points[points[:, 0] == np.float32(NOWHERE), 3] = 0
+    return points
 
 
 def warm_up() -> None:

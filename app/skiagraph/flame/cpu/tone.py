@@ -99,24 +99,24 @@ def spatial_filter(
     for y in range(start, stop):
         line[:] = 0
         for j in range(len(taps)):
-            tap, source = taps[j], values[first + y * supersample + j]
+            tap, alpha_tap, source = taps[j, 0], taps[j, 1], values[first + y * supersample + j]
             for k in range(len(line)):
-                line[k] += tap * source[k]
+                line[k] += (alpha_tap if k & 3 == 3 else tap) * source[k]
         for x in range(light.shape[1]):
             red = green = blue = alpha = f32(0)
             for i in range(len(taps)):
                 at = u64(4 * (first + x * supersample + i))
-                red += taps[i] * line[at]
-                green += taps[i] * line[at + u64(1)]
-                blue += taps[i] * line[at + u64(2)]
-                alpha += taps[i] * line[at + u64(3)]
+                red += taps[i, 0] * line[at]
+                green += taps[i, 0] * line[at + u64(1)]
+                blue += taps[i, 0] * line[at + u64(2)]
+                alpha += taps[i, 1] * line[at + u64(3)]
             light[y, x, 0], light[y, x, 1], light[y, x, 2], light[y, x, 3] = red, green, blue, alpha
 
 
 @kernel
 def expose(start: int, stop: int, light: np.ndarray, gamma: Any, exposed: np.ndarray) -> None:
     """To colour from 0 to 255, and alpha from 0 to 1. The two arrays may be one."""
-    background = gamma.background
+    background, curves = gamma.background, gamma.curves
     for y in range(start, stop):
         for x in range(light.shape[1]):
             alpha, gain = formulas.opacity(gamma, light[y, x, 3])
@@ -124,4 +124,13 @@ def expose(start: int, stop: int, light: np.ndarray, gamma: Any, exposed: np.nda
             for k in range(3):
                 plain: Any = max(light[y, x, k], f32(0))
                 exposed[y, x, k] = formulas.channel(gamma, plain, brightest, alpha, gain, background[k])
+            if gamma.saturation != 0:
+                colour = formulas.saturated(gamma, exposed[y, x, 0], exposed[y, x, 1], exposed[y, x, 2])
+                exposed[y, x, 0], exposed[y, x, 1], exposed[y, x, 2] = colour
+            for k in range(3 * gamma.curved):
+                entry = min(int(exposed[y, x, k]), 254)
+                low, high = f32(curves[256 * k + entry]), f32(curves[256 * k + entry + 1])
+                exposed[y, x, k] = (low + (exposed[y, x, k] - entry) * (high - low)) / 256
+            for k in range(3 * gamma.linear):
+                exposed[y, x, k] = formulas.decoded(gamma, exposed[y, x, k])
             exposed[y, x, 3] = alpha if gamma.transparent else 1

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.intrinsics import saturate
-from skiagraph.flame.rendering.tone import EXACT_LEVELS
+
+EXACT_LEVELS = 100  # up to this many hits, each count has a blur of its own
 
 
 def log_density(density: Any, hits: float) -> float:
@@ -27,13 +28,13 @@ def opacity(gamma: Any, density: float) -> tuple[float, float]:
         return 0, 0
     share = density / gamma.threshold if density < gamma.threshold else 1
     alpha = (1 - share) * density * gamma.slope + share * density**gamma.exponent
-    return saturate(alpha), 256 * gamma.vibrancy * alpha / density
+    return saturate(alpha * gamma.cover), 256 * gamma.vibrancy * alpha / density
 
 
 def channel(
     gamma: Any, plain: float, brightest: float, alpha: float, gain: float, background: float
 ) -> float:
-    """From 0 to 255. `plain` is this channel's light, and `brightest` the most of the three."""
+    """From 0 to 255, or more for linear light. `plain` is this channel's light, and `brightest` the most."""
     value, most = gain * plain, gain * brightest
     if most > 255 and gamma.highlight_power >= 0:
         value = 255 - (255 - 255 / most * value) * (255 / most) ** gamma.highlight_power
@@ -46,4 +47,24 @@ def channel(
         value = value / alpha if alpha > 0 else 0
     else:
         value += 256 * (1 - alpha) * background
-    return min(255, max(0, value))
+    value += gamma.rounding * alpha / (alpha + 1e-6)  # the background is as it is
+    return max(0, value) if gamma.linear and gamma.saturation == 0 else min(255, max(0, value))
+
+
+def saturated(gamma: Any, red: float, green: float, blue: float) -> tuple[float, float, float]:
+    """A finished colour, from 0 to 255, after the change of its HSL saturation."""
+    most, least = max(red, max(green, blue)), min(red, min(green, blue))
+    if gamma.saturation == 0 or most == least:
+        return red, green, blue
+    middle = (most + least) / 2
+    factor = min(middle, 255 - middle) / (most - middle)  # that saturates it fully
+    factor *= saturate(1 / factor + gamma.saturation)
+    grey = (1 - factor) * middle
+    return grey + factor * red, grey + factor * green, grey + factor * blue
+
+
+def decoded(gamma: Any, level: float) -> float:
+    """For linear light, what a screen makes of an sRGB level. White is 255 in both."""
+    if not gamma.linear:
+        return level
+    return level / 12.92 if level < 0.04045 * 255 else 255 * ((level / 255 + 0.055) / 1.055) ** 2.4

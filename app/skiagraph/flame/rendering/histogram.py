@@ -54,9 +54,14 @@ class Grid:
         """
         s = self.supersample
         turn = [s * part for part in flame.camera[:2]]
-        middle = [s * side / 2 + self.border for side in flame.size]
+        # JWildfire's pixels are not centred on their cells.
+        shift = (1 - s / 2 if flame.filter else -0.5) if flame.program == "jwildfire" else 0
+        middle = [s * side / 2 + self.border - shift for side in flame.size]
         with np.errstate(over="ignore"):
-            return np.array((flame.center, turn, middle, s * self.top, self.columns, self.rows), CAMERA)
+            return np.array(
+                ((flame.middle.real, flame.middle.imag), turn, middle, s * self.top, self.columns, self.rows),
+                CAMERA,
+            )
 
 
 @dataclass(frozen=True)
@@ -115,8 +120,8 @@ class Histogram(ABC):
         """Iterations that take some tens of milliseconds: enough to keep busy, and few enough to cancel."""
 
     @abstractmethod
-    def prepare(self, structure: Structure, method: Method) -> None:
-        """Compile. Any thread may call it, and it is quick the second time."""
+    def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
+        """Compile, for a grid of so many cells. Any thread may call it, and it is quick the second time."""
 
     @abstractmethod
     def most_cells(self, method: Method) -> int:
@@ -129,8 +134,8 @@ class Histogram(ABC):
         """Start again, with orbits enough for about `iterations` of each of these flames."""
 
     @abstractmethod
-    def aim(self, flame: Flame) -> None:
-        """Move the orbits onto one of the flames, with its camera and colours."""
+    def aim(self, flame: Flame, *, anew: bool = False) -> None:
+        """Move the orbits onto one of the flames. `anew` says that it is nothing like the one before."""
 
     @abstractmethod
     def advance(self, iterations: float) -> None:
@@ -149,7 +154,7 @@ class Histogram(ABC):
 
     @abstractmethod
     def fill(self, gamma: np.ndarray, pixels: Any) -> None:
-        """The same in an array of uint8 or uint16: NumPy's or, on CUDA, a `DeviceArray`."""
+        """The same in an array of uint8, uint16 or float32: NumPy's or, on CUDA, a `DeviceArray`."""
 
     @abstractmethod
     def tally(self) -> IterationCounts:

@@ -8,8 +8,9 @@ import numpy as np
 
 from skiagraph.device.structs import struct
 from skiagraph.flame.model import FilterShape, Flame
-
-EXACT_LEVELS = 100  # up to this many hits, each count has a blur of its own
+from skiagraph.flame.rendering import curves, formulas
+from skiagraph.flame.rendering.formulas import EXACT_LEVELS
+from skiagraph.flame.rendering.layers import heaviest
 
 
 def _pieces(*pieces: tuple[float, list[float]]) -> Callable[[np.ndarray], np.ndarray]:
@@ -48,11 +49,25 @@ _FILTERS: dict[FilterShape, tuple[float, Callable[[np.ndarray], np.ndarray]]] = 
 
 
 def filter_taps(flame: Flame) -> np.ndarray:
-    """The weights of the cells around a pixel's centre, along one axis."""
-    return _taps(flame.filter_shape, flame.filter, flame.supersample)
+    """The weights of the cells around a pixel's centre, along one axis: for colour, and for alpha."""
+    return _tap_pairs(flame.filter_shape, flame.filter, flame.supersample, flame.program == "jwildfire")
 
 
 @lru_cache(maxsize=16)
+def _tap_pairs(shape: FilterShape, radius: float, supersample: int, as_jwildfire: bool) -> np.ndarray:
+    """JWildfire narrows a filter to whole cells, and smooths alpha where it sharpens colour."""
+
+    def narrowed(shape: FilterShape, radius: float) -> np.ndarray:
+        cells = 2 * _FILTERS[shape][0] * supersample
+        return _taps(
+            shape, math.floor(cells * radius) / cells + 1e-9 if as_jwildfire else radius, supersample
+        )
+
+    colour = narrowed(shape, radius)
+    both = colour, narrowed("gaussian", 0.75) if as_jwildfire and colour.min() < -1e-6 else colour
+    return np.column_stack([np.pad(taps, (max(map(len, both)) - len(taps)) // 2) for taps in both])
+
+
 def _taps(shape: FilterShape, radius: float, supersample: int) -> np.ndarray:
     support, curve = _FILTERS[shape]
     count = math.floor(2 * support * supersample * radius) + 1
@@ -133,7 +148,7 @@ def density(flame: Flame, iterations: float) -> np.ndarray:
         case "jwildfire":
             gain, per_hit = 2 * flame.contrast * flame.brightness / math.log(10), per_hit / flame.contrast
             glow = flame.low_density_brightness * s * s * math.prod(flame.size) / iterations / flame.contrast
-            white = flame.layer_weight * 200 * 255 / 256 / flame.white_level
+            white = heaviest(flame) * 200 * 255 / 256 / flame.white_level
             tint = [_finite(factor * white) for factor in flame.balance]
     crowding = 1 if s % 2 else (s / (s + 1)) ** 2
     numbers = _finite(gain), min(per_hit, 1e20), _finite(glow), crowding, _finite(flame.estimator_curve)
@@ -145,19 +160,50 @@ GAMMA = struct(
     **dict.fromkeys(("exponent", "threshold", "slope", "vibrancy", "highlight_power"), "f4"),
     background=("f4", 3),
     transparent="i4",
+    cover="f4",  # a factor for alpha
+    saturation="f4",  # to add
+    rounding="f4",  # added to a level before it is cut to a whole one
+    linear="i4",
+    curved="i4",
+    curves=("u2", 3 * 256),  # 256 times the level, so that a kernel can take it all by value
 )
 
 
-def gamma(flame: Flame, transparent: bool) -> np.ndarray:
+def gamma(flame: Flame, transparent: bool, bits: int = 8) -> np.ndarray:
     """`slope` is that of the straight line which gamma becomes far below the threshold."""
     exponent, threshold = _finite(1 / flame.gamma), _finite(flame.gamma_threshold)
     slope = math.exp(min((exponent - 1) * math.log(threshold), 69)) if threshold else 0
     rest = _finite(flame.vibrancy), _finite(flame.highlight_power), flame.background, transparent
-    return np.array((exponent, threshold, slope, *rest), GAMMA)
+    own = flame.program == "jwildfire"
+    cover, saturation = (
+        1 - own * math.atan(3 * (flame.fg_opacity - 1)) / 1.25,
+        own * _finite(flame.saturation - 1),
+    )
+    bent = any(flame.curves), np.rint(256 * curves.tables(flame.curves))
+    return np.array(
+        (exponent, threshold, slope, *rest, cover, saturation, 0.5 * (own and bits == 8), bits == 32, *bent),
+        GAMMA,
+    )
 
 
 def blank(flame: Flame, transparent: bool, dtype: np.dtype) -> np.ndarray:
     """A pixel that no hit comes near."""
+    numbers = gamma(flame, transparent, 8 * dtype.itemsize).view(np.recarray)
+    plain = formulas.saturated(numbers, *np.minimum(256 * np.array(flame.background), 255))
+    bent = (
+        np.interp(level, range(256), row / 256)
+        for level, row in zip(plain, numbers.curves.reshape(3, -1), strict=True)
+    )
+    return (
+        np.array([*(formulas.decoded(numbers, level) for level in bent), 1])
+        * scales(dtype)
+        * (not transparent)
+    ).astype(dtype)
+
+
+def scales(dtype: np.dtype) -> np.ndarray:
+    """From colour of 0 to 255 and alpha of 0 to 1, to a pixel's numbers."""
+    if dtype.kind == "f":
+        return np.array([1 / 255] * 3 + [1], np.float32)
     most = np.iinfo(dtype).max
-    colour = np.minimum(256 * np.array(flame.background), 255) * ((most + 1) // 256)
-    return (np.array([*colour, most]) * (not transparent)).astype(dtype)
+    return np.array([(most + 1) // 256] * 3 + [most], np.float32)
