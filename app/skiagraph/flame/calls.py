@@ -12,6 +12,7 @@ from skiagraph.core.render import BackendChoice
 from skiagraph.device import DeviceArray, choose_backend, synchronize
 from skiagraph.flame.backends import histogram
 from skiagraph.flame.model import Flame, as_flames
+from skiagraph.flame.motion.blur import exposure
 from skiagraph.flame.params import FlameParams, Method
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, Histogram, IterationCounts
@@ -59,6 +60,7 @@ def render(
         raise ParameterError(f"bits cannot be {bits!r}: it should be 8, 16 or 32.")
     checked = FlameParams.create(seed=seed, method=method, transparent=transparent)
     seed, transparent = checked.seed, checked.transparent
+    moments = exposure(moments)
     if supersample is not None:
         moments = [moment.replace(supersample=supersample) for moment in moments]
     flame = moments[len(moments) // 2]

@@ -18,6 +18,7 @@ from skiagraph.flame.backends import histogram
 from skiagraph.flame.calls import render
 from skiagraph.flame.cuda.histogram import BYTES_A_CELL, scatter_rate
 from skiagraph.flame.model import Flame, Xform
+from skiagraph.flame.motion.blur import exposure
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.histogram import Grid, IterationCounts
@@ -46,6 +47,7 @@ _EXPOSING = (
     *(name for name, spec in specs(Flame).items() if spec.group == "Animation"),
 )
 _ORBITS = tuple(name for name in Flame.model_fields if name not in (*_DEVELOPING, *_EXPOSING))
+_BLUR_MOMENTS = 9  # each has to settle its orbits in every update
 _ROOM = 24  # pixels of border: enough for the filters' sliders to move without a new start
 
 
@@ -81,6 +83,8 @@ class FlameRenderer(Renderer[FlameParams]):
         self._developed: object = None
         self._rate = 1e9 if self.backend == "cuda" else 1e7
         self._develop_seconds = 0.0
+        self.preview: Flame | None = None
+        """Drawn in place of the parameters' flame, which a timeline must not change."""
 
     def _shown(self, flame: Flame, view: Viewport, coarse: bool) -> Flame:
         """The flame at the size and supersampling that this back end can keep up with."""
@@ -98,24 +102,30 @@ class FlameRenderer(Renderer[FlameParams]):
     def update(self, request: Request[FlameParams]) -> Frame:
         params, view = request.params, request.viewports[MAIN]
 
-        def identity(flame: Flame) -> object:
-            share = flame.layer_weight if flame.layers else None  # beside others, it is in the hits' colours
-            return params.seed, params.method, share, [getattr(flame, name) for name in _ORBITS]
+        def exposed(coarse: bool) -> list[Flame]:
+            shown = self._shown(self.preview or params.flame, view, coarse)
+            return exposure([shown], 1 if coarse else _BLUR_MOMENTS)
 
-        flame = self._shown(params.flame, view, coarse=False)
-        if request.draft and identity(flame) != self._started:
-            flame = self._shown(params.flame, view, coarse=True)
+        def identity(moments: list[Flame]) -> object:
+            flame = moments[len(moments) // 2]
+            share = flame.layer_weight if flame.layers else None  # beside others, it is in the hits' colours
+            return params.seed, params.method, share, [getattr(m, name) for m in moments for name in _ORBITS]
+
+        moments = exposed(coarse=False)
+        if request.draft and identity(moments) != self._started:
+            moments = exposed(coarse=True)
+        flame = moments[len(moments) // 2]
         pixels, empty = flame.size[0] * flame.size[1], all(map(is_empty, flame.each_layer))
-        if identity(flame) != self._started or tone.border(flame) > self._sums.grid.border:
+        if identity(moments) != self._started or tone.border(flame) > self._sums.grid.border:
             unseen = {"xforms": (Xform(weight=1, opacity=0),), "final": None}
             drawn = [
-                each.replace(**unseen) if is_empty(each) else each for each, _ in layers_in_turn([flame])
+                each.replace(**unseen) if is_empty(each) else each for each, _ in layers_in_turn(moments)
             ]
             if not self._compiled(drawn, params):
                 return Frame({}, more=True, status=str(Facts(compiling=True)), facts=Facts(compiling=True))
             self._started = None
             self._start(drawn, params)
-            self._started = identity(flame)
+            self._started = identity(moments)
 
         target = 0 if empty else params.quality * pixels
         if self._asked < target:
@@ -125,7 +135,7 @@ class FlameRenderer(Renderer[FlameParams]):
         self._develop(flame, estimate=not request.draft or self._estimates_quickly(flame))
         if not request.draft:
             self._take_stock(flame)
-            self._describe(flame)
+            self._describe(self.preview or params.flame)
         self._gamma = tone.gamma(flame, params.transparent)
 
         facts = Facts(self._sums.iterations / pixels, 0 if empty else self._rate, self._tally.lost_share)

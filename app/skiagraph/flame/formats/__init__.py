@@ -10,12 +10,14 @@ from skiagraph.core.inputs import Inputs, report_input
 from skiagraph.core.paths import as_path
 from skiagraph.core.progress import report
 from skiagraph.files.text import read_text
+from skiagraph.flame.formats import writing
 from skiagraph.flame.formats.flames import read_flame
 from skiagraph.flame.formats.markup import find_flames, lowered
 from skiagraph.flame.formats.pictures import PICTURE_SUFFIXES, PNG_SIGNATURE, embedded_text, save_picture
-from skiagraph.flame.formats.writing import flame_xml, without_file_names
+from skiagraph.flame.formats.writing import without_file_names
 from skiagraph.flame.model import Flame, OriginalXml, Pack, as_flames
-from skiagraph.flame.rendering.undrawn import has_motion_curves, missing_parts, undrawn, unknown_settings
+from skiagraph.flame.motion.curves import rekeyed
+from skiagraph.flame.rendering.undrawn import missing_parts, undrawn, unknown_settings
 from skiagraph.flame.variations import users_files
 
 __all__ = [
@@ -98,8 +100,6 @@ def parse_flames(text: str, source: str, path: Path | None = None, encoding: str
                 raise ValueError(f"it has more than {MAX_XFORMS_IN_FILE:,} xforms in all, the limit")
             if unknown := unknown_settings(flame):
                 guesses.append(f"unknown settings are kept, and have no effect: {_listed(unknown):.200}")
-            if has_motion_curves(flame):
-                guesses.append("JWildfire's motion curves are kept, but not played")
             for remark in guesses:
                 remarks.setdefault(remark, []).append(label)
     if not read and not faults:
@@ -131,6 +131,11 @@ def _note_incomplete(source: str, read: list[tuple[Flame, str]]) -> None:
 def _listed(labels: list[str]) -> str:
     more = len(labels) - _NAMED_IN_A_NOTE
     return ", ".join(labels[:_NAMED_IN_A_NOTE]) + (f" and {more} more" if more > 0 else "")
+
+
+def flame_xml(flame: Flame) -> str:
+    """One element. Its motion curves pass through its numbers, or reading would undo an edit."""
+    return writing.flame_xml(rekeyed(flame))
 
 
 def pack_xml(flames: Iterable[Flame]) -> str:

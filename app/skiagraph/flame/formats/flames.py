@@ -12,6 +12,7 @@ from skiagraph.flame.formats.markup import NOT_XML, lowered
 from skiagraph.flame.formats.numbers import mend_decimal_commas, number, numbers
 from skiagraph.flame.formats.xforms import MAX_XFORMS, read_xform, symmetry_xforms
 from skiagraph.flame.model import Flame, Layer, OriginalXml, Program, Xform
+from skiagraph.flame.motion.curves import awake, posed
 from skiagraph.flame.rendering.undrawn import plain_background
 
 MAX_QUALITY = 10**8
@@ -97,7 +98,7 @@ def read_flame(element: Element, source: OriginalXml) -> tuple[Flame, list[str]]
         children=unknown,
         source=source,
     )
-    return flame, list(dict.fromkeys(guesses))
+    return posed(flame, number("cam_zoom", attributes.get("cam_zoom", "1"))), list(dict.fromkeys(guesses))
 
 
 def _layer(
@@ -191,7 +192,7 @@ def _children(
     further: list[Xform] = []
     unknown = []
     finals: dict[str, Any] = {}
-    for child in children:
+    for child in map(awake, children):
         try:
             if child.tag == "xform":
                 xforms.append(read_xform(child, len(xforms), program))

@@ -11,6 +11,7 @@ from skiagraph.core.pictures import write_npy, write_png
 from skiagraph.files.text import decode
 from skiagraph.flame.formats.writing import flame_xml, without_file_names
 from skiagraph.flame.model import Flame
+from skiagraph.flame.motion.curves import rekeyed
 
 PICTURE_SUFFIXES = (".png", ".ppm", ".npy")
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -23,7 +24,7 @@ def save_picture(path: PathLike, pixels: np.ndarray, flame: Flame) -> None:
     path = Path(path)
     suffix = output_suffix(path, PICTURE_SUFFIXES)
     if suffix == ".png":
-        write_png(path, pixels, {"flam3_genome": flame_xml(without_file_names(flame))})
+        write_png(path, pixels, {"flam3_genome": flame_xml(without_file_names(rekeyed(flame)))})
     elif suffix == ".npy":
         write_npy(path, pixels)
     else:

@@ -6,12 +6,14 @@ from functools import lru_cache
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.flame.model import Attributes, Flame, Program, Xform
+from skiagraph.flame.motion.curves import unplayed
+from skiagraph.flame.motion.envelopes import without_curves
 from skiagraph.flame.variations import find
 
 # Settings that change the picture, with the values at which they do not.
 _NEUTRAL_IN_FLAME: dict[str, float | str] = {
     **dict.fromkeys(["cam_roll", "cam_pos_x", "cam_pos_y", "cam_pos_z", "cam_zdimish", "new_dof"], 0.0),
-    **dict.fromkeys(["logscale_k2", "post_blur_radius", "sld_render_enabled", "motion_blur_length"], 0.0),
+    **dict.fromkeys(["logscale_k2", "post_blur_radius", "sld_render_enabled"], 0.0),
     **dict.fromkeys(["saturation", "fg_opacity", "intensity_adjust", "layer_density", "layer_visible"], 1.0),
     **dict.fromkeys(["balancing_red", "balancing_green", "balancing_blue"], 1.0),
     **dict.fromkeys(["background_image", "gradient_map", "layer_gradient_map"], ""),
@@ -37,7 +39,7 @@ _IDLE = [
     # How noise is sampled and smoothed, within a pixel or two.
     "fuse|sub_batch_size|rand_range|passes|batches|filter_.*|ai_post_.*|post_(optix|noise)_.*",
     # Outputs other than a still picture.
-    "bg_transparency|zbuffer_.*|fps|frame|frame_count|temporal_filter_.*|stagger|rotat.*|blend_.*|.*_(blend|rotation)",
+    "bg_transparency|zbuffer_.*|fps|frame|frame_count|key_frame|temporal_filter_.*|stagger|rotat.*|blend_.*|.*_(blend|rotation)",
     # Read in the flames of the program that has them.
     "new_linear|preserve_z|smooth_gradient|contrast|white_level|low_density_brightness|antialias_.*",
 ]
@@ -48,7 +50,6 @@ _XFORM_SETTINGS = re.compile(
     re.IGNORECASE,
 )
 _IDLE_PARAMETERS = re.compile(r".*(auger_half_scale=.*|log_base=2\.718[23]\d*|elliptic_mode=1)|.*=-?0*\.?0*")
-_COEFFICIENT_CURVE = re.compile(r"xy(Post)?Coeff([012])([01])Curve")
 
 
 def is_xform_setting(attribute: str) -> bool:
@@ -67,13 +68,13 @@ def plain_background(attributes: Mapping[str, str]) -> str | None:
 
 def undrawn(flame: Flame) -> list[str]:
     """Phrases such as "the variation corners" and "post_symmetry_type", each once."""
-    found, frame = list(_undrawn_settings(flame.extras)), dict(flame.extras).get("frame", "0")
+    found = [*_undrawn_settings(flame.extras), *(f"the motion curve {c:.60}" for c in unplayed(flame))]
     if flame.depth_of_field:
         found += _unneutral(flame.extras, {"cam_dof_shape": "bubble"})
     for layer in flame.each_layer:
         found += _undrawn_settings(tuple((f"layer_{name}", text) for name, text in layer.layer_extras))
         for xform in (*layer.xforms, *layer.finals):
-            found += _undrawn_in(xform, flame.program, frame)
+            found += _undrawn_in(xform, flame.program)
     if flame.palette.stand_in:
         found.append("its palette, which was not found in flam3's library")
     return list(dict.fromkeys(found))
@@ -83,11 +84,6 @@ def unknown_settings(flame: Flame) -> list[str]:
     """The attributes of which we cannot tell whether they matter."""
     names = (name.lower() for name, _ in flame.extras)
     return [name for name in names if name not in _NEUTRAL_IN_FLAME and not _IDLE_IN_FLAME.fullmatch(name)]
-
-
-def has_motion_curves(flame: Flame) -> bool:
-    xforms = filter(None, (*flame.xforms, flame.final))
-    return any(_curves_on(xform.extras) for xform in xforms)
 
 
 def missing_parts(flame: Flame) -> str:
@@ -115,36 +111,19 @@ def _undrawn_settings(extras: Attributes) -> tuple[str, ...]:
     found = _unneutral(extras, _NEUTRAL_IN_FLAME)
     if plain_background(dict(extras)):
         found.remove("background_type")
-    return *found, *(f"the motion curve {name}" for name in _curves_on(extras) if name.endswith("Curve"))
+    return tuple(found)
 
 
 @lru_cache(maxsize=4096)
-def _undrawn_in(xform: Xform, program: Program, frame: str) -> tuple[str, ...]:
+def _undrawn_in(xform: Xform, program: Program) -> tuple[str, ...]:
     known = [used.name for used in xform.variations if find(used.name, program)]
     found = [f"the variation {v.name:.60}" for v in xform.variations if v.weight and v.name not in known]
     owners = tuple(f"{name}{mark}" for name in known for mark in "_#")
-    for name, text in xform.extras:
+    for name, text in without_curves(xform.extras):
         stray = name.startswith(owners) and not is_xform_setting(name)
         if stray and not _IDLE_PARAMETERS.fullmatch(f"{name}={text.strip()}"):
             found.append(f"{name:.60}")
-    found += [f"the motion curve {c:.60}" for c in _curves_on(xform.extras) if not _rests(xform, c, frame)]
     return *found, *_unneutral(xform.extras, _NEUTRAL_IN_XFORM)
-
-
-def _curves_on(extras: Attributes) -> list[str]:
-    return [
-        name.removesuffix("_enabled") for name, text in extras if name.endswith("_enabled") and text == "true"
-    ]
-
-
-def _rests(xform: Xform, curve: str, frame: str) -> bool:
-    """Whether a coefficient's motion curve has a key at the flame's frame, with the value that is drawn."""
-    if not (match := _COEFFICIENT_CURVE.fullmatch(curve)):
-        return False
-    drawn = (xform.post if match[1] else xform.coefs)[2 * int(match[2]) + int(match[3])]
-    extras = dict(xform.extras)
-    keys = [name for name, text in xform.extras if name.startswith(f"{curve}_x") and text == frame]
-    return any(_numbers(extras.get(key.replace("_x", "_y"), "")) == [drawn] for key in keys)
 
 
 def _unneutral(extras: Attributes, neutral: dict[str, float | str]) -> list[str]:

@@ -13,6 +13,7 @@ from skiagraph.flame.editing.animation import Clip, moments, storyboard
 from skiagraph.flame.editing.pack import from_file_of
 from skiagraph.flame.formats import SUFFIXES, holds_flames, save_flames, save_picture, without_file_names
 from skiagraph.flame.model import Flame
+from skiagraph.flame.motion.curves import rekeyed
 from skiagraph.flame.output import MAX_FRAMES, Output, develop
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering.undrawn import refuse_incomplete
@@ -59,8 +60,8 @@ class FlameExporter(Exporter[list[Flame], Any]):
 
     @classmethod
     def anonymous(cls, params: FlameParams) -> FlameParams:
-        edited = [(index, without_file_names(flame)) for index, flame in params.edited]
-        return params.replace(flame=without_file_names(params.flame), edited=edited)
+        edited = [(index, without_file_names(rekeyed(flame))) for index, flame in params.edited]
+        return params.replace(flame=without_file_names(rekeyed(params.flame)), edited=edited)
 
     @classmethod
     def is_complete(cls, png: Path) -> bool:
