@@ -137,7 +137,7 @@ def test_what_an_animation_leaves_out_is_told(data):
     folder = data / "flames" / "dialects"
     with collecting_notes() as notes:
         storyboard(load_flames(folder / "keys_time_smooth.flame"), 0, 4)
-        assert undrawn(load_flames(folder / "jwf_motion_curve.flame")[0]) == []
+        storyboard(load_flames(folder / "jwf_motion_curve.flame"), 4, 0)
     assert "smooth" in notes[0] and "motion curves" in notes[1]
 
 

@@ -24,6 +24,7 @@ from skiagraph.core.progress import Cancelled
 from skiagraph.jobs.workspaces import workspaces
 
 _TOOLS = {
+    "queue": "show, run or rearrange the render queue",
     "doctor": "check the GPU, the driver and OpenGL",
     "desktop": "add Skiagraph to the menu of applications",
     "bench": "measure speed",

@@ -274,7 +274,8 @@ class Planner:
         ]
 
     def _view(self, args: argparse.Namespace) -> View | None:
-        options = page(args.view_size, args.dpi) | {"region": args.region, "marks": args.marks}
+        dpi = args.dpi if args.views else None  # a command without views may have a --dpi of its own
+        options = page(args.view_size, dpi) | {"region": args.region, "marks": args.marks}
         options = {name: value for name, value in options.items() if value is not None}
         if args.view and not self._movie and self._suffix != ".png":
             raise ParameterError("A view is written as a .png or as a movie.")

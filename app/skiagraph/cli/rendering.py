@@ -39,6 +39,8 @@ def add_job(
     parser.set_defaults(parser=parser, views={}, view=None, view_size=None, dpi=None, marks=None, region=None)
     # For sweeps: options that cannot vary, other words with {fields}, and advice on a name that is no option.
     parser.set_defaults(unswept=(), templates=(), sweep_hint=lambda name: "")
+    # And the names that the command itself gives a meaning, with a test for those that cannot be listed.
+    parser.set_defaults(own_sweeps=tuple, is_own_sweep=lambda name: False, queue=False)
 
 
 def add_options(
@@ -66,14 +68,14 @@ def _add_view(parser: argparse.ArgumentParser, views: Mapping[str, str]) -> None
     which = {"choices": [*views]} if len(views) > 1 else {"action": "store_const", "const": next(iter(views))}
     add("--view", help="write that picture as an 8-bit PNG; a movie is always of a view", **which)
     help_text = "its largest size, in pixels or as a paper: A5 to A0, A4-portrait, Letter. Default: 1280x720."
-    add("--view-size", type=_size_or_paper, metavar="WxH", help=help_text)
+    add("--view-size", type=size_or_paper, metavar="WxH", help=help_text)
     help_text = "for a print: the file records it, and the marks grow with it. Default: 300 for a paper."
     add("--dpi", type=number, metavar="N", help=help_text)
     add("--marks", action=argparse.BooleanOptionalAction, help="with its legends and captions. Default: on.")
     parser.set_defaults(views=views)
 
 
-def _size_or_paper(text: str) -> str | tuple[int, int]:
+def size_or_paper(text: str) -> str | tuple[int, int]:
     try:
         return paper_named(text) or size(text)
     except argparse.ArgumentTypeError as error:

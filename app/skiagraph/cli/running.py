@@ -10,7 +10,7 @@ from typing import Any
 
 from skiagraph.cli.planning import Invocation, Plan, Planner, Settings
 from skiagraph.cli.terminal import say, warn, warning_afterwards
-from skiagraph.core.errors import FileError, SkiagraphError
+from skiagraph.core.errors import FileError, ParameterError, SkiagraphError
 from skiagraph.core.files import check_replaceable, output_suffix, unwritable
 from skiagraph.core.inputs import refuse_input
 from skiagraph.core.render import Backend
@@ -32,6 +32,9 @@ def run_jobs(
     with warning_afterwards():
         planner = Planner(args, workspace, settings)
         plan = planner.plan()
+        if args.queue:
+            _enqueue(args, planner, plan)
+            return {}
         if not plan.is_batch:
             for path in (outputs := [args.output, *also]):
                 check_writable(path)
@@ -59,6 +62,19 @@ def _run_one(planner: Planner, job: Job, outputs: Sequence[Path], backend: Backe
         rendered = exporter.render(job.params, outputs[0], job.view)
     rendered.write()
     return rendered.facts
+
+
+def _enqueue(args: argparse.Namespace, planner: Planner, plan: Plan) -> None:
+    from skiagraph.jobs.batches.queueing import RenderQueue
+
+    if args.scheduler:
+        raise ParameterError("The queue runs on this machine: give either --queue or --scheduler.")
+    if plan.bad_inputs:
+        raise SkiagraphError(plan.bad_inputs[0])
+    if not plan.is_batch:
+        check_writable(args.output)
+    job_id = RenderQueue().add(plan.outputs, planner.read, replace=args.force)
+    say(f"Queued as {job_id}. `skiagraph queue --run` runs it, and so does the window.")
 
 
 def _run_batch(args: argparse.Namespace, plan: Plan) -> None:

@@ -25,6 +25,7 @@ _FIXED = {
     "each",
     "force",
     "scheduler",
+    "queue",
 }
 _TRUTH = {
     "true": True,
@@ -56,13 +57,14 @@ class Sweeper:
         }
         in_words = fields_in(" ".join(args.templates))
         self._known = {INPUT, *in_words, *self._actions, *(p for ps in self._parts.values() for p in ps)}
+        self._known.update(args.own_sweeps() if args.sweep or args.table else ())
 
     def rows(self) -> list[Row]:
         lists = [sweep(text) for text in self._args.sweep or ()]
         for rows in lists:
             self._check(next(iter(rows[0].values)), "The sweep", may_ignore=False)
         if table := self._args.table:
-            lists.insert(0, read_table(table, self._known, self._in_name))
+            lists.insert(0, read_table(table, self._known, self._in_name, self._args.is_own_sweep))
             for name in lists[0][0].values:
                 self._check(name, f"In {table.name}, the column", may_ignore=True)
         rows = combined(lists)
@@ -76,7 +78,7 @@ class Sweeper:
         action = self._actions.get(name)
         if action and getattr(self._args, action.dest) is not None:
             raise ParameterError(f"{flag(name)} is both given and swept. Leave one of them out.")
-        if name in self._known:
+        if name in self._known or self._args.is_own_sweep(name):
             return
         alike = difflib.get_close_matches(name, [one for one in self._known if one[:1] == name[:1]], 1, 0.78)
         alike += [known for known in self._known if re.match(rf"{known}_?[(\[]|{known}_rad", name)]

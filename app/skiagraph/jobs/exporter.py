@@ -98,6 +98,11 @@ class Exporter(ABC, Generic[D, P]):
         return False
 
     @classmethod
+    def frame_rate(cls, params: Any) -> float | None:
+        """Of a movie that begins with this frame, if it is not the usual one."""
+        return None
+
+    @classmethod
     def check(cls, view: View) -> None:
         """Refuse a view that is too large, before any work."""
         asked = "A view's size cannot be {:,} x {:,} pixels".format(*view.size)

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ FORMATS = {".mp4": "MP4 video", ".gif": "Animated GIF", ".png": "Numbered PNG fr
 FRAMES_PER_SECOND = 25  # GIF counts in hundredths of a second, so it can hold this rate exactly
 
 
-def write_movie(path: Path, frames: Iterable[np.ndarray]) -> None:
+def write_movie(path: Path, frames: Iterable[np.ndarray], fps: float | None = None) -> None:
     suffix = output_suffix(path, FORMATS)
     if suffix == ".png":
         count = 0
@@ -30,14 +31,22 @@ def write_movie(path: Path, frames: Iterable[np.ndarray]) -> None:
     first, (codec, pixel_format, options, convert) = next(images), _CODECS[suffix]
     with replacing(path) as scratch, scratch.open("wb") as file, av.open(file, "w", suffix[1:]) as container:
         layout = {"width": first.width, "height": first.height, "pix_fmt": pixel_format}
-        video: Any = container.add_stream(codec, FRAMES_PER_SECOND, options=dict(options), **layout)
+        video: Any = container.add_stream(
+            codec, exact_rate(fps or FRAMES_PER_SECOND), options=dict(options), **layout
+        )
         for image in itertools.chain([first], images):
             container.mux(video.encode(convert(av.VideoFrame, image)))
         container.mux(video.encode())
 
 
-def frame_path(path: Path, index: int) -> Path:
-    return path.with_name(f"{path.stem}-{index:04d}{path.suffix}")
+def exact_rate(fps: float) -> Fraction:
+    """23.976, 29.97 and their kin stand for television's rates, which are 1000/1001 of a whole number."""
+    television = Fraction(6000 * round(fps / 6), 1001)
+    return television if abs(fps - television) < 0.005 else Fraction(fps).limit_denominator(1001)
+
+
+def frame_path(path: Path, index: int, count: int = 1) -> Path:
+    return path.with_name(f"{path.stem}-{index:0{max(4, len(str(count - 1)))}}{path.suffix}")
 
 
 def _opaque(frames: Iterable[np.ndarray]) -> Iterator[Any]:

@@ -10,11 +10,13 @@ from skiagraph.core.errors import note
 from skiagraph.flame.editing.affine import spun
 from skiagraph.flame.editing.mixing import mixed
 from skiagraph.flame.model import Flame, Motion, Program, Variation, Xform
+from skiagraph.flame.motion.curves import has_curves
 from skiagraph.flame.variations import find, parameter_of
 
 Clip = Callable[[float], Flame]
 """The flame at a time from 0 to 1."""
 
+MAX_FRAMES = 1_000_000
 MAX_MOMENTS = 33
 """In one frame. Files ask for 1,000, but each moment has to settle its orbits anew."""
 
@@ -80,13 +82,22 @@ def _moved_variations(
     return tuple(by_name.values())
 
 
+def note_unplayed(flames: Sequence[Flame]) -> None:
+    if any(dict(flame.extras).get("temporal_filter_type", "box") != "box" for flame in flames):
+        note("The flames' temporal_filter_type is not used: motion is blurred evenly.")
+    if any(map(has_curves, flames)):
+        note("The motion curves stay at the flame's frame: they play only on a timeline of that flame alone.")
+
+
 def storyboard(flames: Sequence[Flame], loop_frames: int, transition_frames: int) -> list[tuple[Clip, int]]:
     """Each flame's loop and then its transition to the next, with their numbers of frames."""
     gaps = {later.time - earlier.time for earlier, later in pairwise(flames)}
     if transition_frames and (len(gaps) > 1 or any(flame.interpolation == "smooth" for flame in flames)):
-        note("The flames' time and smooth interpolation are not used: transitions are equally long.")
-    if any(dict(flame.extras).get("temporal_filter_type", "box") != "box" for flame in flames):
-        note("The flames' temporal_filter_type is not used: motion is blurred evenly.")
+        note(
+            "The flames' time and smooth interpolation are not used: transitions are equally long. "
+            "To use them, give --animate or export the timeline."
+        )
+    note_unplayed(flames)
     flames = [flame.fitted(*flames[0].size) for flame in flames]
     clips: list[tuple[Clip, int]] = []
     for flame, following in zip(flames, [*flames[1:], None], strict=True):

@@ -3,24 +3,27 @@
 import cmath
 import math
 from collections import Counter
-from itertools import zip_longest
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate, zip_longest
 from typing import Any
 
 import numpy as np
 
+from skiagraph.core.params import Params, specs
 from skiagraph.flame.editing.affine import columns, from_columns, spun
 from skiagraph.flame.editing.edits import PLAIN, xaos_row
 from skiagraph.flame.editing.palettes import from_hsv, spread, to_hsv
-from skiagraph.flame.model import Affine, Flame, Palette, Program, Variation, Xform
+from skiagraph.flame.model import Affine, Curve, Flame, Layer, Palette, Variation, Xform
+from skiagraph.flame.motion.curves import frozen
+from skiagraph.flame.motion.envelopes import catmull_rom
+from skiagraph.flame.numbers import bounded
+from skiagraph.flame.rendering.curves import along
 from skiagraph.flame.variations import find
 
-_FLAME_NUMBERS = (
-    "brightness", "gamma", "gamma_threshold", "vibrancy", "highlight_power", "background", "center",
-    "scale", "zoom", "quality", "filter", "estimator_radius", "estimator_minimum", "estimator_curve",
-    "contrast", "white_level", "low_density_brightness", "balance", "layer_weight",
-)  # fmt: skip
-_XFORM_NUMBERS = ("weight", "color", "color_speed", "opacity")
 _TINY = math.exp(-10)
+_LEVELS = np.linspace(0, 1, 33)
 
 # Opposite these, an identity made of two half turns passes through better-looking shapes.
 _INVERTING = {"spherical", "julian", "juliascope", "ngon", "polar", "wedge_sph", "wedge_julia"}
@@ -31,94 +34,171 @@ def mixed(first: Flame, second: Flame, share: float, turns: float = 0.0) -> Flam
     """`share` of the way to the second, with the animated xforms of both turned by `turns`.
 
     It has the variations of both at every share, so that one kernel serves a whole transition.
+    What cannot be mixed is the nearer flame's.
     """
-    count, polar = max(len(first.xforms), len(second.xforms)), first.interpolation_type == "log"
-    nearer = second if share > 0.5 else first
-    xforms = [
-        _xform(*_padded(a, b, polar), share, turns, polar, count, nearer.program)
-        for a, b in zip_longest(first.xforms, second.xforms)
-    ]
-    final = None
-    if first.final or second.final:
-        final = _xform(*_padded(first.final, second.final, polar), share, 0.0, polar, 0, nearer.program)
-    return first.replace(
-        **_numbers(first, second, _FLAME_NUMBERS, share),
-        xforms=tuple(xforms),
-        final=final,
-        palette=_palette(first, second, share),
-        **{name: getattr(nearer, name) for name in ("program", "preserve_z", "palette_mode")},
-        rotate=first.rotate + share * math.remainder(second.rotate - first.rotate, 360),
-        supersample=max(first.supersample, second.supersample),
-    )
+    return _Mix([frozen(first), frozen(second)], [1 - share, share], share, turns).flame()
 
 
-def _between(a: Any, b: Any, share: float) -> Any:
-    if isinstance(a, tuple):
-        return tuple(_between(x, y, share) for x, y in zip(a, b, strict=True))
-    return a if a == b else (1 - share) * a + share * b
+def smoothly_mixed(four: Sequence[Flame], share: float) -> Flame:
+    """From the second to the third, on a Catmull-Rom spline through all four."""
+    return _Mix([*map(frozen, four)], catmull_rom(share).tolist(), share, 0).flame()
 
 
-def _numbers(a: Any, b: Any, names: tuple[str, ...], share: float) -> dict[str, Any]:
-    return {name: _between(getattr(a, name), getattr(b, name), share) for name in names}
+@cache
+def _number_fields(model: type[Params]) -> list[str]:
+    fields = specs(model).values()
+    return [s.name for s in fields if (s.kind == "float" or float in s.item_types) and s.group != "Animation"]
 
 
-def _padded(a: Xform | None, b: Xform | None, polar: bool) -> tuple[Xform, Xform]:
-    """A missing xform is an identity of weight 0."""
-    other = a or b
-    assert other
-    inverts = polar and any(v.name in _INVERTING and v.weight > 0 for v in other.variations)
-    padding = (_TWICE_TURNED if inverts else PLAIN).replace(color=other.color)
-    return a or padding, b or padding
+def _unwound(angles: Sequence[float], turn: float) -> list[float]:
+    """Each the short way round from the one before."""
+    return [*accumulate(angles, lambda last, angle: last + math.remainder(angle - last, turn))]
 
 
-def _xform(
-    a: Xform, b: Xform, share: float, turns: float, polar: bool, count: int, program: Program
-) -> Xform:
-    if polar:
-        # Turning after the mix keeps the short way between two angles the same throughout.
-        angle = math.tau * turns * _between(a.animate, b.animate, share)
-        coefs = spun(_polar_mix(a.coefs, b.coefs, share), cmath.rect(1, angle))
-    else:
-        ends = (spun(x.coefs, cmath.rect(1, math.tau * turns * x.animate)) for x in (a, b))
-        coefs = _between(next(ends), next(ends), share)
-    return Xform.create(
-        **_numbers(a, b, _XFORM_NUMBERS, share),
-        coefs=coefs,
-        post=(_polar_mix if polar else _between)(a.post, b.post, share),
-        variations=_variations(a, b, share, program),
-        chaos=_between(xaos_row(a, count), xaos_row(b, count), share) if a.chaos or b.chaos else (),
-        animate=(b if share > 0.5 else a).animate,
-    )
+@dataclass(frozen=True)
+class _Mix:
+    """Each method takes a value for each of the flames."""
 
+    flames: Sequence[Flame]
+    weights: Sequence[float]
+    share: float
+    turns: float
 
-def _polar_mix(a: Affine, b: Affine, share: float) -> Affine:
-    """Each axis turns the short way and grows by a steady factor, so it does not shrink through zero."""
-    if a == b:
-        return a
-    (*axes_a, origin_a), (*axes_b, origin_b) = columns(a), columns(b)
-    axes = []
-    for start, end in zip(axes_a, axes_b, strict=True):
-        angle = cmath.phase(start or end)
-        angle += share * math.remainder(cmath.phase(end or start) - angle, math.tau)
-        if min(abs(start), abs(end)) < _TINY:
-            length = _between(abs(start), abs(end), share)
+    def start(self, values: Sequence[Any]) -> Any:
+        return values[len(values) // 2 - 1]
+
+    def nearer(self, values: Sequence[Any]) -> Any:
+        return values[len(values) // 2 - (self.share <= 0.5)]
+
+    @property
+    def polar(self) -> bool:
+        return self.start(self.flames).interpolation_type == "log"
+
+    def sum(self, values: Sequence[Any]) -> Any:
+        if all(value == values[0] for value in values):
+            return values[0]
+        if isinstance(values[0], tuple):
+            return tuple(map(self.sum, zip(*values, strict=True)))
+        return sum(weight * value for weight, value in zip(self.weights, values, strict=True))
+
+    def numbers(self, parts: Sequence[Any]) -> dict[str, Any]:
+        model = type(parts[0])
+        mixes = {name: self.sum([getattr(part, name) for part in parts]) for name in _number_fields(model)}
+        return {name: bounded(model, name, value) for name, value in mixes.items()}
+
+    def flame(self) -> Flame:
+        flames, start = self.flames, self.start(self.flames)
+        stacks = [(flame.layer, *flame.layers) for flame in flames]
+        # Layers share the iterations, so a repeat of one changes a picture less than an empty one would.
+        own, *layers = (
+            self.layer([stack[place % len(stack)] for stack in stacks])
+            for place in range(max(map(len, stacks)))
+        )
+        kept = [name for name, spec in specs(Flame).items() if spec.group == "Animation"]
+        rotate = _unwound([flame.rotate for flame in flames], 360)
+        return self.nearer(flames).replace(
+            **self.numbers(flames)
+            | dict(own)
+            | {name: getattr(start, name) for name in (*kept, "name", "size", "source")}
+            | {"rotate": self.sum(rotate) + start.rotate - self.start(rotate)},
+            layers=layers,
+            curves=[*map(self.curve, zip(*(flame.curves for flame in flames), strict=True))],
+            supersample=max(flame.supersample for flame in flames),
+        )
+
+    def layer(self, layers: Sequence[Layer]) -> Layer:
+        count = max(len(layer.xforms) for layer in layers)
+        finals = [(layer.final, *layer.further_finals) if layer.final else () for layer in layers]
+        mixes = [self.xform(each, 0, 0) for each in zip_longest(*finals)]
+        return self.nearer(layers).replace(
+            **self.numbers(layers),
+            xforms=[self.xform(each, self.turns, count) for each in zip_longest(*(x.xforms for x in layers))],
+            final=mixes[0] if mixes else None,
+            further_finals=mixes[1:],
+            palette=self.palette([layer.palette for layer in layers]),
+        )
+
+    def curve(self, curves: Sequence[Curve]) -> Curve:
+        if self.share in (0, 1) or len(set(curves)) == 1:
+            return self.nearer(curves)
+        levels = np.dot(self.weights, [along(curve, _LEVELS) for curve in curves]).clip(0, 1)
+        return tuple(zip(_LEVELS.tolist(), levels.tolist(), strict=True))
+
+    def xform(self, given: Sequence[Xform | None], turns: float, count: int) -> Xform:
+        """A missing xform is an identity of weight 0."""
+        there = [xform for xform in given if xform]
+        inverts = any(v.name in _INVERTING and v.weight > 0 for xform in there for v in xform.variations)
+        padding = (_TWICE_TURNED if inverts and self.polar else PLAIN).replace(
+            color=there[0].color, var_color=there[0].var_color, extras=there[0].extras
+        )
+        xforms = [xform or padding for xform in given]
+        if self.polar:
+            # Turning after the mix keeps the short way between two angles the same throughout.
+            angle = math.tau * turns * self.sum([x.animate for x in xforms])
+            coefs = spun(self.affine([x.coefs for x in xforms]), cmath.rect(1, angle))
         else:
-            length = abs(start) ** (1 - share) * abs(end) ** share
-        axes.append(cmath.rect(length, angle))
-    return from_columns(axes[0], axes[1], _between(origin_a, origin_b, share))
+            coefs = self.sum([spun(x.coefs, cmath.rect(1, math.tau * turns * x.animate)) for x in xforms])
+        chaos = self.sum([xaos_row(x, count) for x in xforms]) if any(x.chaos for x in xforms) else ()
+        return self.nearer(xforms).replace(
+            **self.numbers(xforms),
+            coefs=coefs,
+            post=self.affine([x.post for x in xforms]),
+            tilts=[*map(self.affine, zip(*(x.tilts for x in xforms), strict=True))],
+            var_color=self.sum([x.var_color for x in xforms]),
+            variations=self.variations(xforms),
+            chaos=[max(factor, 0) for factor in chaos],
+            motion=(),
+        )
 
+    def affine(self, affines: Sequence[Affine]) -> Affine:
+        """If polar, each axis turns the short way and grows by a steady factor, so it never passes zero."""
+        if not self.polar or len(set(affines)) == 1:
+            return self.sum(affines)
+        x_axes, y_axes, origins = zip(*map(columns, affines), strict=True)
+        return from_columns(self.axis(x_axes), self.axis(y_axes), self.sum(origins))
 
-def _variations(a: Xform, b: Xform, share: float, program: Program) -> tuple[Variation, ...]:
-    """One that a side lacks has weight 0 there, and the other side's parameters."""
-    first, second = _numbered(a), _numbered(b)
-    mixes = []
-    for key, either in (first | second).items():
-        start, end = (side.get(key) or either.replace(weight=0) for side in (first, second))
-        defaults = dict(kind.defaults) if (kind := find(either.name, program)) else {}
-        low, high = defaults | dict(start.parameters), defaults | dict(end.parameters)
-        parameters = tuple((name, _between(low[name], high[name], share)) for name in defaults)
-        mixes.append(either.replace(weight=_between(start.weight, end.weight, share), parameters=parameters))
-    return tuple(mixes)
+    def axis(self, axes: Sequence[complex]) -> complex:
+        other = next(filter(None, axes), 0)
+        angle = self.sum(_unwound([cmath.phase(axis or other) for axis in axes], math.tau))
+        lengths = [*map(abs, axes)]
+        length = self.sum(lengths) if min(lengths) < _TINY else math.exp(self.sum([*map(math.log, lengths)]))
+        return cmath.rect(length, angle)
+
+    def variations(self, xforms: Sequence[Xform]) -> list[Variation]:
+        """One that a flame lacks has weight 0 there, and the parameters of the nearest flame that has it."""
+        sides, mixes = [*map(_numbered, xforms)], []
+        for key in {key: None for side in sides for key in side}:
+            having = [place for place, side in enumerate(sides) if key in side]
+            used = [
+                side.get(key) or sides[min(having, key=lambda n: abs(n - place))][key].replace(weight=0)
+                for place, side in enumerate(sides)
+            ]
+            kind = find(key[0], self.nearer(self.flames).program)
+            defaults, modes = (dict(kind.defaults), kind.modes) if kind else ({}, ())
+            values = [defaults | dict(each.parameters) for each in used]
+            parameters = [
+                (name, (self.nearer if name in modes else self.sum)([each[name] for each in values]))
+                for name in defaults
+            ]
+            weight = self.sum([each.weight for each in used])
+            mixes.append(self.nearer(used).replace(weight=weight, parameters=parameters))
+        return mixes
+
+    def palette(self, palettes: Sequence[Palette]) -> Palette:
+        if self.share in (0, 1) or all(palette == palettes[0] for palette in palettes):
+            return self.nearer(palettes)
+        size, manner = max(p.size for p in palettes), self.start(self.flames).palette_interpolation
+        colours = np.array([spread(np.linspace(0, size - 1, p.size), p.array, size) for p in palettes])
+        if manner == "sweep":
+            swept = np.arange(size)[:, None] < size * self.share
+            return Palette.of(np.where(swept, colours[len(colours) // 2], self.start([*colours])))
+        rgba = np.tensordot(self.weights, colours, 1)
+        if manner != "rgb":
+            hsv = np.array([to_hsv(each[:, :3]) for each in colours])
+            if manner == "hsv_circular":
+                hsv[..., 0] = np.unwrap(hsv[..., 0], period=1, axis=0)
+            rgba[:, :3] = from_hsv(np.tensordot(self.weights, hsv, 1).clip((-np.inf, 0, 0), (np.inf, 1, 1)))
+        return Palette.of(np.clip(rgba, 0, 1))
 
 
 def _numbered(xform: Xform) -> dict[tuple[str, int], Variation]:
@@ -129,20 +209,3 @@ def _numbered(xform: Xform) -> dict[tuple[str, int], Variation]:
         seen[used.name] += 1
         found[used.name, seen[used.name]] = used
     return found
-
-
-def _palette(first: Flame, second: Flame, share: float) -> Palette:
-    if first.palette == second.palette or share in (0, 1):
-        return (second if share else first).palette
-    size, manner = max(first.palette.size, second.palette.size), first.palette_interpolation
-    a, b = (spread(np.linspace(0, size - 1, p.size), p.array, size) for p in (first.palette, second.palette))
-    if manner == "sweep":
-        return Palette.of(np.where(np.arange(size)[:, None] < size * share, b, a))
-    rgba = a + share * (b - a)
-    if manner != "rgb":
-        start = to_hsv(a[:, :3])
-        step = to_hsv(b[:, :3]) - start
-        if manner == "hsv_circular":
-            step[:, 0] -= np.rint(step[:, 0])
-        rgba[:, :3] = from_hsv(start + share * step)
-    return Palette.of(np.clip(rgba, 0, 1))

@@ -13,7 +13,7 @@ from skiagraph.files.text import read_text
 from skiagraph.flame.formats import writing
 from skiagraph.flame.formats.flames import read_flame
 from skiagraph.flame.formats.markup import find_flames, lowered
-from skiagraph.flame.formats.pictures import PICTURE_SUFFIXES, PNG_SIGNATURE, embedded_text, save_picture
+from skiagraph.flame.formats.pictures import PICTURE_SUFFIXES, embedded_text, is_picture, save_picture
 from skiagraph.flame.formats.writing import without_file_names
 from skiagraph.flame.model import Flame, OriginalXml, Pack, as_flames
 from skiagraph.flame.motion.curves import rekeyed
@@ -41,15 +41,15 @@ _NAMED_IN_A_NOTE = 3
 
 
 def holds_flames(path: Path) -> bool:
-    """Whether the file is named as a flame file, or is a PNG with a flame inside."""
+    """Whether the file is named as a flame file, or is a picture with a flame inside."""
     try:
-        return path.suffix.lower() in SUFFIXES or (_is_png(path) and bool(embedded_text(path)))
+        return path.suffix.lower() in SUFFIXES or (is_picture(path) and bool(embedded_text(path)))
     except (OSError, ValueError, zlib.error):
         return False
 
 
 def load_flames(path: PathLike) -> list[Flame]:
-    """The flames in a `.flame` or `.flam3` file, or the one that a PNG was rendered from.
+    """The flames in a `.flame` or `.flam3` file, or the one that a PNG, JPEG or EXR was rendered from.
 
     A flame that cannot be read is left out, with a warning. So is a warning given for whatever a flame uses
     that is not drawn. It is a `SkiagraphError` if no flame can be read.
@@ -59,17 +59,12 @@ def load_flames(path: PathLike) -> list[Flame]:
         raise FileError(f"{path.absolute()} is a folder, not a file of flames.")
     report_input(path, *users_files())
     with reading(path, "flames"):
-        if not _is_png(path):
+        if not is_picture(path):
             text, encoding = read_text(path)
             return parse_flames(text, path.name, path.absolute(), encoding)
         if text := embedded_text(path):
             return parse_flames(text, path.name)
         raise FileError(f"{path.name} is a picture with no flame inside.")
-
-
-def _is_png(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(len(PNG_SIGNATURE)) == PNG_SIGNATURE
 
 
 def parse_flames(text: str, source: str, path: Path | None = None, encoding: str = "utf-8") -> list[Flame]:

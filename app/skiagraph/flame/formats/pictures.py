@@ -1,4 +1,4 @@
-"""Rendered flames as files. A PNG carries its flame under the key that flam3 and Fractorium use."""
+"""Rendered flames as files. They carry their flame under the key that flam3 and Fractorium use."""
 
 import struct
 import zlib
@@ -7,37 +7,104 @@ from pathlib import Path
 import numpy as np
 
 from skiagraph.core.files import PathLike, output_suffix, replacing
-from skiagraph.core.pictures import write_npy, write_png
+from skiagraph.core.pictures import SOFTWARE, write_npy, write_png
 from skiagraph.files.text import decode
 from skiagraph.flame.formats.writing import flame_xml, without_file_names
 from skiagraph.flame.model import Flame
 from skiagraph.flame.motion.curves import rekeyed
 
-PICTURE_SUFFIXES = (".png", ".ppm", ".npy")
-PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+JPEG_SUFFIXES = (".jpg", ".jpeg")
+PICTURE_SUFFIXES = (".png", *JPEG_SUFFIXES, ".exr", ".ppm", ".npy")
 
+_PNG, _JPEG, _EXR = b"\x89PNG\r\n\x1a\n", b"\xff\xd8\xff", b"v/1\x01"
+_KEY = "flam3_genome"
+_COMMENT = f"{_KEY}: ".encode()
+_COMMENT_BYTES = 65_000
 _MAX_TEXT = 16 * 2**20
 
 
-def save_picture(path: PathLike, pixels: np.ndarray, flame: Flame) -> None:
-    """Write RGBA pixels of uint8 or uint16. A PPM has no alpha, and so wants an opaque picture."""
+def save_picture(path: PathLike, pixels: np.ndarray, flame: Flame, dpi: float | None = None) -> None:
+    """Write RGBA pixels with straight alpha: linear floats to an EXR, and whole numbers to the others.
+
+    A JPEG takes bytes. It and a PPM have no alpha, and so want an opaque picture.
+    """
     path = Path(path)
     suffix = output_suffix(path, PICTURE_SUFFIXES)
-    if suffix == ".png":
-        write_png(path, pixels, {"flam3_genome": flame_xml(without_file_names(rekeyed(flame)))})
-    elif suffix == ".npy":
+    if suffix == ".npy":
         write_npy(path, pixels)
-    else:
+    elif suffix == ".ppm":
         rows, columns = pixels.shape[:2]
         with replacing(path) as scratch, scratch.open("wb") as file:
             file.write(f"P6\n{columns} {rows}\n{np.iinfo(pixels.dtype).max}\n".encode())
             file.write(np.ascontiguousarray(pixels[..., :3], pixels.dtype.newbyteorder(">")).data)
+    else:
+        write = {".png": write_png, ".exr": _write_exr, **dict.fromkeys(JPEG_SUFFIXES, _write_jpeg)}[suffix]
+        write(path, pixels, {_KEY: flame_xml(without_file_names(rekeyed(flame)))}, dpi)
+
+
+def _write_jpeg(path: Path, pixels: np.ndarray, text: dict[str, str], dpi: float | None) -> None:
+    from PIL import Image
+
+    genome = text[_KEY].encode()  # it may need more than one comment
+    pieces = (_COMMENT + genome[at : at + _COMMENT_BYTES] for at in range(0, len(genome), _COMMENT_BYTES))
+    comments = b"".join(b"\xff\xfe" + (len(piece) + 2).to_bytes(2) + piece for piece in pieces)
+    with replacing(path) as scratch:
+        # Threads of colour are a pixel wide, so colour is not subsampled.
+        Image.fromarray(pixels).convert("RGB").save(
+            scratch, "JPEG", quality=95, subsampling=0, dpi=(dpi or 0, dpi or 0), extra=comments
+        )
+
+
+def _write_exr(path: Path, pixels: np.ndarray, text: dict[str, str], dpi: float | None) -> None:
+    import OpenEXR
+
+    premultiplied = pixels.copy()
+    premultiplied[..., :3] *= pixels[..., 3:]
+    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage, "software": SOFTWARE}
+    header |= text | ({"xDensity": float(dpi)} if dpi else {})
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        OpenEXR.File(header, {"RGBA": premultiplied}).write(file)
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(len(_PNG))
+
+
+def is_picture(path: Path) -> bool:
+    return _start_of(path).startswith((_PNG, _JPEG, _EXR))
 
 
 def embedded_text(path: Path) -> str:
-    """The first of a PNG's texts that holds a flame, or nothing. The pixels are not read."""
+    """The flame in a picture, or nothing. The pixels are not read."""
+    start = _start_of(path)
+    return _png_text(path) if start == _PNG else _jpeg_text(path) if start[:3] == _JPEG else _exr_text(path)
+
+
+def _jpeg_text(path: Path) -> str:
+    from PIL.JpegImagePlugin import JpegImageFile
+
+    try:
+        with JpegImageFile(path) as picture:  # `Image.open` refuses a large print
+            comments = [body for kind, body in picture.applist if kind == "COM" and body.startswith(_COMMENT)]
+    except SyntaxError as error:
+        raise ValueError(str(error)) from None
+    return decode(b"".join(body.removeprefix(_COMMENT) for body in comments))
+
+
+def _exr_text(path: Path) -> str:
+    import OpenEXR
+
+    try:
+        with path.open("rb") as file:
+            return str(OpenEXR.File(file, header_only=True).header().get(_KEY, ""))
+    except RuntimeError:
+        raise ValueError("its EXR header is damaged") from None
+
+
+def _png_text(path: Path) -> str:
     with path.open("rb") as file:
-        file.seek(len(PNG_SIGNATURE))
+        file.seek(len(_PNG))
         while len(header := file.read(8)) == 8:
             length, kind = struct.unpack(">I4s", header)
             following = file.tell() + length + 4

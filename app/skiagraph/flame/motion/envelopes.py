@@ -39,7 +39,7 @@ class Envelope:
         if not min(frames) < frame < max(frames):
             return inherited + self.keys[0 if frame <= min(frames) else -1][1]
         x, y = self._path
-        # A spline bends the frames too, and can turn back. JWildfire takes the first crossing, by whole frames.
+        # A spline bends the frames too, and can turn back. JWildfire takes the first crossing, rounded.
         after = int(np.argmax(np.floor(x + 0.5) > frame))
         if after == 0 or x[after] - x[after - 1] < 1e-8:
             return inherited + float(y[after - 1])
@@ -78,7 +78,7 @@ def envelopes(extras: Attributes) -> dict[str, Envelope | None]:
     """The curves that are switched on, by name. One that cannot be read is None."""
     attributes = dict(extras)
     on = [name[:-8] for name, text in extras if name.endswith("_enabled") and text.lower() == "true"]
-    parents = {text for name, text in extras if name.endswith("_parent_curve")}
+    parents = {text for name, text in extras if name.endswith("_parent_curve") and text.startswith("parent")}
     found: dict[str, Envelope | None] = {}
     for name in on:
         if name not in parents and (name.endswith("Curve") or f"{name}_point_count" in attributes):

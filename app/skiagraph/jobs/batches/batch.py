@@ -15,6 +15,7 @@ from skiagraph.core.inputs import refuse_input, spared, sparing
 from skiagraph.core.progress import Cancelled
 from skiagraph.jobs.batches.manifest import Manifest, Output
 from skiagraph.jobs.batches.pipeline import Done, Load, Outcome
+from skiagraph.jobs.exporter import exporter_for
 from skiagraph.jobs.job import Job
 from skiagraph.jobs.movies import write_movie
 
@@ -89,7 +90,7 @@ class _Movies:
         last = self._shown == len(output.jobs)
         if movie.error is None:
             assert frame.picture is not None
-            self._reel = self._reel or _Reel(output.path)
+            self._reel = self._reel or _Reel(output)
             with movie.recording():
                 self._reel.add(frame.picture, last)
         if last:
@@ -106,11 +107,12 @@ class _Movies:
 class _Reel:
     """One movie on its way into its file. If it is closed before its last frame, it leaves no file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, output: Output) -> None:
         self._frames: queue.Queue[tuple[np.ndarray, bool]] = queue.Queue(8)
         self._closed = False
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="skiagraph-encoder")
-        self._path, self._spared = path, spared()
+        self._path, self._spared = output.path, spared()
+        self._rate = exporter_for(output.jobs[0].workspace).frame_rate(output.jobs[0].params)
 
     @cached_property
     def _writing(self) -> Future[None]:
@@ -119,7 +121,7 @@ class _Reel:
 
     def _write(self) -> None:
         with sparing(*self._spared):
-            write_movie(self._path, self._taken())
+            write_movie(self._path, self._taken(), self._rate)
 
     def _taken(self) -> Iterator[np.ndarray]:
         last = False

@@ -9,7 +9,7 @@ from pathlib import Path
 from skiagraph.core.errors import ParameterError
 from skiagraph.jobs.batches.stamps import plain
 
-_FIELD = re.compile(r"\{([\w-]+)(?::([^{}]{0,12}))?\}")
+_FIELD = re.compile(r"\{([\w-][\w.-]*)(?::([^{}]{0,12}))?\}")
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]|^\.')
 
 

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from skiagraph.core.errors import FileError, note
@@ -24,7 +24,12 @@ _TOTAL = re.compile(
 _STATISTIC = re.compile(r"sum|mean|average|avg|mittelwert|moyenne")
 
 
-def read_table(path: Path, options: Collection[str], labels: Collection[str] = ()) -> list[Row]:
+def read_table(
+    path: Path,
+    options: Collection[str],
+    labels: Collection[str] = (),
+    is_option: Callable[[str], bool] | None = None,
+) -> list[Row]:
     """The header is the first line that names an option or a label. Titles above it are skipped."""
     known = {*options, *labels}
     report_input(path)
@@ -33,6 +38,9 @@ def read_table(path: Path, options: Collection[str], labels: Collection[str] = (
         if "\0" in text:
             raise ValueError("it is not text; save it as CSV")
         lines = io.StringIO(text, newline=None).readlines()
+        if is_option:  # for names that cannot be listed
+            words = re.findall(r"[\w.-]+", "".join(lines[:_LINES_ABOVE_HEADER]))
+            known.update(filter(is_option, map(plain_name, words)))
         start, delimiter, names = _header(path, lines, known)
         reader = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
         rows: list[Row] = []

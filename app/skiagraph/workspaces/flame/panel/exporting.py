@@ -1,77 +1,67 @@
 """What the Export menu offers for flames."""
 
-from collections.abc import Callable
+import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
-from PyQt6.QtWidgets import QWidget
-
-from skiagraph.core.errors import ParameterError
-from skiagraph.core.progress import share
+from skiagraph.core.inputs import Inputs, sparing
 from skiagraph.core.render import Backend
+from skiagraph.flame.editing.timeline import Timeline
 from skiagraph.flame.formats import SUFFIXES, save_flames
 from skiagraph.flame.model import Flame
 from skiagraph.flame.output import Output
 from skiagraph.flame.params import FlameParams
-from skiagraph.jobs.exporter import export, exporting
-from skiagraph.ui.panel import Export
-from skiagraph.workspaces.flame.exporter import FlameExporter, FlameSettings
+from skiagraph.jobs import movies
+from skiagraph.ui.controls.section import reveal
+from skiagraph.ui.dialogs import agrees, ask_save_path
+from skiagraph.ui.panel import Export, Panel
+from skiagraph.workspaces.flame.delivery import Order
+from skiagraph.workspaces.flame.exporter import MOVIE_SUFFIXES, FlameExporter
 from skiagraph.workspaces.flame.panel.output_dialog import OutputDialog
+from skiagraph.workspaces.flame.panel.queue_list import QueueList
 from skiagraph.workspaces.flame.panel.thumbnails import Sketcher
+from skiagraph.workspaces.flame.panel.timeline import TimelineEditor
 
-_PICTURES = {suffix: FlameExporter.formats[suffix] for suffix in (".png", ".ppm")}
+if TYPE_CHECKING:
+    from skiagraph.ui.window import MainWindow
+
+_PICTURES = {suffix: FlameExporter.formats[suffix] for suffix in (".png", ".jpg", ".jpeg", ".exr", ".ppm")}
+_FILMS = {suffix: movies.FORMATS[suffix] for suffix in MOVIE_SUFFIXES} | {
+    suffix: f"Numbered {text.split()[0]} frames" for suffix, text in _PICTURES.items()
+}
 _FLAMES = {suffix: FlameExporter.formats[suffix] for suffix in SUFFIXES}
-_STILL = ("size", "quality", "supersample", "bits", "transparent", "early_clip")
+_ALWAYS = ("size", "quality", "supersample", "bits", "transparent", "early_clip")
 _FRAMES = 160
+_TIMELINE = "Animation of the timeline"
 
 
-def _fitted(flame: Flame, output: Output) -> Flame:
-    return flame.fitted(*output.size) if output.size else flame
+def _order(flames: list[Flame], output: Output, path: Path) -> Order:
+    """Fitted as the view is, so that a wallpaper loses nothing that the user has seen."""
+    return Order([flame.fitted(*output.size) if output.size else flame for flame in flames], path, output)
 
 
-def _numbered(path: Path, number: int, last: int) -> Path:
-    """`sheep.png` becomes `sheep-0007.png`."""
-    return path.with_name(f"{path.stem}-{number:0{max(4, len(str(last)))}}{path.suffix}")
-
-
-def write_picture(path: Path, flames: list[Flame], output: Output, backend: Backend) -> None:
-    export("flame", flames, FlameSettings(**dict(output)), backend, path)
-
-
-def write_stills(path: Path, flames: list[Flame], output: Output, backend: Backend) -> None:
-    """A flame that cannot be rendered does not stop the rest."""
-    output.check(path)
-    failures = []
-    for number, flame in enumerate(flames):
-        try:
-            with share(number / len(flames), (number + 1) / len(flames)):
-                write_picture(_numbered(path, number, len(flames) - 1), [flame], output, backend)
-        except ParameterError as error:
-            failures.append(f"flame {number}: {error}")
-    if failures:
-        raise ParameterError(f"{len(failures)} of {len(flames)} flames were not written; {failures[0]}")
-
-
-def write_animation(path: Path, flames: list[Flame], output: Output, backend: Backend) -> None:
-    story = FlameSettings(**dict(output), indices=tuple(range(len(flames))))
-    frames = story.frames(flames)
-    with exporting("flame", flames, story, backend) as exporter:
-        for number, frame in frames.items():
-            with share(number / len(frames), (number + 1) / len(frames)):
-                exporter.render(frame, _numbered(path, number, len(frames) - 1)).write()
+def _seconds(flames: list[Flame], rate: float, timeline: Timeline | None, output: Output) -> float | None:
+    count = (timeline.end - timeline.start) / output.step + 1 if timeline else output.loop + output.transition
+    drawn = [output.applied_to(flame) for flame in (flames[:1] if count else flames)]
+    return sum(flame.iterations for flame in drawn) * max(count, 1) / rate if rate else None
 
 
 class FlameExports:
-    """Remembers the settings of the last export."""
+    """With the timeline and the queue, for the panel to show. It remembers the last export's settings."""
 
-    def __init__(self, parent: QWidget, sketcher: Sketcher) -> None:
-        self._parent, self._sketcher = parent, sketcher
+    def __init__(self, panel: Panel, sketcher: Sketcher) -> None:
+        self._panel, self._window, self._sketcher = panel, cast("MainWindow", panel.host), sketcher
         self._chosen: dict[str, Any] = {}
+        self.timeline = TimelineEditor(panel.session, self._export_timeline)
+        self.queue = QueueList(self._window)
+
+    def _export_timeline(self) -> None:
+        self._window.exporter.export(next(one for one in self._panel.exports() if one.title == _TIMELINE))
 
     def exports(self, pack: list[Flame], params: FlameParams, backend: Backend, rate: float) -> list[Export]:
         """`rate` is the view's iterations a second, or 0 if it is not known."""
-        flame = pack[params.index]
+        flame, timeline = self.timeline.preview or pack[params.index], self.timeline.timeline
         # A file's own quality is often that of a preview, so the view's target is the better start.
         quality = params.quality / 4**flame.zoom
         # The banner over the picture has said what is missing.
@@ -83,46 +73,85 @@ class FlameExports:
             partial=True,
         )
 
-        def rendering(title: str, write: Callable[..., None], flames: list[Flame], **frames: int) -> Export:
-            names = (*_STILL, *frames, *["motion_blur"] * bool(frames))
-            output = start.replace(**frames | {k: v for k, v in self._chosen.items() if k in names})
+        def rendering(title: str, flames: list[Flame], **motion: Any) -> Export:
+            own = ["step" if name == "animate" else name for name in motion]
+            names = (*_ALWAYS, *own, "fps", "motion_blur") if motion else ("size", "dpi", *_ALWAYS[1:])
+            remembered = {name: value for name, value in self._chosen.items() if name in names}
+            output = start.replace(**motion | remembered, fps=self.timeline.fps.value() if motion else None)
+            seconds = partial(_seconds, flames, rate, timeline if output.animate else None)
 
-            def bound(chosen: Output) -> Callable[[Path], None]:
-                # Fitted as the view is, so that a wallpaper loses nothing that the user has seen.
-                return lambda path: write(path, [_fitted(each, chosen) for each in flames], chosen, backend)
-
-            def seconds(chosen: Output) -> float | None:
-                count = chosen.loop + chosen.transition
-                drawn = [chosen.applied_to(each) for each in (flames[:1] if frames else flames)]
-                return sum(each.iterations for each in drawn) * max(count, 1) / rate if rate else None
-
-            def ask() -> Export | None:
-                dialog = OutputDialog(self._parent, self._sketcher, flame, output, names, seconds)
+            def ask() -> None:
+                shown = flames[0] if motion else flame
+                dialog = OutputDialog(self._panel, self._sketcher, shown, output, names, seconds)
                 dialog.setWindowTitle(title)
-                accepted, chosen = dialog.exec(), dialog.output
+                accepted, chosen, queued = dialog.exec(), dialog.output, dialog.queued
                 dialog.deleteLater()
-                if not accepted:
-                    return None
-                self._chosen |= {
-                    n: getattr(chosen, n) for n in names if getattr(chosen, n) != getattr(output, n)
-                }
-                formats = {".png": _PICTURES[".png"]} if chosen.transparent else _PICTURES
-                return Export(title, formats, bound(chosen))
+                if accepted:
+                    changed = [n for n in names if n != "fps" and getattr(chosen, n) != getattr(output, n)]
+                    self._chosen |= {name: getattr(chosen, name) for name in changed}
+                    self.timeline.fps.setValue(chosen.fps or self.timeline.fps.value())
+                    self._deliver(title, flames, chosen, backend, queued)
 
-            return Export(title, _PICTURES, bound(output), ask)
+            formats = _FILMS if motion else _PICTURES
+            return Export(title, formats, lambda path: _order(flames, output, path).write(backend), ask)
 
         found = [
-            rendering("Picture", write_picture, [flame]),
-            Export("This flame", _FLAMES, partial(save_flames, [flame]), saves=len(pack) == 1),
-            rendering("Frames of a loop", write_animation, [flame], loop=_FRAMES),
+            rendering("Picture", [flame]),
+            Export(
+                "This flame",
+                _FLAMES,
+                partial(save_flames, [flame]),
+                saves=len(pack) == 1 and flame is pack[0],
+            ),
+            rendering("Frames of a loop", [flame], loop=_FRAMES),
         ]
+        if timeline:
+            found.append(rendering(_TIMELINE, [*timeline.keys], animate=True))
+        if timeline and len(timeline.keys) > 1:
+            keys = [key.replace(source=key.source.replace(pack=None)) for key in timeline.keys]
+            found.append(Export("Key frames", _FLAMES, partial(save_flames, keys)))
         if len(pack) > 1:
             pair = [flame, pack[(params.index + 1) % len(pack)]]
             found += [
-                rendering(
-                    "Frames of a transition to the next flame", write_animation, pair, transition=_FRAMES
-                ),
+                rendering("Frames of a transition to the next flame", pair, transition=_FRAMES),
                 Export("All flames", _FLAMES, partial(save_flames, pack), saves=True),
-                rendering("Pictures of all flames", write_stills, pack),
+                rendering("Pictures of all flames", pack),
             ]
         return found
+
+    def _deliver(
+        self, title: str, flames: list[Flame], output: Output, backend: Backend, queued: bool
+    ) -> None:
+        """It asks for the name itself, since only it knows which files that name stands for."""
+        window, size = self._window, flames[0].size
+        formats = _FILMS if output.is_animated else _PICTURES
+        formats = {suffix: text for suffix, text in formats.items() if not output.refusal(suffix, size)}
+        words = f"{self._panel.session.source.name.split('.')[0]} {title}".lower()
+        proposal = window.settings.folder / "-".join(
+            "".join(c if c.isalnum() else " " for c in words).split()
+        )
+        if (path := ask_save_path(window, f"Export: {title}", proposal, formats)) is None:
+            return
+        order = _order(flames, output, path)
+        there = [one for one in order.paths if one != path and os.path.lexists(one)]
+        if there and not agrees(
+            window, "Export", f"Replace {len(there):,} of the files, from {there[0].name} on?"
+        ):
+            return
+        window.settings.folder = path.parent
+        inputs = [file for session in window.sessions.values() for file in session.inputs]
+
+        def work() -> None:
+            with sparing(Inputs(*inputs)):
+                if queued:
+                    order.enqueue(replace=True)
+                else:
+                    order.write(backend)
+
+        def done(_: object) -> None:
+            window.show_probe(f"{'Queued' if queued else 'Exported'} {path}")
+            if queued:
+                self.queue.poll()
+                reveal(self.queue)
+
+        window.run(f"Exporting {path.name}", work, done, writes=True)

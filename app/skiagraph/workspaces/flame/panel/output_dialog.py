@@ -6,13 +6,15 @@ from typing import Any
 
 from PyQt6.QtCore import QSize, Qt
 from PyQt6.QtGui import QImage
-from PyQt6.QtWidgets import QDialog, QHBoxLayout, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from skiagraph.core.params import specs
 from skiagraph.flame.model import Flame
 from skiagraph.flame.output import Output
+from skiagraph.jobs.paper import PAPERS, PRINT_DPI, page
 from skiagraph.ui.controls import Choice, Control
 from skiagraph.ui.dialogs import ok_or_cancel
+from skiagraph.workspaces.flame.exporter import own_rate
 from skiagraph.workspaces.flame.panel.thumbnails import Sketcher, as_pixmap, thumbnail
 
 _PREVIEW = QSize(320, 280)
@@ -40,6 +42,8 @@ class OutputDialog(QDialog):
         super().__init__(parent)
         self.output, self._flame, self._sketcher, self._seconds = output, flame, sketcher, seconds
         self._previewed = QSize()
+        self._papers = [*PAPERS] if "dpi" in names else []
+        self.queued = False
         self.preview, self.cost = QLabel(), QLabel()
         self.preview.setAccessibleName("Preview")
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -54,7 +58,12 @@ class OutputDialog(QDialog):
         top.addSpacing(8)
         top.addLayout(column, 1)
         bottom.addWidget(self.cost, 1)
-        bottom.addWidget(ok_or_cancel(self))
+        buttons = ok_or_cancel(self)
+        self.queue_button = QPushButton("Add to queue")
+        self.queue_button.setToolTip("<p>It renders in its turn, and goes on after a restart.</p>")
+        self.queue_button.clicked.connect(self._queue)
+        buttons.addButton(self.queue_button, QDialogButtonBox.ButtonRole.ActionRole)
+        bottom.addWidget(buttons)
         layout = QVBoxLayout(self)
         layout.addLayout(top)
         layout.addLayout(bottom)
@@ -72,27 +81,48 @@ class OutputDialog(QDialog):
         presets.setAccessibleName("Usual sizes")
         presets.setPlaceholderText("Another size")
         presets.addItems(f"{name}: {width} × {height}" for name, (width, height) in sizes.items())
-        presets.activated.connect(lambda index: self._change("size", self._sizes[index]))
+        presets.addItems(
+            "{}: {:g} × {:g} mm".format(name.replace("-", " "), *PAPERS[name]) for name in self._papers
+        )
+        presets.activated.connect(self._choose_preset)
         return presets
+
+    def _choose_preset(self, index: int) -> None:
+        size = [*self._sizes, *self._papers][index]
+        self._set(**page(size, self.output.dpi if size in self._papers else None))
+
+    @property
+    def _paper(self) -> str | None:
+        """The one that the picture fills at its resolution."""
+        size, dpi = self.output.size, self.output.dpi
+        return next((name for name in self._papers if dpi and page(name, dpi)["size"] == size), None)
+
+    def _queue(self) -> None:
+        self.queued = True
+        self.accept()
 
     def _make_control(self, name: str) -> Control:
         return Control(specs(Output)[name], partial(self._change, name), lambda _: None)
 
     def _change(self, name: str, value: Any) -> None:
+        self._set(**page(self._paper, value) if name == "dpi" and value and self._paper else {name: value})
+
+    def _set(self, **changes: Any) -> None:
         try:
-            self.output = self.output.replace(**{name: value})
+            self.output = self.output.replace(**changes)
         finally:
             self._refresh()
 
     def _refresh(self) -> None:
         output, flame = self.output, self._flame
         automatic = {name: getattr(flame, name) for name in ("size", "quality", "supersample")}
-        automatic["motion_blur"] = flame.temporal_filter_width
+        automatic |= {"motion_blur": flame.temporal_filter_width, "dpi": PRINT_DPI, "fps": own_rate(flame)}
         for name, control in self.controls.items():
             control.show_value(value := getattr(output, name), force=True)
             if value is None:
                 control.show_numbers(automatic[name])
-        self.presets.setCurrentIndex(self._sizes.index(output.size) if output.size in self._sizes else -1)
+        presets, preset = [*self._sizes, *self._papers], self._paper or output.size
+        self.presets.setCurrentIndex(presets.index(preset) if preset in presets else -1)
         seconds = self._seconds(output)
         self.cost.setText("" if seconds is None else f"{duration(seconds)} at the view's speed.")
         self._sketch(QSize(*(output.size or flame.size)))
