@@ -38,16 +38,22 @@ def shape(picture):
         *("ember_log_e", "ember_opacity", "ember_palette_512", "ember_palette_index", "ember_trig"),
         *("ember_z_feeds_xy", "jwf_black_gradient_bg", "jwf_color_final", "jwf_contrast"),
         *("jwf_layer_weight", "jwf_opacity", "jwf_pre_blur_priority", "jwf_rings", "jwf_spherical3D_z"),
-        *("jwf_twice", "jwf_white_level", "save_colour_speed"),
+        *("jwf_twice", "jwf_white_level", "save_colour_speed", "blur_linear", "crackle", "falloff2"),
+        *(
+            "camera_dof_zcone",
+            "camera_pitch_yaw_persp",
+            "post_axis_symmetry_epispiral_wf",
+            "spherical3D_blur3D",
+        ),
     ],
 )
 def test_a_flame_has_the_shape_and_colour_that_its_own_program_gives_it(data, backend, name):
     folder = data / "flames" / "dialects"
-    own = np.asarray(
-        Image.open(folder / f"{name}.{'ember' if 'ember' in name else 'jwf'}.png").convert("RGB")
-    )
     with collecting_notes() as notes:
-        picture = render(load_flames(folder / f"{name}.flame")[0], backend=backend)[..., :3]
+        (flame,) = load_flames(folder / f"{name}.flame")
+        picture = render(flame, backend=backend)[..., :3]
+    program = "ember" if flame.program == "fractorium" else "jwf"
+    own = np.asarray(Image.open(folder / f"{name}.{program}.png").convert("RGB"))
     assert not notes
     assert np.corrcoef(shape(own), shape(picture))[0, 1] > 0.955  # as the two programs agree with each other
     assert picture.mean(axis=(0, 1)) == pytest.approx(own.mean(axis=(0, 1)), rel=0.1, abs=0.3)
@@ -85,14 +91,11 @@ def test_a_long_palette_keeps_every_colour(backend):
 
 INCOMPLETE = {
     "the variation corners": ("", 'blur="1" corners="0.1" corners_log mode (0/1)="0"', WHITE),
-    "cam_pitch": ('cam_pitch="0.4"', 'blur="1"', WHITE),
-    "cam_persp": (f'{FRACTORIUM} cam_persp="0.4"', 'blur="1" hemisphere="1"', WHITE),
     "background_type": (
         f'{JWILDFIRE} background_type="GRADIENT_2X2" background_ul="1 0 0"',
         'blur="1"',
         WHITE,
     ),
-    "without end": (JWILDFIRE, 'linear3D="1" ztranslate="1" blur="0.5" post_curl3D="1"', WHITE),
     "flam3's library": ('palette="9999"', 'blur="1"', ""),
     "xyCoeff00Curve": (JWILDFIRE, 'blur="1" xyCoeff00Curve_enabled="true"', WHITE),
 }
@@ -113,7 +116,7 @@ def test_another_picture_is_refused_unless_it_is_asked_for(tmp_path, capsys, mis
 
 
 def test_every_frame_of_the_view_says_what_is_missing_until_that_is_mended(backend):
-    flame = flame_of(xform='linear="1" coefs="0 0 0 0 0 0" crackle="1"')
+    flame = flame_of(xform='linear="1" coefs="0 0 0 0 0 0" corners="1"')
     with ENGINE.renderer([flame], backend) as renderer:
 
         def told(flame):
@@ -125,12 +128,8 @@ def test_every_frame_of_the_view_says_what_is_missing_until_that_is_mended(backe
             return " ".join(notes)
 
         for gamma in 2, 3:
-            assert "crackle" in (notes := told(flame.replace(gamma=gamma))) and "all but blank" in notes
+            assert "corners" in (notes := told(flame.replace(gamma=gamma))) and "all but blank" in notes
         assert told(flame_of()) == ""
-
-
-def test_a_camera_that_sees_only_the_plane_is_no_reason_to_refuse():
-    assert undrawn(flame_of(f'{FRACTORIUM} cam_persp="0.4" cam_dof="0.1"')) == []
 
 
 def test_what_an_animation_leaves_out_is_told(data):
