@@ -69,6 +69,13 @@ def test_the_camera_curves_tilts_finals_and_layers_are_mixed():
         assert xform.tilts[3] == pytest.approx((2, 0, 0, 2, 1, 0))
 
 
+def test_a_variations_mode_switches_half_way_while_its_numbers_mix():
+    used = [Variation(name="spherical3D_wf", parameters=(("invert", n), ("exponent", n))) for n in (0, 1)]
+    ends = [key(0, xforms=(DOT.replace(variations=[each]),)) for each in used]
+    found = [dict(mixed(*ends, share).xforms[0].variations[0].parameters) for share in (0.25, 0.75)]
+    assert found == [{"invert": 0, "exponent": 0.25}, {"invert": 1, "exponent": 0.75}]
+
+
 def test_frames_are_blurred_over_their_step_even_across_keys_with_other_xforms(backend):
     many = key(1).replace(xforms=[DOT.replace(chaos=(1, 2, 3, 4, 5))] * 5)
     timeline = Timeline([key(3, 1), key(-1, -1, temporal_samples=9), many.replace(temporal_samples=9)])

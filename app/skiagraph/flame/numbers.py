@@ -18,7 +18,7 @@ def bounded(model: type[Params], name: str, value: Any) -> Any:
     return value if spec.high is None else min(value, spec.high)
 
 
-def with_number(owner: Any, route: Route, value: float) -> Any:
+def with_number(owner: Any, route: Route, value: Any) -> Any:
     """The route ends in a field, a place in a tuple, or a variation's `parameters` and a name."""
     step, rest = route[0], route[1:]
     if isinstance(owner, Variation) and step == "parameters":

@@ -82,7 +82,7 @@ class _Mix:
         return sum(weight * value for weight, value in zip(self.weights, values, strict=True))
 
     def numbers(self, parts: Sequence[Any]) -> dict[str, Any]:
-        model = type(parts[0])
+        model: Any = type(parts[0])
         mixes = {name: self.sum([getattr(part, name) for part in parts]) for name in _number_fields(model)}
         return {name: bounded(model, name, value) for name, value in mixes.items()}
 

@@ -78,7 +78,8 @@ class _Track(NamedTuple):
 
 def _curves(part: Part) -> Iterator[tuple[str, str, Envelope | None]]:
     for holder in ("extras", "layer_extras"):
-        yield from ((holder, *item) for item in envelopes(getattr(part, holder, ())).items())
+        for name, curve in envelopes(getattr(part, holder, ())).items():
+            yield holder, name, curve
 
 
 def _target(part: Part, holder: str, name: str, program: Program) -> tuple[Route, float] | None:
@@ -100,7 +101,7 @@ def _target(part: Part, holder: str, name: str, program: Program) -> tuple[Route
     places = [i for i, used in enumerate(part.variations) if kind and used.name == kind.name]
     if not kind or repeat >= len(places):
         return None
-    at = "variations", places[repeat]
+    at: Route = "variations", places[repeat]
     return ((*at, "parameters", parameter), kind.defaults[parameter]) if parameter else ((*at, "weight"), 0)
 
 
@@ -111,7 +112,8 @@ def _tracks(part: Part, program: Program) -> Iterator[_Track]:
 
 
 def _parts(flame: Flame) -> Iterator[Any]:
-    for layer in (flame, *flame.layers):
+    layers: list[Flame | Layer] = [flame, *flame.layers]
+    for layer in layers:
         yield from filter(None, (layer, *layer.xforms, layer.final, *layer.further_finals))
 
 

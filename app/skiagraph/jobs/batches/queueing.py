@@ -243,10 +243,10 @@ def _plan(folder: Path, outputs: Sequence[Output], load: Callable[[Source], Any]
 
 
 def _attempt(folder: Path, job: QueuedJob, backend: BackendChoice) -> QueuedJob:
-    tell = partial(contextvars.copy_context().run, report)
+    caller = contextvars.copy_context()
 
     def follow(fraction: float) -> None:
-        tell(fraction)
+        caller.run(report, fraction)
         if not (folder / _HEAD).exists():
             raise Cancelled
 

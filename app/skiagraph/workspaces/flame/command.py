@@ -108,9 +108,10 @@ def _settings(call: "Invocation") -> "FlameSettings | dict[int, FlameSettings]":
         return settings.replace(indices=chosen, edited=[(n, edited[n]) for n in chosen if n in edited])
 
     try:
+        flames = of(*indices).chosen(call.data())  # so that a slip in a sweep stops all before any work
+        flames[0].check_effect(name for name, _ in changes if name in type(flames[0]).model_fields)
         if animated:
             return of(*indices).frames(call.data())
-        flames = of(*indices).chosen(call.data())  # a swept name that a flame lacks stops all before any work
         if timed:
             Timeline(flames)
             return of(*indices)

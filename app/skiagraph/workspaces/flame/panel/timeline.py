@@ -178,7 +178,7 @@ class TimelineEditor(QWidget):
         self.manner.setEnabled(len(places) > 1)
         self.manner.setCurrentIndex(any(pack[place].interpolation == "smooth" for place in places))
         if self.preview:
-            status = "A preview. An edit leaves it, unless you first add it as a key."
+            status = "A preview. To edit it, add it as a key."
         elif len(places) < 2 and timeline:
             status = "This flame has motion curves. An edit moves the whole of its curve."
         elif index in places:
