@@ -125,6 +125,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.section("Tone").addWidget(BackgroundChooser(self.session))
         self.add_controls(["transparent", "seed"])
         self.section("Camera").addWidget(row(button(self.frame_all, worded=True)))
+        self.section("Timeline").addWidget(self._exporter.timeline)
+        self.section("Render queue").addWidget(self._exporter.queue)
 
     def commands(self) -> Sequence[QAction]:
         main = [self.random, self.mutate, self.show_triangles, self.frame_all, self.copy, self.paste]
@@ -279,6 +281,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.host.show_probe(advice or f"x {point.real:.5g}, y {point.imag:.5g}")
 
     def advance(self, seconds: float) -> None:
+        if self._exporter.timeline.advance(seconds):
+            return
         # An edit during play starts a new loop from the edited flame.
         start, phase = self._loop[:2] if self._loop and self._loop[2] is self.flame else (self.flame, 0.0)
         phase = (phase + seconds / _LOOP_SECONDS) % 1
