@@ -220,9 +220,7 @@ def test_only_what_would_change_the_picture_is_listed():
     assert (
         parse(flame_with('cam_pitch="0" nick="x" curves="0 0 1 1 1 1" saturation="1.0"', harmless))[1] == []
     )
-    _, notes = parse(
-        flame_with('cam_zdimish="0.3"', '<xform corners="1" corners_x="2" mod_hue="1"/>')
-    )
+    _, notes = parse(flame_with('cam_zdimish="0.3"', '<xform corners="1" corners_x="2" mod_hue="1"/>'))
     listed = notes[0].partition("Not drawn: ")[2].rstrip(".").split(", ")
     assert listed == ["cam_zdimish", "the variation corners", "mod_hue"]
 

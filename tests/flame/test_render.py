@@ -55,7 +55,9 @@ def test_strips_leave_no_seam(backend, supersample, monkeypatch):
     whole = render(flame, bits=16, backend=backend)
     kind, heights = type(histogram(backend)), []
     monkeypatch.setattr(kind, "most_cells", lambda *_: 1300 * supersample**2)
-    monkeypatch.setattr(kind, "aim", lambda s, f, anew, aim=kind.aim: heights.append(s.grid.height) or aim(s, f))
+    monkeypatch.setattr(
+        kind, "aim", lambda s, f, anew, aim=kind.aim: heights.append(s.grid.height) or aim(s, f)
+    )
     np.testing.assert_allclose(render(flame, bits=16, backend=backend), whole, atol=1)
     assert len(heights) > 3
 

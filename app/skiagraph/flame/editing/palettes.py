@@ -1,4 +1,4 @@
-"""The built-in palettes, random ones, and changes to a palette."""
+"""The built-in palettes, random ones, and the arithmetic of colours."""
 
 import colorsys
 import json
@@ -34,7 +34,7 @@ _DISPLAY_GAMMA = 2.2
 def built_in() -> dict[str, Palette]:
     """By name. Each is a closed loop, so that it has no seam however it is rotated."""
     stops = json.loads(resource("flames", "palettes.json").read_text("utf-8"))
-    return {name: _loop(_to_oklab(from_hex(text, 3))) for name, text in stops.items()}
+    return {name: loop(to_oklab(from_hex(text, 3))) for name, text in stops.items()}
 
 
 def default_palette() -> Palette:
@@ -52,12 +52,10 @@ def random_palette(random: np.random.Generator) -> Palette:
             stops.append(
                 (lightness + random.uniform(-0.05, 0.05), chroma * np.cos(angle), chroma * np.sin(angle))
             )
-    return _loop(np.array(stops))
+    return loop(np.array(stops))
 
 
-def rotated(palette: Palette, steps: int) -> Palette:
-    """With entry 0 moved to entry `steps`."""
-    return Palette.of(np.roll(palette.array, steps, axis=0))
+rotated = Palette.rotated
 
 
 def spread(places: Sequence[float] | np.ndarray, colours: np.ndarray, size: int = SIZE) -> np.ndarray:
@@ -68,6 +66,11 @@ def spread(places: Sequence[float] | np.ndarray, colours: np.ndarray, size: int 
 def eight_bit(colours: np.ndarray) -> Palette:
     """Rounded to what a file's hexadecimal palette can hold."""
     return Palette.of(np.rint(np.clip(colours, 0, 1) * 255) / 255)
+
+
+def levels(palette: Palette) -> np.ndarray:
+    """A row of four bytes for each colour."""
+    return np.rint(np.clip(palette.array, 0, 1) * 255).astype(np.uint8)
 
 
 def from_hex(text: str, channels: int) -> np.ndarray:
@@ -87,11 +90,12 @@ def from_hsv(hsv: np.ndarray) -> np.ndarray:
     return np.array([colorsys.hsv_to_rgb(h % 1, s, v) for h, s, v in hsv.tolist()])
 
 
-def _to_oklab(rgb: np.ndarray) -> np.ndarray:
+def to_oklab(rgb: np.ndarray) -> np.ndarray:
     return np.cbrt(rgb**_DISPLAY_GAMMA @ _CONES_FROM_RGB.T) @ _OKLAB_FROM_CONES.T
 
 
-def _loop(oklab: np.ndarray) -> Palette:
-    mixed = spread(np.arange(len(oklab)) * SIZE / len(oklab), oklab)
+def loop(oklab: np.ndarray, places: np.ndarray | None = None) -> Palette:
+    """Through these colours and back to the first. They are evenly spaced, unless their entries are given."""
+    mixed = spread(np.arange(len(oklab)) * SIZE / len(oklab) if places is None else places, oklab)
     light = (mixed @ np.linalg.inv(_OKLAB_FROM_CONES).T) ** 3 @ np.linalg.inv(_CONES_FROM_RGB).T
     return eight_bit(np.clip(light, 0, 1) ** (1 / _DISPLAY_GAMMA))
