@@ -180,6 +180,7 @@ def test_a_stop_changes_only_what_lies_between_its_neighbours_and_a_drag_loses_n
 def test_a_simplified_palette_blends_its_stops_and_the_last_stop_stays():
     gradient = Gradient(noise()).simplified()
     places = list(gradient.stops)
+    assert len(places) == 16 and np.diff(places).min() > 10
     expected = np.interp(range(256), places, levels(noise())[places, 1], period=256)
     np.testing.assert_allclose(levels(gradient.palette)[:, 1], expected, atol=0.501)
     for place in places:

@@ -10,6 +10,7 @@ from skiagraph.flame.editing.palettes import eight_bit, spread
 from skiagraph.flame.model import Palette
 
 _MOST_FITTED = 16
+_GAP = 1 / 25  # of the palette, between fitted stops, so that each can be taken hold of
 _CLOSE = 0.06  # how far a colour may stray from the blend of the fitted stops
 _PLAIN = np.zeros((1, 4))
 
@@ -114,7 +115,10 @@ def _fitted(palette: Palette) -> list[int]:
     def errors(kept: list[int]) -> np.ndarray:
         return np.linalg.norm(_detail(colours, kept), axis=1)
 
-    while len(places) < _MOST_FITTED and (left := errors(places)).max() > _CLOSE:
+    while len(places) < _MOST_FITTED:
+        free = abs(np.arange(palette.size)[:, None] - places).min(axis=1) >= _GAP * palette.size
+        if (left := errors(places) * free).max() <= _CLOSE:
+            break
         places.append(int(left.argmax()))
     for place in places[:]:
         if (rest := [at for at in places if at != place]) and errors(rest).max() <= _CLOSE:
