@@ -25,6 +25,7 @@ from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.ui.timers import delay
 from skiagraph.view.pane import Pane
 from skiagraph.workspaces.flame.panel.colours import BackgroundChooser, PaletteChooser
+from skiagraph.workspaces.flame.panel.curves import CurveEditor
 from skiagraph.workspaces.flame.panel.exporting import FlameExports
 from skiagraph.workspaces.flame.panel.mutations import MutationGrid
 from skiagraph.workspaces.flame.panel.selection import Selection
@@ -120,7 +121,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         yield
         self.section("Xforms").addWidget(self.editor)
         self._sections["Xforms"].heading.toggled.connect(self._show_triangles)
-        self.section("Tone")
+        self.section("Gradient").addWidget(self.palettes.editor)
+        self.section("Tone").addWidget(CurveEditor(self.session))
         yield from self.add_other_controls(_FLAME, but=(*_MAIN, *_UNUSED, "background"))
         self.section("Tone").addWidget(BackgroundChooser(self.session))
         self.add_controls(["transparent", "seed"])
