@@ -29,7 +29,9 @@ MEMBERS = {
     "Spectrum": "tube load mean_kev half_value_layer_mm",
     "Fit": "transform score good message attempt history overlays save",
     "Flame": "resized",
-    "Palette": "of array",
+    "Palette": "of array size from_stops reversed rotated adjusted blurred",
+    "Timeline": "at times frames keys start end",
+    "RenderQueue": "jobs run run_next move cancel retry",
 }
 # Arguments that only our own readers and variations give.
 UNPROMISED = {"self", "georeference", "number"}

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from skiagraph.drr.registration.xrays import load_xray
     from skiagraph.drr.treatment.plan import load_plan
     from skiagraph.flame import load_flames
+    from skiagraph.jobs.batches.queueing import RenderQueue
     from skiagraph.printing import save_map
     from skiagraph.samples import load_sample
     from skiagraph.showing import show
@@ -21,14 +22,17 @@ if TYPE_CHECKING:
     from skiagraph.terrain.features.load import load_features
     from skiagraph.terrain.weather import load_weather
     from skiagraph.volume import Volume, load_volume, save_volume
+    from skiagraph.workspaces.flame.delivery import export_flames
 
 __version__ = "0.1.0"
 __all__ = [
+    "RenderQueue",
     "SkiagraphError",
     "SkiagraphWarning",
     "Terrain",
     "Volume",
     "drr",
+    "export_flames",
     "filters",
     "flame",
     "load_drape",
@@ -47,10 +51,12 @@ __all__ = [
 ]
 
 _HOMES = {
+    "RenderQueue": "jobs.batches.queueing",
     "SkiagraphError": "core.errors",
     "SkiagraphWarning": "core.errors",
     "Terrain": "terrain",
     "Volume": "volume",
+    "export_flames": "workspaces.flame.delivery",
     "load_drape": "terrain.drape.load",
     "load_features": "terrain.features.load",
     "load_weather": "terrain.weather",

@@ -63,7 +63,8 @@ def as_flam3_reads(xml):
             variations=tuple(used for used, kind in kinds if kind and kind.number is not None)
         )
 
-    flame = flame.replace(program="flam3", extras=(), children=())
+    flame = flame.replace(program="flam3", extras=(), children=(), curves=[()] * 4, pitch=0, yaw=0)
+    flame = flame.replace(perspective=0, depth_of_field=0)
     return flame.replace(xforms=tuple(map(known, flame.xforms)), final=flame.final and known(flame.final))
 
 

@@ -77,6 +77,21 @@ def test_final_xforms_act_in_turn(backend):
     assert lit(flame, backend) == pytest.approx([-0.53 + 1.22j], abs=0.5**0.5 / 16)
 
 
+def test_jwildfires_orbits_stray_far_and_waste_their_steps_once_lost(backend):
+    def share(growth):  # of the steps that are plotted
+        home, away = (
+            spot(0.3, 0.4, chaos=(9, 1, 0)),
+            xform("linear", coefs=(1e5, 0, 0, 1e5, 0, 0), chaos=(0, 0, 1)),
+        )
+        far = xform("linear", coefs=(growth, 0, 0, growth, 0, 0), chaos=(1, 0, 0))
+        flame = Flame(xforms=[home, away, far], program="jwildfire", **PLAIN).replace(quality=2000)
+        light = render(flame, bits=16, backend=backend)[..., 0].max() / 65536
+        return (10 ** (light / (2 * 0.05 * 200 * 255 / 256 / 220)) - 1) / 16**2
+
+    assert share(1e15) == pytest.approx(10 / 12, rel=0.02)
+    assert share(1e36) == pytest.approx(10 / 1012, rel=0.3)
+
+
 def layered():
     red, blue = (Palette.of([colour] * 256) for colour in [(1, 0, 0), (0, 0, 1)])
     beside = Layer(xforms=[spot(0.3, 0.4)], final=xform("linear", coefs=(1, 0, 0, 1, 1, 0)), palette=blue)

@@ -1,6 +1,7 @@
 """Fractal flames, drawn as their own programs draw them."""
 
 from skiagraph.flame.calls import render
+from skiagraph.flame.editing.timeline import Timeline
 from skiagraph.flame.formats import load_flames, save_flames
 from skiagraph.flame.formats.gradients import load_palettes, save_palettes
 from skiagraph.flame.formats.library import find_palette, palette_library
@@ -14,6 +15,7 @@ __all__ = [
     "Mode",
     "Palette",
     "Point",
+    "Timeline",
     "Variation",
     "Whole",
     "Xform",

@@ -45,8 +45,8 @@ class Output(Params):
     """Draw a flame although it uses a variation, a camera or colours that are missing here."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     """The same seed gives the same picture, up to rounding."""
-    method: Method = "atomic"
-    """How the GPU adds hits to the histogram. All are exact but `direct`, which loses hits that collide."""
+    method: Method = "auto"
+    """How the GPU adds hits up. `auto` takes the fastest. All are exact but `direct`, which loses some."""
     loop: Annotated[_Frames, Field(title="Frames in a loop"), Group("Animation")] = 0
     """Write this many frames of each flame's loop, in which its xforms turn once."""
     transition: Annotated[_Frames, Field(title="Frames in a transition"), Group("Animation")] = 0

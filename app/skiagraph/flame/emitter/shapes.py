@@ -3,6 +3,7 @@
 Whatever does not depend on the point is worked out here on the host, in float64.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skiagraph.flame.emitter import functions
-from skiagraph.flame.emitter.functions import Complex, if_less, magnitude
+from skiagraph.flame.emitter.functions import Complex, if_equal, if_less, magnitude
 from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Real, Step, apply
 from skiagraph.flame.emitter.tracer import trace
 from skiagraph.flame.emitter.values import Test
@@ -67,6 +68,25 @@ def _kept_from_zero(point: Complex) -> Complex:
     return Complex(*(if_less(magnitude(v), _LEAST_PART, 2.0**16 * v, v) for v in parts))
 
 
+def _is_lost(graph: Graph) -> Test:
+    return Test(partial(if_equal, graph.leaf("x") + graph.leaf("y"), 2 * NOWHERE))
+
+
+def _astray(graph: Graph, point: Complex) -> Complex:
+    """JWildfire lets an orbit stray however far, and looks for lost ones only at every 1,000th step.
+
+    The steps that they waste dim the picture, which artists have made up for.
+    """
+    size, before = (magnitude(x) + magnitude(y) for x, y in [(point.real, point.imag), map(graph.leaf, "xy")])
+    # From nearby, what overflows here would not in float64. That orbit starts again at once.
+    lost = Complex(if_less(before, 710.0, math.nan, NOWHERE), NOWHERE)
+    near = functions.multiply(point, if_less(size, NOWHERE, 1.0, apply("divide", NOWHERE, size)))
+    moved = Test(partial(if_less, size, 1e37)).choose(near, lost)
+    return _is_lost(graph).choose(
+        Complex(if_less(graph.random(), 1 / 1000, math.nan, NOWHERE), NOWHERE), moved
+    )
+
+
 def _arriving(graph: Graph, dialect: Dialect) -> Orbit:
     depth, paint = (graph.leaf(name) if name in dialect.carried else 0.0 for name in ("depth", "paint"))
     z = Complex(graph.leaf("x"), graph.leaf("y"))
@@ -84,6 +104,8 @@ def _ordinary(xform: Outline, dialect: Dialect) -> Shape:
     graph = Graph()
     orbit = through(graph, xform, dialect, _arriving(graph, dialect), partial(_number, graph, 0))
     z, depth = _kept_from_zero(orbit.z), orbit.depth
+    if dialect.program == "jwildfire":
+        z = _astray(graph, z)
     results = {"x": z.real, "y": z.imag, "colour": orbit.colour}
     extras = {
         "depth": if_less(depth, _DEEPEST, if_less(-_DEEPEST, depth, depth, -_DEEPEST), _DEEPEST),
@@ -102,6 +124,8 @@ def _final(xforms: tuple[Outline, ...], lenses: tuple[Callable[..., Any], ...], 
     if xforms and dialect.program != "jwildfire":
         orbit = chosen(Test(partial(if_less, graph.random(), own("chance"))), orbit, start)
     shown = Test.of(orbit.hidden).opposite()
+    if dialect.program == "jwildfire":
+        shown = shown.both(_is_lost(graph).opposite())
     for place, lens in enumerate(lenses, len(xforms)):
         seen = trace(graph, lens, orbit._asdict(), partial(_number, graph, place, "own"))
         orbit = orbit._replace(z=seen.z)

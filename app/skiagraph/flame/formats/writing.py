@@ -21,6 +21,7 @@ from skiagraph.flame.formats.markup import NOT_XML, find_flames
 from skiagraph.flame.formats.numbers import spell
 from skiagraph.flame.formats.xforms import in_full, our_name, read_xform, write_motion, xform_attributes
 from skiagraph.flame.model import Flame, Layer, OriginalXml, Program, Xform
+from skiagraph.flame.motion.curves import awake, posed
 from skiagraph.flame.rendering.undrawn import plain_background
 
 # Other programs tell by the version whose rules a flame follows.
@@ -187,7 +188,8 @@ def _edit(element: Element, old: Flame, new: Flame) -> None:
 def _edit_xforms(body: Element, flame: Flame) -> None:
     """Each is made from the element that is most like it, since xforms can be added, removed and moved."""
     elements = body.findall("xform")
-    read = {read_xform(each, place, flame.program): each for place, each in enumerate(elements)}
+    stored = [read_xform(awake(each), place, flame.program) for place, each in enumerate(elements)]
+    read = dict(zip(posed(flame.replace(xforms=stored), 1).xforms, elements, strict=True))
     spelled = {xform: xform_attributes(xform, "xform", flame).items() for xform in read}
     edited = []
     for xform in flame.xforms:

@@ -66,10 +66,15 @@ def cylinder(x: float, y: float, w: float, program: Program) -> Point:
 
 
 @variation(30, author="flam3")
-def perspective(x: float, y: float, w: float, angle: float = 0, dist: float = 0) -> complex:
+def perspective(x: float, y: float, w: float, program: str, angle: float = 0, dist: float = 0) -> complex:
     """Shows the plane tilted, from a distance."""
     tilt = angle * pi / 2
-    return w * dist / (dist - y * sin(tilt)) * complex(x, y * cos(tilt))
+    below = dist - y * sin(tilt)
+    if (
+        program == "fractorium" and below == 0
+    ):  # its flames use a distance of 0, which loses every point in flam3
+        below = EPS
+    return w * dist / below * complex(x, y * cos(tilt))
 
 
 @variation(31, author="flam3", hands_on=True)

@@ -32,6 +32,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     help_text = "which flame, from 0; give it again for more"
     which.add_argument("--index", type=whole_number, action="append", metavar="N", help=help_text)
     which.add_argument("--all", action="store_true", help="every flame in the file")
+    help_text = "other colours: a palette's name, a gradient file, PACK.ugr:NAME or a photograph"
+    parser.add_argument("--palette", metavar="NAME", help=help_text)
     declared = catalogue("flame")["options"]
     help_text = declared["size"]["help"] + " Or a paper: A5 to A0, A4-portrait, Letter."
     parser.add_argument("--size", type=size_or_paper, metavar="WxH", help=help_text)
@@ -81,14 +83,16 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _settings(call: "Invocation") -> "FlameSettings | dict[int, FlameSettings]":
-    from skiagraph.flame.editing.timeline import Timeline
+    from skiagraph.flame import Timeline, find_palette
     from skiagraph.flame.formats import SUFFIXES
     from skiagraph.workspaces.flame.exporter import MOVIE_SUFFIXES, FlameSettings
 
     options = {name: call.saved[name] for name in _FROM_PROJECT if name in call.saved} | call.options()
     options |= page(options.get("size"), options.get("dpi"))
     changes = [item for item in call.values.items() if item[0] not in options and _is_setting(item[0])]
-    settings = FlameSettings.create(**options, changes=changes)
+    settings = FlameSettings.create(
+        **options, changes=changes, palette=call.args.palette and find_palette(call.args.palette)
+    )
     animated, timed = settings.is_animated, settings.animate or settings.time is not None
     if settings.motion_blur and not (animated or timed):
         raise ParameterError("--motion-blur needs --loop, --transition, --animate or --time.")

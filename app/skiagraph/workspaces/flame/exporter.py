@@ -22,7 +22,7 @@ from skiagraph.flame.formats import (
     save_picture,
     without_file_names,
 )
-from skiagraph.flame.model import Flame
+from skiagraph.flame.model import Flame, Palette
 from skiagraph.flame.motion.curves import rekeyed, setting
 from skiagraph.flame.output import Output, develop
 from skiagraph.flame.params import FlameParams
@@ -47,12 +47,15 @@ class FlameSettings(Output):
     """Flames that stand in for the file's."""
     changes: tuple[tuple[str, str], ...] = ()
     """What a sweep sets in each flame: names, and values as they were typed."""
+    palette: Annotated[Palette | None, Custom()] = None
+    """In place of each flame's own."""
 
     def chosen(self, originals: Sequence[Flame]) -> list[Flame]:
         pack = dict(enumerate(originals)) | dict(self.edited)
         if absent := [index for index in self.indices if index not in pack]:
             raise ParameterError(f"There is no flame {absent[0]}: the file has changed.")
         flames = [pack[index] for index in self.indices]
+        flames = [flame.replace(palette=self.palette) for flame in flames] if self.palette else flames
         for name, text in self.changes:
             flames = [with_setting(flame, name, text) for flame in flames]
         return flames
@@ -102,7 +105,7 @@ class FlameExporter(Exporter[list[Flame], Any]):
 
     def _kept(self, params: FlameSettings, make: Callable[[list[Flame]], Any]) -> Any:
         """What all the frames of an animation share."""
-        key = params.indices, params.edited, params.changes, params.loop, params.transition
+        key = params.indices, params.edited, params.changes, params.palette, params.loop, params.transition
         if self._story[0] != key:
             self._story = key, make(params.chosen(self.data))
         return self._story[1]
