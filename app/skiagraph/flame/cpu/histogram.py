@@ -51,7 +51,10 @@ class HostHistogram(Histogram):
         self._pools = [
             cpu_orbits.new_pool(size, xforms, s) for s in np.random.SeedSequence(seed).spawn(pools)
         ]
-        bands, room = 1 << (2 * pools - 1).bit_length(), len(self._pools[0].spare)
+        bands, room = (
+            cpu_orbits.WAYS << (2 * pools - 1).bit_length(),
+            len(self._pools[0].spare) // cpu_orbits.WAYS,
+        )
         self._lists = np.empty((pools, bands, _ROUND // bands + 2 * room + cpu_orbits.AHEAD + 8), np.uint64)
         self._lengths = np.zeros((pools, bands + 32), np.uint32)  # apart, so that no cache line is shared
         memory = np.zeros(4 * grid.cells + 4)
@@ -87,7 +90,9 @@ class HostHistogram(Histogram):
             recording.add(Span("iterate", (time.perf_counter() - start) * 1e3, Work(done, "iterations")))
         with timed("add bands"):
             lists = self._lists, self._lengths, self._tables.records, self._tables.palette
-            spread(cpu_orbits.add_hits, self._lists.shape[1], *lists, self._sums.reshape(-1))
+            spread(
+                cpu_orbits.add_hits, self._lists.shape[1] // cpu_orbits.WAYS, *lists, self._sums.reshape(-1)
+            )
         self.iterations += done
         self._unseen = 0
 

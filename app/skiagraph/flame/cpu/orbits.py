@@ -27,6 +27,7 @@ RANDOM, COUNTED, ESCAPED, ABANDONED = range(4)
 # A state is the steps until the orbit starts again, then its bad values in a row, then its row of `choices`.
 _ROW, _TRY, _STEP = 0xFFF, 1 << 12, 1 << 16
 AHEAD = 32  # hits: how early a cell is asked for. A list has that much room at its end.
+WAYS = 8  # neighbouring points use different counters, so that none waits for the one before
 _BAND_BITS = 9  # bands take turns every 512 cells
 
 
@@ -92,6 +93,14 @@ def _following(random: Any) -> Any:
 
 
 @inline
+def _mixed(word: Any) -> Any:
+    """As `mix` in kernels/maths.cuh. Unlike the generator, it can be worked out for many points at once."""
+    word = u32(u32(word ^ word >> u32(16)) * u32(0x7FEB352D))
+    word = u32(u32(word ^ word >> u32(15)) * u32(0x846CA68B))
+    return u32(word ^ word >> u32(16))
+
+
+@inline
 def _uniform(random: Any) -> Any:
     return f32(np.int32(random >> u64(40))) * f32(2.0**-24)
 
@@ -110,33 +119,45 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
     new_xs, new_ys, new_colours = pool.points[1, X], pool.points[1, Y], pool.points[1, COLOUR]
     states, nexts, shown, new_states = pool.marks[STATE], pool.marks[NEXT], pool.marks[SHOWN], pool.spare
     starts, ends, waiting = pool.counts[0], pool.counts[1], pool.counts[2]
-    random, xforms, xaos = pool.totals[RANDOM], u64(choices.shape[1]), len(choices) > 1
+    random, xforms, xaos = pool.totals[RANDOM], u32(choices.shape[1]), len(choices) > 1
+    ranks = shown  # until the points have moved
 
-    waiting[:] = 0
+    random = _following(random)
+    key, flat, last_row = u32(random >> u64(32)), choices.ravel(), u32(len(choices) - 1)
+    queues = np.zeros(WAYS * len(starts), u32)
     for run in range(len(starts)):
-        for i in range(u64(starts[run]), u64(ends[run])):
+        start, end, youngest = u64(starts[run]), u64(ends[run]), u32(_STEP)
+        for i in range(start, end):
+            youngest = min(youngest, states[i])
+        for i in range(start, end if youngest < _STEP else start):
             if states[i] < _STEP:
                 for row in range(3):
                     random = _following(random)
                     pool.points[0, row, i] = _uniform(random) if row == COLOUR else 2 * _uniform(random) - 1
                 states[i], points[DEPTH, i], points[PAINT, i] = (LIFE + FUSE) * _STEP, 0, 0
-            random = _following(random)
-            dice = (random >> u64(32)) * xforms
-            column = dice >> u64(32)
-            entry = u64(choices[min(u64(states[i] & _ROW), u64(len(choices) - 1)), column])
-            keeps = u64(0) - u64(u32(dice | u64(4095)) < entry)  # a mask, for a branch would be a toss-up
-            xform = column & keeps | entry & u64(4095) & ~keeps
-            nexts[i] = xform
-            waiting[xform] += 1
+        for i in range(start, end):
+            dice = u64(_mixed(u32(key + u32(i)))) * u64(xforms)
+            nexts[i] = u32(min(u32(states[i] & u32(_ROW)), last_row) * xforms) + u32(dice >> u64(32))
+            ranks[i] = u32(dice) | u32(4095)
+            new_states[i] = u32(dice >> u64(32))
+        for i in range(start, end):
+            entry = flat[nexts[i]]
+            keeps = u32(0) - u32(ranks[i] < entry)  # a mask, for a branch would be a toss-up
+            nexts[i] = new_states[i] & keeps | entry & u32(4095) & ~keeps
+        for i in range(start, end):
+            nexts[i] = queue = u32(nexts[i] * u32(WAYS) + u32(i % u64(WAYS)))
+            ranks[i] = rank = queues[queue]
+            queues[queue] = rank + u32(1)
 
-    room = 0
+    room, firsts = 0, np.empty_like(waiting)
     for run in range(len(starts)):
-        room, waiting[run] = room + (waiting[run] + LANES - 1) // LANES * LANES, room
-    firsts = waiting.copy()
+        firsts[run] = room
+        for queue in range(WAYS * run, WAYS * (run + 1)):
+            room, queues[queue] = room + queues[queue], room
+        waiting[run], room = room, (room + LANES - 1) // LANES * LANES
     for run in range(len(starts)):
         for i in range(u64(starts[run]), u64(ends[run])):
-            place = waiting[nexts[i]]
-            waiting[nexts[i]] = place + 1
+            place = u32(queues[nexts[i]] + ranks[i])
             new_xs[place], new_ys[place], new_colours[place] = xs[i], ys[i], colours[i]
             new_states[place] = states[i]
             if rows > DEPTH:
@@ -204,11 +225,11 @@ def iterate(
     middle_x, middle_y, top, columns = camera.middle[0], camera.middle[1], camera.top, camera.columns
     left, right, upper, lower = f32(0), f32(columns), f32(top), f32(top + camera.rows)
     xs, ys, colours = pool.points[1, X], pool.points[1, Y], pool.points[1, COLOUR]
-    shown, cells, last_band = pool.marks[SHOWN], pool.spare, u32(len(lists) - 1)
+    shown, cells, last_band = pool.marks[SHOWN], pool.spare, u32(len(lists) // WAYS - 1)
     per_colour, first_colour = f32(rules.colour_map[0]), f32(rules.colour_map[1])
     goal = pool.totals[COUNTED] + u64(wanted)
     lengths[:] = 0
-    while pool.totals[COUNTED] < goal and lengths.max() + len(xs) + AHEAD < lists.shape[1]:
+    while pool.totals[COUNTED] < goal and lengths.max() + len(xs) // WAYS + AHEAD < lists.shape[1]:
         step(pool, rules, unseen <= 0)
         unseen -= 1
         if unseen >= 0:
@@ -225,9 +246,11 @@ def iterate(
             shown[i] = u32(np.int32(place) << 16) | (shown[i] & u32(HIDDEN) if lands else u32(HIDDEN))
         for run in range(pool.counts.shape[1]):
             for i in range(u64(pool.counts[0, run]), u64(pool.counts[1, run])):
-                band = u32(cells[i] >> u32(_BAND_BITS)) & last_band
-                lists[band, lengths[band]] = u64(cells[i]) << u64(32) | u64(shown[i])
-                lengths[band] += u32(shown[i] & u32(HIDDEN) != HIDDEN)
+                cell, mark = cells[i], shown[i]
+                band = u32((cell >> u32(_BAND_BITS) & last_band) * u32(WAYS) + u32(i % u64(WAYS)))
+                length = lengths[band]
+                lengths[band] = length + u32(mark & u32(HIDDEN) != HIDDEN)
+                lists[band, length] = u64(cell) << u64(32) | u64(mark)
 
 
 @kernel
@@ -242,7 +265,7 @@ def add_hits(
 ) -> None:
     """For some bands, from the lists of all pools."""
     size = u64(palette.shape[1])
-    for band in range(start, stop):
+    for band in range(WAYS * start, WAYS * stop):
         for pool in range(len(lists)):
             hits = lists[pool, band]
             for i in range(u64(lengths[pool, band])):
