@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from skiagraph.core.params import Custom, Group, Params, Slider
+from skiagraph.core.params import Custom, Group, Params, Slider, ViewOnly
 from skiagraph.flame.model import Flame
 
 Method = Literal["auto", "atomic", "direct", "sort", "tiles"]
@@ -15,6 +15,8 @@ class FlameParams(Params):
     """The flame being edited."""
     index: Annotated[int, Field(ge=0), Custom()] = 0
     """Which of the file's flames it began as."""
+    layer: Annotated[int, Field(ge=0), Custom(), ViewOnly()] = 0
+    """The layer being edited. In `flame` it has changed places with the first."""
     edited: Annotated[tuple[tuple[int, Flame], ...], Custom()] = ()
     """By index, the other flames that differ from the file's or were added to them."""
     quality: Annotated[float, Field(gt=0, title="Target quality"), Slider(10, 100_000, log=True)] = 2000.0

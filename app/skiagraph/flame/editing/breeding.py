@@ -11,11 +11,13 @@ from skiagraph.core.progress import report
 from skiagraph.flame.editing import edits, palettes
 from skiagraph.flame.editing.affine import columns, from_columns
 from skiagraph.flame.editing.framing import Glimpse, framed
+from skiagraph.flame.editing.varying import is_summed
 from skiagraph.flame.formats.xforms import symmetry_xforms
 from skiagraph.flame.model import Affine, Flame, Variation, Xform
+from skiagraph.flame.variations import find
 
 Random = np.random.Generator
-Trend = Literal["anything", "shape", "variations", "weights", "colours", "symmetry"]
+Trend = Literal["anything", "shape", "variations", "parameters", "weights", "colours", "symmetry"]
 
 _ATTEMPTS = 60
 
@@ -41,10 +43,7 @@ _CHOICES = [*_PLAIN.split(), *_RANGES]
 def random_flame(seed: int, size: tuple[int, int] = (1920, 1080)) -> Flame:
     """A framed and exposed flame. Dull ones are thrown away, all but the last of many."""
     random = np.random.default_rng(seed)
-    blank = Flame(
-        name=f"Random {seed}", size=size, quality=1000, gamma=3, gamma_threshold=0.02, highlight_power=1,
-        palette_mode="linear", estimator_radius=5, estimator_curve=0.6,
-    )  # fmt: skip
+    blank = edits.BLANK.replace(name=f"Random {seed}", size=size)
     family = _FAMILIES[random.integers(len(_FAMILIES))]  # once, or those that are rarely dull would prevail
     for _ in range(_ATTEMPTS):
         report()
@@ -154,7 +153,8 @@ def _new_palette(flame: Flame, random: Random) -> Flame:
 def mutated(flame: Flame, seed: int, trend: Trend = "anything", strength: float = 0.3) -> Flame:
     """A relative of the flame, seen by the same camera. One that leaves the picture blank is thrown away."""
     if not flame.xforms:
-        return random_flame(seed, flame.size)
+        made = random_flame(seed, flame.size)
+        return flame.replace(xforms=made.xforms, final=made.final) if flame.layers else made
     random = np.random.default_rng(seed)
     for _ in range(_ATTEMPTS // 6):
         report()
@@ -178,7 +178,8 @@ def _shape(flame: Flame, random: Random, strength: float) -> Flame:
 
 def _shaping(flame: Flame) -> list[int]:
     """The xforms to change: not those of a symmetry, which any change would break."""
-    free = [index for index, xform in enumerate(flame.xforms) if xform.color_speed or xform.animate]
+    linked = edits.links(flame).values()
+    free = [i for i, xform in enumerate(flame.xforms) if xform.color_speed or xform.animate or i in linked]
     return free or list(range(len(flame.xforms)))
 
 
@@ -186,9 +187,37 @@ def _variations(flame: Flame, random: Random, strength: float) -> Flame:
     index = int(random.choice(_shaping(flame)))
     xform, added = flame.xforms[index], _variation(random, weight=strength * random.uniform(0.3, 1))
     kept = (
-        v.replace(weight=v.weight * (1 - added.weight / 2)) for v in xform.variations if v.name != added.name
+        v.replace(weight=v.weight * (1 - added.weight / 2)) if is_summed(v, flame.program) else v
+        for v in xform.variations
+        if v.name != added.name
     )
     return edits.replacing_xform(flame, index, xform.replace(variations=(*kept, added)))
+
+
+def _parameters(flame: Flame, random: Random, strength: float) -> Flame:
+    """A few of them, or the shape if there are none. Modes stay, and no count falls to 0 or changes sign."""
+    xforms = edits.all_xforms(flame)
+    found = [
+        (index, place, kind, name)
+        for index, xform in enumerate(xforms)
+        for place, used in enumerate(xform.variations)
+        if (kind := find(used.name, flame.program))
+        for name in kind.defaults
+        if name not in kind.modes
+    ]
+    if not found:
+        return _shape(flame, random, strength)
+    for index, place, kind, name in (found[i] for i in random.permutation(len(found))[:3]):
+        xform = edits.all_xforms(flame)[index]
+        variations = list(xform.variations)
+        old = dict(variations[place].parameters).get(name, kind.defaults[name])
+        new = old + random.normal(0, strength * max(abs(old), 0.5) / 2)
+        if name in kind.whole:
+            size = abs(round(old)) + random.choice([-1, 1]) * math.ceil(abs(new - old))
+            new = math.copysign(size if size > 0 else abs(round(old)) + 1, old)
+        variations[place] = variations[place].with_parameter(name, float(new))
+        flame = edits.replacing_xform(flame, index, xform.replace(variations=variations))
+    return flame
 
 
 def _weights(flame: Flame, random: Random, strength: float) -> Flame:
@@ -211,8 +240,9 @@ def _symmetry(flame: Flame, random: Random, strength: float) -> Flame:
 _MUTATIONS: dict[Trend, Callable[[Flame, Random, float], Flame]] = {
     "shape": _shape,
     "variations": _variations,
+    "parameters": _parameters,
     "weights": _weights,
     "colours": _colours,
     "symmetry": _symmetry,
 }
-_ANYTHING: tuple[Trend, ...] = ("shape", "shape", "shape", "variations", "variations", "weights", "colours")
+_ANYTHING: tuple[Trend, ...] = (*["shape"] * 3, *["variations"] * 2, "parameters", "weights", "colours")

@@ -15,7 +15,9 @@ _STRAYS = 0.04  # the share of points on each side that may lie outside the pict
 
 def _plotted(flame: Flame) -> tuple[np.ndarray, np.ndarray]:
     """Visible points as complex numbers, and their colour coordinates."""
-    x, y, colour, visibility = sample_points(flame, _POINTS).astype(float).T
+    layers = flame.each_layer
+    points = np.concatenate([sample_points(layer, math.ceil(_POINTS / len(layers))) for layer in layers])
+    x, y, colour, visibility = points.astype(float).T
     seen = (visibility > 0) & np.isfinite(x) & np.isfinite(y)
     return x[seen] + 1j * y[seen], colour[seen]
 

@@ -1,14 +1,35 @@
 """A file's flames as the user has edited them, and added to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from skiagraph.flame.model import Flame
+from skiagraph.flame.editing.edits import layers_of, new_flame, swapped, with_layers
+from skiagraph.flame.model import Flame, Layer
 from skiagraph.flame.params import FlameParams
 
 
 def current_pack(originals: Sequence[Flame], params: FlameParams) -> list[Flame]:
-    by_index = dict(enumerate(originals)) | dict(params.edited) | {params.index: params.flame}
+    by_index = dict(enumerate(originals)) | _own(params)
     return [by_index[index] for index in sorted(by_index)]
+
+
+def _own(params: FlameParams) -> dict[int, Flame]:
+    return dict(params.edited) | {params.index: swapped(params.flame, params.layer)}
+
+
+def is_edited(originals: Sequence[Flame], params: FlameParams) -> bool:
+    return any(index >= len(originals) or flame != originals[index] for index, flame in _own(params).items())
+
+
+def rebasing(old: Sequence[Flame], new: Sequence[Flame]) -> Callable[[FlameParams], FlameParams]:
+    """What makes parameters mean the same flames once their file holds `new` in place of `old`."""
+    replaced = {index: flame for index, flame in enumerate(old) if flame is not new[index]}
+
+    def rebased(params: FlameParams) -> FlameParams:
+        others = sorted((replaced | dict(params.edited)).items())
+        edited = [(i, f) for i, f in others if i != params.index and (i >= len(new) or f is not new[i])]
+        return params.replace(edited=edited)
+
+    return rebased
 
 
 def from_file_of(originals: Sequence[Flame], flames: Sequence[Flame]) -> list[Flame]:
@@ -37,4 +58,24 @@ def _viewing(originals: Sequence[Flame], params: FlameParams, pack: list[Flame],
         for place, flame in enumerate(pack)
         if place != index and (place >= len(originals) or flame is not originals[place])
     )
-    return params.replace(flame=pack[index], index=index, edited=edited)
+    return params.replace(flame=pack[index], index=index, edited=edited, layer=0)
+
+
+def choosing_layer(params: FlameParams, layer: int) -> FlameParams:
+    return params.replace(flame=swapped(swapped(params.flame, params.layer), layer), layer=layer)
+
+
+def with_new_layer(params: FlameParams) -> FlameParams:
+    flame = swapped(params.flame, params.layer)
+    added = Layer(xforms=new_flame().xforms, palette=params.flame.palette, palette_mode=flame.palette_mode)
+    return _editing(params, [*layers_of(flame), added], len(flame.layers) + 1)
+
+
+def without_current_layer(params: FlameParams) -> FlameParams:
+    layers = layers_of(swapped(params.flame, params.layer))
+    del layers[min(params.layer, len(layers) - 1)]
+    return _editing(params, layers, min(max(params.layer - 1, 0), len(layers) - 1))
+
+
+def _editing(params: FlameParams, layers: list[Layer], layer: int) -> FlameParams:
+    return params.replace(flame=swapped(with_layers(params.flame, layers), layer), layer=layer)
