@@ -46,6 +46,7 @@ class Menus(QObject):
         self._add_help_menu(self._menu("&Help"))
         self._add_tool_bar()
         window.switched.connect(self._follow_workspace)
+        window.project.attached.connect(self._follow_saving)
         window.displays.changed.connect(self._follow_display)
         for session in window.sessions.values():
             session.params_changed.connect(self._follow_session)
@@ -102,8 +103,15 @@ class Menus(QObject):
         self._add(menu, "Open raw with another layout…", documents.choose_raw_file)
         self._menu("Recent", menu, self._fill_recent)
         menu.addSeparator()
-        self._add(menu, "Save project", window.project.save, Key.Save, "save")
-        self._add(menu, "Save project as…", lambda: window.project.save(ask=True), "Ctrl+Shift+S")
+        save = window.project.own_files.save
+        self._saving_file = (
+            self._add(menu, "Save", lambda: save(window.session.key), "", "save"),
+            self._add(menu, "Save as…", lambda: save(window.session.key, ask=True)),
+        )
+        self._saving_project = (
+            self._add(menu, "Save project", window.project.save, Key.Save, "save"),
+            self._add(menu, "Save project as…", lambda: window.project.save(ask=True), "Ctrl+Shift+S"),
+        )
         menu.addSeparator()
         self._add(
             menu, "Export…", lambda: window.exporter.export(window.exporter.choices()[0]), "Ctrl+E", "export"
@@ -278,7 +286,19 @@ class Menus(QObject):
         self.actions["Copy as Python"].setVisible(self._window.session.workspace.has("copying"))
         self.actions["Play"].setVisible(bool(panel and panel.play_title))
         self.actions["Play"].setText(panel.play_title if panel and panel.play_title else "Play")
+        self._follow_saving()
         self._follow_session()
+
+    def _follow_saving(self) -> None:
+        window = self._window
+        title = window.panel.document_title if window.panel else ""
+        for action, text in zip(self._saving_file, (f"Save {title}", f"Save {title} as…"), strict=True):
+            action.setText(text)
+            action.setVisible(bool(title))
+        own = window.project.saves_own_file(window.session.key)
+        for (save, save_as), keyed in ((self._saving_file, own), (self._saving_project, not own)):
+            save.setShortcuts(QKeySequence.keyBindings(Key.Save) if keyed else [])
+            save_as.setShortcut("Ctrl+Shift+S" if keyed else "")
 
     def _follow_session(self) -> None:
         session, play = self._window.session, self.actions["Play"]

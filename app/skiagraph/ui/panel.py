@@ -58,6 +58,16 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Document:
+    """The data with the user's edits, for a workspace whose own files can hold them."""
+
+    write: Callable[[Path], object]
+    """Runs on a thread."""
+    saved: Callable[[], object]
+    """Follows on the UI thread, and makes what was written the session's data."""
+
+
+@dataclass(frozen=True)
 class Movie:
     """Something that can be exported as a film of the pane that the panel's `view` names."""
 
@@ -75,6 +85,9 @@ class Panel(QWidget, Generic[D, P]):
 
     play_title: ClassVar[str] = ""
     """What the play button does, if the panel has `advance`: "Rotate", say."""
+    document_title: ClassVar[str] = ""
+    """What Save writes in place of a project, if the panel has `document` and `is_edited`: "flames", say."""
+    document_formats: ClassVar[Mapping[str, str]] = {}
     hint: ClassVar[str] = "Drag to pan, scroll to zoom, double-click to fit."
     """How the mouse works on the picture. A middle drag always pans."""
 
@@ -220,6 +233,14 @@ class Panel(QWidget, Generic[D, P]):
         """The window is closing: stop any threads of the panel's own."""
 
     # What the window's menus and timing panel offer.
+
+    def document(self) -> Document:
+        raise NotImplementedError
+
+    @property
+    def is_edited(self) -> bool:
+        """Whether `document` differs from the session's data."""
+        return False
 
     def exports(self) -> Sequence[Export]:
         """For the data and parameters of this moment."""

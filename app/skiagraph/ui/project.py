@@ -1,6 +1,7 @@
 """The window's work as a project: what is unsaved, saving it, and getting it back after a crash."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,9 @@ from skiagraph.jobs import projects
 from skiagraph.jobs.keeping import keep_beside, kept_as
 from skiagraph.jobs.projects import Project, Saved, Source
 from skiagraph.ui.dialogs import Button, agrees, ask_save_path, confirm
+from skiagraph.ui.own_files import OwnFiles
 from skiagraph.ui.recovery import Recovery, Work
+from skiagraph.ui.signals import signal
 
 if TYPE_CHECKING:
     from skiagraph.ui.window import MainWindow
@@ -19,6 +22,9 @@ _LEFT_BY_A_CRASH = "Skiagraph ended last time with unsaved work."
 
 
 class OpenProject(QObject):
+    attached = signal()
+    """What Save writes may have changed."""
+
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)  # type: ignore[arg-type]
         self._window, self._sessions = window, window.sessions
@@ -27,6 +33,7 @@ class OpenProject(QObject):
         self.from_script: object = None
         """Data that a script still holds, so closing the window does not lose it."""
         self._clean: dict[str, Saved] = {}
+        self.own_files = OwnFiles(window, self._file_saved)
         self.recovery = Recovery(self, lambda: self._work() if self._unsaved() else None)
         self.recovery.failed.connect(window.notify)
         for session in self._sessions.values():
@@ -40,7 +47,22 @@ class OpenProject(QObject):
         return Project(self._window.session.key, saved)
 
     def _unsaved(self, keys: Sequence[str] | None = None) -> bool:
-        return any(saved != self._clean.get(key) for key, saved in self.snapshot(keys).workspaces.items())
+        return any(self._differs(key, saved) for key, saved in self.snapshot(keys).workspaces.items())
+
+    def _differs(self, key: str, saved: Saved) -> bool:
+        if self.saves_own_file(key) and key in self.own_files.current and not saved.source.unstored:
+            return self._window.panels[key].is_edited
+        return saved != self._clean.get(key)
+
+    def saves_own_file(self, key: str) -> bool:
+        """Whether Save writes this workspace's own kind of file, and not a project."""
+        panel = self._window.panels.get(key)
+        return bool(panel and panel.document_title and (not self.path or self.own_files.path(key)))
+
+    def _file_saved(self, key: str) -> None:
+        self._clean[key] = Saved(self._sessions[key].params, self._sessions[key].source)
+        self._changed()
+        self.attached.emit()
 
     def _work(self) -> Work:
         return self.snapshot(), {key: session.data for key, session in self._sessions.items()}
@@ -48,6 +70,7 @@ class OpenProject(QObject):
     def _data_changed(self, key: str) -> None:
         # Merely looking at a file leaves nothing to save.
         session = self._sessions[key]
+        self.own_files.current.add(key)
         if not session.source.unstored or session.data is self.from_script:
             self._clean[key] = Saved(session.params, session.source)
 
@@ -64,7 +87,9 @@ class OpenProject(QObject):
 
     def attach(self, path: Path | None) -> None:
         self.path = path
+        self.own_files.current.clear()
         self._changed()
+        self.attached.emit()
 
     def save(self, then: Callable[[], object] | None = None, *, ask: bool = False) -> None:
         path = self.path
@@ -103,15 +128,22 @@ class OpenProject(QObject):
 
     def may_discard(self, retry: Callable[[], object], keys: Sequence[str] | None = None) -> bool:
         """Ask about unsaved work. If the user saves it, this says no, and `retry` follows the save."""
-        if not self._unsaved(keys):
-            return True
-        text = "Save the workspaces as a project first? Otherwise your changes are lost."
-        answer = confirm(
-            self._window, "Unsaved work", text, Button.Save | Button.Discard | Button.Cancel, Button.Save
-        )
-        if answer == Button.Save:
-            self.save(retry)
-        return answer == Button.Discard
+        unsaved = [key for key in keys or self._sessions if self._unsaved([key])]
+        own = [key for key in unsaved if self.own_files.path(key)]
+        questions: list[tuple[str, Callable[..., None]]] = [
+            (f"Save the changes to {self._sessions[key].source.name}?", partial(self.own_files.save, key))
+            for key in own
+        ]
+        if unsaved != own:
+            questions.append(("Save the workspaces as a project first?", self.save))
+        for question, save in questions:
+            text, buttons = f"{question} Otherwise your changes are lost.", Button.Save | Button.Discard
+            answer = confirm(self._window, "Unsaved work", text, buttons | Button.Cancel, Button.Save)
+            if answer == Button.Save:
+                save(retry)
+            if answer != Button.Discard:
+                return False
+        return True
 
     def may_quit(self, retry: Callable[[], object]) -> bool:
         if task := next((task for task in self._window.tasks.unfinished if task.writes), None):

@@ -84,6 +84,12 @@ class Session(QObject, Generic[D, P]):
         if not params.renders_like(previous):
             self.invalidate()
 
+    def rebase(self, convert: Callable[[P], P]) -> None:
+        """Restate the parameters and their history, with the same meaning and the same picture."""
+        self._undo, self._redo = [*map(convert, self._undo)], [*map(convert, self._redo)]
+        self.params = convert(self.params)
+        self.params_changed.emit()
+
     def reload_inputs(self) -> None:
         """Have the files that the parameters name read again."""
         self.kept_inputs = KeptInputs()
