@@ -6,7 +6,8 @@ from pathlib import Path
 from PIL import Image, ImageQt
 
 from skiagraph.ui.bench.frame import fresh_window, sliders
-from skiagraph.ui.bench.user import User, pause
+from skiagraph.ui.bench.user import User, pause, wait_until
+from skiagraph.workspaces.flame.panel.strip import Strip
 
 SIZE = (1366, 768)
 POSES = {"drr": {"preset": "skull-lateral"}}
@@ -24,6 +25,8 @@ def shot(user: User, key: str) -> Image.Image:
     user.window.overlay.setFocus()
     user.settle(finished=True)
     pause(0.5)
+    if strip := user.window.panel.findChild(Strip):
+        wait_until(lambda: not strip.due)
     return ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
 
 

@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 from skiagraph.flame import render
-from skiagraph.flame.editing import edits
+from skiagraph.flame.cpu.histogram import sample_points
+from skiagraph.flame.editing import edits, pack
 from skiagraph.flame.editing.breeding import Trend, mutated, random_flame
+from skiagraph.flame.editing.camera import Ground, seen_as, tilted
 from skiagraph.flame.editing.framing import Glimpse, framed
 from skiagraph.flame.editing.pack import choosing, current_pack
-from skiagraph.flame.formats import parse_flames
-from skiagraph.flame.model import Flame
+from skiagraph.flame.editing.varying import heeds_var_color, offered, with_variation
+from skiagraph.flame.formats import flame_xml, parse_flames
+from skiagraph.flame.model import Flame, Xform
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.sample import sample_flames
 from skiagraph.flame.variations import find
@@ -89,3 +92,78 @@ def test_mutations_are_not_blank(trend):
     for parent in (sample_flames()[1], flame()):
         picture = render(mutated(parent, 2, trend, 1.0), size=(32, 18), quality=20, backend="cpu")
         assert np.mean(picture[..., :3] > 0) > 0.05
+
+
+def test_mutated_parameters_stay_whole_and_away_from_0():
+    parent = flame('julian="1" julian_power="-1" julian_dist="1"', 'blur="1"')
+    powers = {
+        dict(mutated(parent, seed, "parameters").xforms[0].variations[0].parameters)["power"]
+        for seed in range(4)
+    }
+    assert powers <= {-2, -3}
+
+
+def test_a_linked_xform_takes_over_outlasts_additions_and_hands_back():
+    start = flame('chaos="2 3" opacity="0.5"', "")
+    linked = edits.with_link(start, 0)
+    assert [(x.chaos, x.opacity) for x in linked.xforms] == [((0, 0, 1), 0), ((1, 1, 0), 1), ((2, 3, 0), 0.5)]
+    grown = edits.with_xform(linked, edits.fresh_xform(3))
+    assert [x.chaos for x in grown.xforms] == [(0, 0, 1, 0), (1, 1, 0, 1), (2, 3, 0, 1), (1, 1, 0, 1)]
+    assert edits.without_xform(linked, 2) == start
+    lone = edits.with_xform(edits.with_link(flame(""), 0), edits.fresh_xform(2))
+    assert lone.xforms[1].chaos == (1, 0, 1)
+
+
+def test_final_xforms_switch_off_together_and_close_ranks():
+    a, b = (edits.PLAIN.replace(color=colour) for colour in (0.25, 0.75))
+    start = flame("").replace(final=a, further_finals=[b], program="jwildfire")
+    off = parse_flames(flame_xml(edits.with_final(start, False)), "test")[0]
+    assert not off.finals and [x.color for x in edits.with_final(off, True).finals] == [0.25, 0.75]
+    assert edits.without_xform(start, 1).finals == (b,) and edits.with_copy(start, 1).finals == (a, b, a)
+
+
+def test_layers_keep_their_order_whichever_is_being_edited():
+    params = FlameParams(flame=flame('color="0.125"'))
+    for colour in (0.25, 0.5):
+        params = pack.with_new_layer(params)
+        params = params.replace(flame=params.flame.replace(xforms=[Xform(color=colour)]))
+    file = current_pack([], params)
+    assert [layer.xforms[0].color for layer in file[0].each_layer] == [0.125, 0.25, 0.5]
+    second = pack.choosing_layer(params, 1)
+    assert second.flame.xforms[0].color == 0.25 and not pack.is_edited(file, second)
+    (rest,) = current_pack([], pack.without_current_layer(second))
+    assert [layer.xforms[0].color for layer in rest.each_layer] == [0.125, 0.5]
+
+
+@pytest.mark.parametrize("program", ["fractorium", "jwildfire"])
+def test_the_editors_plane_is_where_the_renderer_plots_it(program):
+    flat = flame('linear="1" coefs="0 0 0 0 0.7 -0.4"').replace(
+        program=program, antialias_amount=0, center=(1, 2), rotate=20
+    )
+    seen = tilted(flat, 30 - 50j).replace(
+        bank=15, perspective=0.3, focus_depth=0.2, camera_shift=(0.1, 0.2, 0.3)
+    )
+    plotted = complex(*sample_points(seen, 10)[0, :2])
+    assert Ground(seen).seen(0.7 - 0.4j) == pytest.approx(plotted, abs=1e-5)
+    assert Ground(seen).under(plotted) == pytest.approx(0.7 - 0.4j, abs=1e-5)
+    assert seen.middle == pytest.approx(1 + 2j) and seen_as(seen, flat).camera == flat.camera
+    assert Ground(flat.replace(pitch=90)).under(0) is None
+
+
+def test_a_variation_replaces_only_the_sum_and_is_never_there_twice():
+    (xform,) = flame('linear="1" pre_blur="2" Julian="0.5"').xforms
+    assert [v.weight for v in with_variation(xform, find("julian"), "flam3", instead=True).variations] == [
+        2,
+        0.5,
+    ]
+    names = [kind.name for kind in offered("pre", "flam3")]
+    assert (
+        "pre_julian" in names and len(set(names)) == len(names) and all(n.startswith("pre_") for n in names)
+    )
+
+
+def test_only_direct_colour_variations_heed_var_color():
+    plain = flame('julian="1"', 'dc_ztransl="1"', 'truchet="1"')
+    direct = flame('dc_linear="1"', 'post_dc_linear="1"', 'truchet="1" truchet_direct_color="1"')
+    heeded = [heeds_var_color(xform, "fractorium") for xform in (*plain.xforms, *direct.xforms)]
+    assert heeded == [False] * 3 + [True] * 3

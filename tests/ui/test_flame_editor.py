@@ -1,5 +1,7 @@
 """The flame editor in the real window."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -8,18 +10,21 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QToolButton
 
+from skiagraph.core.progress import report
 from skiagraph.flame import load_flames
 from skiagraph.flame.editing import palettes
+from skiagraph.flame.editing.edits import new_flame
 from skiagraph.ui.bench.user import wait_until
+from skiagraph.workspaces.flame.panel import thumbnails
 from window_tester import Button, press
 
 WHITE, RED = '<color index="0" rgb="255 255 255"/>', '<color index="0" rgb="255 0 0"/>'
 SETTINGS = 'size="400 400" scale="50" estimator_radius="0"'
 DISC = f'<flame name="disc" {SETTINGS}><xform weight="1" blur="1"/>{WHITE}</flame>'
 # A small disc at (1, 0), and its image under the second xform, which is the one to drag.
-PAIR = f"""<flame name="&lt;b&gt;pair" {SETTINGS} cam_pitch="1">
+PAIR = f"""<flame name="&lt;b&gt;pair" {SETTINGS}>
     <xform weight="1" blur="0.2" coefs="1 0 0 1 -3 -3" post="1 0 0 1 1 0" opacity="0"/>
-    <xform weight="1" linear="1" coefs="2 0 0 2 0 0" chaos="1 0"/>{RED}</flame>"""
+    <xform weight="1" linear="1" coefs="2 0 0 2 0 0" chaos="1 0" unheard_of="1"/>{RED}</flame>"""
 
 
 class Editor:
@@ -125,24 +130,27 @@ def test_thumbnails_show_each_flame_and_edits_outlast_a_change_of_flame(editor, 
         return picture.pixelColor(x, 25).getRgb()[:3]
 
     wait_until(lambda: thumbnail(0, 40) == (255, 255, 255) and thumbnail(1, 52) == (255, 0, 0), 60)
+    slider = editor.user.control("brightness").slider
+    with editor.user.holding(slider, (slider.value(), 0.5)) as move:
+        move((0, 0.5))
+        wait_until(lambda: thumbnail(0, 40) < (200, 200, 200), 60)
     editor.user.type("gamma", 2)
     editor.pick(1)
     assert (editor.flame.name, editor.flame.gamma) == ("<b>pair", 4)
-    assert editor.panel.missing.isVisible() and "cam_pitch" in editor.panel.missing.text()
+    assert editor.panel.missing.isVisible() and "unheard_of" in editor.panel.missing.text()
     assert editor.user.window.isWindowModified()
     editor.user.export("All flames", tmp_path / "saved.flame")
-    with pytest.warns(UserWarning, match="cam_pitch"):
+    with pytest.warns(UserWarning, match="unheard_of"):
         assert [flame.gamma for flame in load_flames(tmp_path / "saved.flame")] == [2, 4]
 
 
 def test_variations_and_xforms_are_added_changed_and_removed(editor):
-    user, adder = editor.user, editor.panel.editor.adder
+    user, picker = editor.user, editor.panel.editor.picker
     user.type("blur", 2)
     assert editor.blob() == [0, 0, 2, 2]
-    user.reveal(adder)
-    adder.setFocus()
-    QTest.keyClicks(adder, "post_splits")
-    QTest.keyClick(QApplication.activePopupWidget() or adder, Qt.Key.Key_Return)
+    editor.press("Add a variation")
+    QTest.keyClicks(picker.search, "post_splits")
+    QTest.keyClick(picker.search, Qt.Key.Key_Return)
     user.type("x", 1)
     assert editor.blob() == [0, 0, 3, 2]
     editor.press("Remove post_splits")
@@ -156,7 +164,7 @@ def test_variations_and_xforms_are_added_changed_and_removed(editor):
     assert editor.flame.xforms == () and any("blank" in notice for notice in user.notices)
     editor.press("Add an xform")
     user.click(editor.panel.editor.final, (0.03, 0.5))
-    assert len(editor.flame.xforms) == 1 and editor.flame.final
+    assert [xform.coefs for xform in editor.flame.xforms] == [(1, 0, 0, 1, 0, 0)] and editor.flame.final
 
 
 def test_palettes_are_imported_rotated_and_recognised(editor, tmp_path):
@@ -227,7 +235,7 @@ def test_an_export_leaves_the_view_alone_and_its_png_restores_the_flame(editor, 
         assert picture.size == (120, 60)
     (restored,) = load_flames(tmp_path / "out.png")
     assert (restored.gamma, restored.scale) == (2, 60 / 8)  # all 8 units of its height are still in view
-    editor.user.command("Undo")
+    editor.user.type("gamma", 3)
     editor.user.open(tmp_path / "out.png", press(Button.Discard))
     assert (editor.flame.name, editor.flame.gamma) == ("disc", 2)
 
@@ -245,3 +253,148 @@ def test_a_loop_is_played_and_exported_as_frames(editor, tmp_path):
     editor.user.export("Frames of a loop", tmp_path / "loop.png", answer)
     assert sorted(path.name for path in tmp_path.glob("*.png")) == ["loop-0000.png", "loop-0001.png"]
     assert editor.user.notices == notices
+
+
+def test_triangles_snap_turn_by_set_amounts_and_lie_in_the_tilted_plane(editor):
+    user, shift = editor.user, Qt.KeyboardModifier.ShiftModifier
+    editor.pick(1)
+    editor.press("Snap to a grid")
+    editor.drag((1, 0), (1.06, 0.94))  # the origin of the first xform's post transform
+    assert editor.flame.xforms[0].post == (1, 0, 0, 1, 1, 1) and editor.blob() == [2, 2, 0.4, 0.4]
+    editor.panel.selection.choose(1)
+    editor.press("Rotate clockwise")
+    editor.press("Flip top to bottom")
+    editor.press("Scale down")
+    assert editor.flame.xforms[1].coefs == (0, -1.6, -1.6, 0, 0, 0)
+    assert editor.blob() == [-1.6, -1.6, 0.32, 0.32]
+    up = 200 / editor.unit
+    editor.drag((3, 3), (3, 3 - up), keys=shift)
+    assert (editor.flame.pitch, editor.flame.yaw) == pytest.approx((60, 0), abs=0.5)
+    editor.drag((0, 0), (1, 1))  # the plane is foreshortened to a half
+    assert editor.flame.xforms[1].coefs[4:] == (1, 2) and editor.blob() == [-0.6, 0.2, 0.32, 0.16]
+    user.double_click(editor.canvas, (0.95, 0.95))
+    assert not editor.flame.is_tilted
+
+
+def test_solo_and_the_picker_show_other_pictures_without_changing_the_flame(editor):
+    user, parts = editor.user, editor.panel.editor
+    editor.pick(1)
+    before = user.params
+    editor.key(Qt.Key.Key_S)
+    assert editor.blob() == [1, 0, 0.2, 0.2]  # the hidden disc, and not its image
+    editor.key(Qt.Key.Key_S)
+    editor.key(Qt.Key.Key_V)
+    picker, gallery = parts.picker, parts.picker.gallery
+    assert 0 < len(gallery.due) <= 30 < len(gallery.keys)
+    QTest.keyClicks(picker.search, "post_linear")
+    picker.amount.setValue(2)
+    wait_until(lambda: picker.chosen not in gallery.due, 60)
+    small = gallery.pictures[picker.chosen][1].pixmap(128, 80).toImage()
+    assert [small.pixelColor(64 + 20 + x, 40).red() > 100 for x in (6, 11)] == [True, False]  # 10 to a unit
+    assert editor.blob() == [2, 0, 0.8, 0.8]
+    assert user.params == before and not user.window.isWindowModified()
+    picker.reject()
+    assert editor.blob() == [2, 0, 0.4, 0.4]
+
+
+def test_a_new_flame_is_built_on_with_whole_numbers_xaos_layers_and_finals(editor):
+    user, parts = editor.user, editor.panel.editor
+    editor.key(Qt.Key.Key_N, Qt.KeyboardModifier.ControlModifier)
+    user.settle(finished=True)
+    assert (user.screen().max(axis=2) > 60).mean() > 0.005
+    editor.press("Add a variation")
+    QTest.keyClicks(parts.picker.search, "julian")
+    QTest.keyClick(parts.picker.search, Qt.Key.Key_Return)
+    user.slide("power", 0.81)
+    (julian,) = editor.flame.xforms[0].variations
+    assert dict(julian.parameters)["power"] in (7, 8) and parts.variations.direct_colour.isHidden()
+    user.reveal(table := parts.xaos.table)
+    table.selectColumn(2)
+    QTest.keyClick(table, "0")
+    QTest.keyClick(table.focusWidget(), Qt.Key.Key_Return)
+    wait_until(lambda: [xform.chaos for xform in editor.flame.xforms] == [(1, 1, 0)] * 3, 10)
+    user.choose("program", "jwildfire")
+    user.reveal(parts.final)
+    user.click(parts.final, (0.03, 0.5))
+    editor.press("Duplicate the xform")
+    user.type("linear", 2)
+    assert [final.variations[0].weight for final in editor.flame.finals] == [1, 2]
+    editor.press("Add a layer")
+    user.type("color", 0.25)
+    saved = editor.panel.pack[2]
+    assert len(saved.finals) == 2 and 0.25 in [xform.color for xform in saved.layers[0].xforms]
+
+
+def test_save_writes_the_opened_file_and_asks_where_that_would_lose_something(start, tmp_path):
+    path, control = tmp_path / "pack.flame", Qt.KeyboardModifier.ControlModifier
+    rest = (
+        '\r\n<!-- mine -->\r\n<flame name="broken" size="x"></flame>\r\n'
+        + DISC.replace("disc", "same")
+        + "</flames>"
+    )
+    path.write_bytes(f"<flames>{DISC}{rest}".encode())
+    user = start("flame", "cpu", size=(800, 520))
+    window = user.window
+    window.session.set(quality=1)
+    user.open(path)
+    editor = Editor(user)
+
+    def save(*answers):
+        waiting = user.on_dialog(*answers) if answers else []
+        window.activateWindow()
+        QTest.qWaitForWindowActive(window)
+        QTest.keyClick(window.focusWidget(), Qt.Key.Key_S, control)
+        user.settle()
+        assert not waiting
+
+    def gamma(file):
+        with pytest.warns(UserWarning, match="broken"):
+            return load_flames(file)[0].gamma
+
+    user.type("gamma", 2)
+    editor.pick(1)
+    assert window.isWindowModified()
+    save()
+    assert gamma(path) == 2 and path.read_bytes().endswith(rest.encode()) and not window.isWindowModified()
+    for _ in range(2):
+        user.command("Undo")
+    editor.pick(1)
+    assert window.isWindowModified() and editor.panel.pack[0].gamma == 4
+    path.write_bytes(theirs := path.read_bytes() + b"\n")
+    save(press(Button.No), copy := tmp_path / "copy.flame")
+    assert path.read_bytes() == theirs and copy.read_bytes() == f"<flames>{DISC}{rest}".encode()
+    editor.pick(0)
+    assert not window.isWindowModified()
+    user.type("gamma", 2.5)
+    user.control("gamma").fields[0].lineEdit().setText("3")  # and no Enter
+    copy.chmod(0o444)
+    save(third := tmp_path / "third.flame")
+    assert (gamma(copy), gamma(third)) == (4, 3) and "write-protected" in user.notices[-1]
+    user.type("gamma", 5)
+    user.on_dialog(tmp_path / "work")
+    user.command("Save project")
+    user.type("gamma", 6)
+    save()  # now the work is the project's
+    assert gamma(third) == 3 and not window.isWindowModified()
+    user.open(third)
+    user.type("gamma", 7)
+    user.on_dialog(press(Button.Save))
+    window.close()
+    wait_until(window.isHidden, 60)
+    assert gamma(third) == 7
+
+
+def test_the_gpu_draws_thumbnails_until_the_cpus_kernels_are_compiled(qapp, monkeypatch):
+    used, sketcher = [], thumbnails.Sketcher(SimpleNamespace(backend="cuda"))
+
+    def render(flame, backend, **_):
+        used.append(backend)
+        return np.zeros((*flame.size[::-1], 4), np.uint8)
+
+    monkeypatch.setattr(thumbnails, "render", render)
+    for waiting in (lambda _: report(), lambda _: None):
+        monkeypatch.setattr(thumbnails, "wait_until_warm", waiting)
+        sketcher.sketch(lambda: thumbnails.thumbnail(new_flame(), 8, 8), lambda _: None)
+        wait_until(lambda: not sketcher.unfinished, 60)
+    sketcher.close()
+    assert used == ["cuda", "cpu"]

@@ -3,8 +3,9 @@
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import ClassVar
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QApplication, QLabel, QLineEdit
 
@@ -12,48 +13,57 @@ from skiagraph.core.errors import ParameterError
 from skiagraph.flame.editing import edits
 from skiagraph.flame.editing.animation import Clip, looped, transition
 from skiagraph.flame.editing.breeding import random_flame
+from skiagraph.flame.editing.camera import seen_as, tilted
 from skiagraph.flame.editing.framing import framed
-from skiagraph.flame.editing.pack import choosing, current_pack, from_file_of, without_current
-from skiagraph.flame.formats import flame_xml, parse_flames
+from skiagraph.flame.editing.pack import (
+    choosing,
+    current_pack,
+    from_file_of,
+    is_edited,
+    rebasing,
+    without_current,
+)
+from skiagraph.flame.formats import SUFFIXES, flame_xml, parse_flames, save_flames
 from skiagraph.flame.model import Flame
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering.undrawn import undrawn
 from skiagraph.jobs.warmup import wait_until_warm
+from skiagraph.ui import marks
 from skiagraph.ui.actions import action, button
-from skiagraph.ui.controls import Form
-from skiagraph.ui.panel import Export, Movie, Panel, Pointer
+from skiagraph.ui.controls import Form, NumberField
+from skiagraph.ui.panel import Document, Export, Movie, Panel, Pointer
 from skiagraph.ui.timers import delay
 from skiagraph.view.pane import Pane
 from skiagraph.workspaces.flame.panel.colours import BackgroundChooser, PaletteChooser
 from skiagraph.workspaces.flame.panel.curves import CurveEditor
 from skiagraph.workspaces.flame.panel.exporting import FlameExports
+from skiagraph.workspaces.flame.panel.layers import LayerChooser
 from skiagraph.workspaces.flame.panel.mutations import MutationGrid
+from skiagraph.workspaces.flame.panel.projection import Projection
 from skiagraph.workspaces.flame.panel.selection import Selection
 from skiagraph.workspaces.flame.panel.strip import Strip
 from skiagraph.workspaces.flame.panel.thumbnails import Sketcher
-from skiagraph.workspaces.flame.panel.triangles import Projection, Triangles
-from skiagraph.workspaces.flame.panel.widgets import row
+from skiagraph.workspaces.flame.panel.triangles import Triangles
+from skiagraph.workspaces.flame.panel.widgets import row, switch
 from skiagraph.workspaces.flame.panel.xforms import XformEditor
 
 _LOOP_SECONDS = 12.0
 _WHEEL_STEP = 1.2
 _WHEEL_REST_MS = 250
-_CAMERA = ("center", "scale", "zoom", "rotate")
+_TILT_DEGREES = 0.3  # for a pixel
 _FLAME = ("flame",)
 _MAIN = ("brightness", "gamma")
 _UNUSED = ("quality", "time", "interpolation")  # they only pass through to a saved file
 
 
-def _seen_as(flame: Flame, other: Flame) -> Flame:
-    return flame.replace(**{name: getattr(other, name) for name in _CAMERA})
-
-
 class FlamePanel(Panel[list[Flame], FlameParams]):
     play_title = "Loop"
-    hint = "Drag to pan, scroll to zoom, right-drag to rotate, double-click to reset."
+    hint = "Drag to pan, scroll to zoom, right-drag to rotate, Shift-drag to tilt, double-click to reset."
+    document_title = "flames"
+    document_formats: ClassVar = dict.fromkeys(SUFFIXES, "Flame file")
 
     def build(self) -> Iterator[None]:
-        self._sketcher = Sketcher()
+        self._sketcher = Sketcher(self.host)
         self._exporter = FlameExports(self, self._sketcher)
         self.selection = Selection(self.session)
         self._triangles = Triangles(self.selection)
@@ -65,7 +75,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.strip = Strip(self.session, self._sketcher)
         self.palettes = PaletteChooser(self.session, self.host)
         yield
-        self.editor = XformEditor(self.selection)
+        self.editor = XformEditor(self.selection, self._sketcher)
+        self.layers = LayerChooser(self.session)
         yield
         self.mutations = MutationGrid(self.session, self._sketcher, self)
         self._make_actions()
@@ -78,6 +89,10 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
     def _make_actions(self) -> None:
         make = partial(action, self)
+        self.new = make(
+            "New flame", self._add_new, "Add a plain flame to build on", key="Ctrl+N", symbol="add"
+        )
+        self.new.setIconText("New")
         self.random = make("Random", self._add_random, "Add a random flame", key="R", symbol="random")
         self.mutate = make(
             "Mutate…", self.mutations.show, "Pick from a grid of mutations", key="G", symbol="flame"
@@ -86,6 +101,12 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
             "Triangles", self._toggle_triangles, "Drag the xforms on the picture", key="T", symbol="triangle"
         )
         self.show_triangles.setCheckable(True)
+        self.grid = switch(
+            self, "Snap to a grid", self._snap, "Snap corners to a grid, and turns to 15°", key="Shift+G"
+        )
+        self.grid.setIconText("Grid")
+        tip = "Dragging turns the 3D camera, and Shift-dragging pans"
+        self.tilt = switch(self, "Tilt", lambda _: None, tip, key="Shift+T", symbol="terrain")
         self.frame_all = make(
             "Frame the flame", self._frame, "Point the camera at the whole flame", symbol="fit"
         )
@@ -110,11 +131,15 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.missing = QLabel()
         self.missing.setTextFormat(Qt.TextFormat.PlainText)
         self.missing.setWordWrap(True)
-        buttons = row(
-            *(button(each, worded=True) for each in (self.random, self.mutate, self.show_triangles))
+        buttons, tools = (
+            row(*(button(each, worded=True) for each in commands))
+            for commands in (
+                (self.new, self.random, self.mutate),
+                (self.show_triangles, self.grid, self.tilt),
+            )
         )
         naming = row(self.name, *map(button, (self.copy, self.revert, self.discard)), stretching=self.name)
-        for widget in (self.strip, naming, self.missing, buttons, self.palettes):
+        for widget in (self.strip, naming, self.missing, buttons, tools, self.layers, self.palettes):
             self.column.addWidget(widget)
         self.column.addWidget(Form(self.session, _MAIN, _FLAME))
         self.add_controls(["quality"])
@@ -131,11 +156,13 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self.section("Render queue").addWidget(self._exporter.queue)
 
     def commands(self) -> Sequence[QAction]:
-        main = [self.random, self.mutate, self.show_triangles, self.frame_all, self.copy, self.paste]
+        main = [self.new, self.random, self.mutate, self.show_triangles, self.grid, self.tilt]
+        main += [self.frame_all, self.copy, self.paste, *self.layers.commands]
         return [*main, *self._others, *self.editor.commands, *self.palettes.commands]
 
     def shut(self) -> None:
         self.mutations.close()
+        self.editor.picker.close()
         self._sketcher.close()
 
     @property
@@ -146,6 +173,24 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     def pack(self) -> list[Flame]:
         return current_pack(self.session.data or [], self.session.params)
 
+    @property
+    def is_edited(self) -> bool:
+        return is_edited(self.session.data or [], self.session.params)
+
+    def document(self) -> Document:
+        self._rename()  # a shortcut leaves the focus in a field, whose text still waits for Enter
+        if isinstance(field := self.focusWidget(), NumberField):
+            field.interpretText()
+        stored = self.session.data or []
+        pack = from_file_of(stored, self.pack)
+
+        def saved() -> None:
+            rebased = rebasing(stored, pack)
+            stored[:] = pack  # in place: other data would make the picture start again
+            self.session.rebase(rebased)
+
+        return Document(partial(save_flames, pack), saved)
+
     def _follow(self) -> None:
         params, stored = self.session.params, len(self.session.data or [])
         added = sum(index >= stored for index in (params.index, *dict(params.edited)))
@@ -154,6 +199,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
             for index in [index for index in self._homes if index >= params.index]:
                 del self._homes[index]
         self._homes.setdefault(params.index, self.flame)
+        self.layers.refresh()
         self.discard.setEnabled(params.index >= stored)
         if self.session.moving:
             return
@@ -174,11 +220,17 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     def _toggle_triangles(self) -> None:
         if self.show_triangles.isChecked():
             self._sections["Xforms"].heading.setChecked(True)
-        self.host.redraw_overlay()
+        self._show_triangles(self.show_triangles.isChecked())
 
     def _show_triangles(self, shown: bool) -> None:
         self.show_triangles.setChecked(shown)
+        self.grid.setChecked(shown and self.grid.isChecked())
         self.host.redraw_overlay()
+
+    def _snap(self, on: bool) -> None:
+        self._triangles.snapping = on
+        self.show_triangles.setChecked(on or self.show_triangles.isChecked())
+        self._toggle_triangles()
 
     def _choose(self, index: int, added: Sequence[Flame] = ()) -> None:
         self.session.set_params(choosing(self.session.data or [], self.session.params, index, added))
@@ -192,6 +244,12 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     def _discard(self) -> None:
         self.session.set_params(without_current(self.session.data or [], self.session.params))
 
+    def _add_new(self) -> None:
+        self._add([edits.new_flame()])
+        self.selection.choose(0)
+        self._sections["Xforms"].heading.setChecked(True)
+        self._show_triangles(True)
+
     def _add_random(self) -> None:
         def make() -> list[Flame]:
             wait_until_warm("flame")
@@ -201,7 +259,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
     def _copy(self) -> None:
         if clipboard := QApplication.clipboard():
-            clipboard.setText(flame_xml(self.flame))
+            clipboard.setText(flame_xml(self.pack[self.session.params.index]))
 
     def _paste(self) -> None:
         clipboard = QApplication.clipboard()
@@ -215,7 +273,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         return originals[index] if index < len(originals) else self._homes[index]
 
     def _revert(self) -> None:
-        self.session.set(flame=self._home)
+        self.session.set(flame=self._home, layer=0)
 
     def _frame(self) -> None:
         flame = self.flame
@@ -233,23 +291,34 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     # The picture
 
     def fit(self) -> None:
-        home = self._home.fitted(*self.flame.size) if self._home.size != self.flame.size else self._home
-        self.session.set(flame=_seen_as(self.flame, home))
+        self.session.set(flame=seen_as(self.flame, self._home))
 
     def paint(self, painter: QPainter, pane: Pane) -> None:
         if self.show_triangles.isChecked():
             self._triangles.paint(painter, pane)
+        if self.selection.solo and self.selection.xform:
+            whose = "this layer" if self.selection.is_final else f"xform {self.selection.index + 1}"
+            top = QPointF(pane.rect.center().x(), pane.rect.top() + 16)
+            marks.label(painter, top, f"Solo: {whose}", colour=marks.ACCENT)
 
     def press(self, pointer: Pointer) -> bool:
         left = pointer.button == Qt.MouseButton.LeftButton
         grabbed = self._triangles.grab(pointer) if left and self.show_triangles.isChecked() else None
         turning = not left or bool(pointer.modifiers & Qt.KeyboardModifier.ControlModifier)
-        self._drag = grabbed or partial(self._move_camera, turning)
+        tilting = self.tilt.isChecked() != bool(pointer.modifiers & Qt.KeyboardModifier.ShiftModifier)
+        self._drag = grabbed or (
+            self._tilt if tilting and not turning else partial(self._move_camera, turning)
+        )
         return True
+
+    def _tilt(self, pointer: Pointer) -> None:
+        self.session.set(
+            flame=tilted(self.flame, _TILT_DEGREES * complex(pointer.shift.x(), pointer.shift.y()))
+        )
 
     def _move_camera(self, turning: bool, pointer: Pointer) -> None:
         projection = Projection(self.flame, pointer.pane)
-        start, end = (projection.to_plane(at) for at in (pointer.position - pointer.shift, pointer.position))
+        start, end = (projection.to_view(at) for at in (pointer.position - pointer.shift, pointer.position))
         self.session.set(
             flame=edits.swung(self.flame, start, end) if turning else edits.panned(self.flame, end - start)
         )
@@ -269,7 +338,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         if not self.session.dragging:
             self.session.set_dragging(True)  # a run of notches is one step to undo
         self._wheel_rest.start()
-        about = Projection(self.flame, pointer.pane).to_plane(pointer.position)
+        about = Projection(self.flame, pointer.pane).to_view(pointer.position)
         self.session.set(flame=edits.magnified(self.flame, _WHEEL_STEP**steps, about))
         return True
 
@@ -280,7 +349,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     def hover(self, pointer: Pointer) -> None:
         point = Projection(self.flame, pointer.pane).to_plane(pointer.position)
         advice = self._triangles.advice(pointer) if self.show_triangles.isChecked() else ""
-        self.host.show_probe(advice or f"x {point.real:.5g}, y {point.imag:.5g}")
+        self.host.show_probe(advice or ("" if point is None else f"x {point.real:.5g}, y {point.imag:.5g}"))
 
     def advance(self, seconds: float) -> None:
         if self._exporter.timeline.advance(seconds):

@@ -1,20 +1,27 @@
 """The selected xform's variations and their parameters."""
 
+import math
+from collections.abc import Iterator
 from functools import partial
 
-from PyQt6.QtCore import Qt
-from PyQt6.QtWidgets import QComboBox, QCompleter, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QVBoxLayout, QWidget
 
-from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Slider
+from skiagraph.flame.editing.varying import heeds_var_color, without_variation
 from skiagraph.flame.model import Variation
-from skiagraph.flame.variations import find, kinds
+from skiagraph.flame.variations import Kind, find
 from skiagraph.ui.actions import action, button
-from skiagraph.ui.controls import Choice, Control
+from skiagraph.ui.controls import Control, Section
 from skiagraph.workspaces.flame.panel.selection import Selection
 from skiagraph.workspaces.flame.panel.widgets import number_control, row
 
-_COUNTS = {"power", "sides", "slices", "petals", "waves", "count", "m", "n"}
+_UNFOLDED = 6  # parameters, at most
+
+
+def _span(kind: Kind, key: str, value: float) -> Slider:
+    wide = key in kind.whole or "freq" in key
+    reach = max(12 if wide else 3, 2 * abs(kind.defaults[key]), math.ceil(abs(value)))
+    return Slider(0 if key in kind.modes else -reach, reach)
 
 
 class VariationList(QWidget):
@@ -29,6 +36,15 @@ class VariationList(QWidget):
         self._column.setContentsMargins(0, 0, 0, 0)
         for place, variation in enumerate(self._variations):
             self._add_controls(place, variation)
+        self.direct_colour = number_control(
+            selection.session,
+            "Direct colour",
+            "How much say the variations have in a point's colour.",
+            Slider(0, 1),
+            1 if selection.flame.program == "jwildfire" else 1.0,  # whose files say only yes or no
+            lambda value: selection.set(var_color=value),
+        )
+        self._column.addWidget(self.direct_colour)
 
     @property
     def _variations(self) -> tuple[Variation, ...]:
@@ -44,68 +60,50 @@ class VariationList(QWidget):
         remove = action(amount, f"Remove {name}", partial(self._remove, place), symbol="remove")
         self.controls[place, ""] = amount
         self._column.addWidget(row(amount, button(remove), stretching=amount))
-        for key, default in kind.defaults.items() if kind else ():
-            reach = 12 if key in _COUNTS or "freq" in key else max(3, 2 * abs(default))
+        if not kind:
+            return
+        column = self._column
+        if len(kind.defaults) > _UNFOLDED:
+            section = Section(f"{len(kind.defaults)} parameters")
+            section.setContentsMargins(12, 0, 0, 0)
+            self._column.addWidget(section)
+            column = section.column
+        for key, default in kind.defaults.items():
+            value = dict(variation.parameters).get(key, default)
+            # A fraction that came in a file is shown as it is.
+            reset = int(default) if key in kind.whole and not value % 1 and not default % 1 else default
             change = partial(self._change, place, key)
-            control = number_control(session, key, f"{name}_{key}", Slider(-reach, reach), default, change)
+            control = number_control(session, key, f"{name}_{key}", _span(kind, key, value), reset, change)
             control.setContentsMargins(16, 0, 0, 0)
             self.controls[place, key] = control
-            self._column.addWidget(control)
+            column.addWidget(control)
 
     def _change(self, place: int, key: str, value: float) -> None:
-        variations = list(self._variations)
+        variations, selection = list(self._variations), self._selection
         old = variations[place]
+        kind = find(old.name, selection.flame.program)
+        value = round(value) if kind and key in kind.whole and selection.session.dragging else value
         variations[place] = old.with_parameter(key, value) if key else old.replace(weight=value)
-        self._selection.set(variations=tuple(variations))
+        selection.set(variations=tuple(variations))
 
     def _remove(self, place: int) -> None:
         if xform := self._selection.xform:
-            # Its unknown parameters would pass for variations when the file is next read.
-            prefix = f"{xform.variations[place].name}_"
-            extras = tuple(item for item in xform.extras if not item[0].startswith(prefix))
-            self._selection.set(
-                variations=xform.variations[:place] + xform.variations[place + 1 :], extras=extras
-            )
+            self._selection.set(**dict(without_variation(xform, place)))
 
-    def refresh(self) -> None:
+    def _values(self) -> Iterator[tuple[Control, float]]:
         variations = self._variations
         for (place, key), control in self.controls.items():
             given = dict(variations[place].parameters)
-            control.show_value(given.get(key, control.spec.default) if key else variations[place].weight)
+            yield control, given.get(key, control.spec.default) if key else variations[place].weight
 
+    @property
+    def fits(self) -> bool:
+        """Whether its controls can show the values."""
+        return not any(control.spec.kind == "int" and value % 1 for control, value in self._values())
 
-class VariationAdder(Choice):
-    """Pick a variation, or type any part of its name; `pre_` and `post_` forms are found by typing."""
-
-    def __init__(self, selection: Selection) -> None:
-        super().__init__()
-        self._selection = selection
-        names = sorted(kinds(), key=str.lower)
-        prefixed = [
-            f"{stage}_{name}" for stage in ("pre", "post") for name in names if kinds()[name].stage == "sum"
-        ]
-        self.setAccessibleName("Add a variation")
-        self.setEditable(True)
-        self.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-        self.setMaxVisibleItems(24)
-        self.addItems(dict.fromkeys(names + prefixed))
-        self.setCurrentIndex(-1)
-        if (line := self.lineEdit()) and (completer := self.completer()):
-            line.setPlaceholderText("Add a variation")
-            line.returnPressed.connect(self._add_typed)
-            completer.setCompletionMode(QCompleter.CompletionMode.PopupCompletion)
-            completer.setFilterMode(Qt.MatchFlag.MatchContains)
-        self.textActivated.connect(self._add)
-
-    def _add_typed(self) -> None:
-        if text := self.currentText().strip():
-            self._add(text)
-
-    def _add(self, name: str) -> None:
-        self.setCurrentIndex(-1)
-        self.clearEditText()
-        if (kind := find(name, self._selection.session.params.flame.program)) is None:
-            raise ParameterError(f"There is no variation {name!r:.40}.")
+    def refresh(self) -> None:
+        for control, value in self._values():
+            control.show_value(value)
         xform = self._selection.xform
-        if xform and all(variation.name != kind.name for variation in xform.variations):
-            self._selection.set(variations=(*xform.variations, Variation(name=kind.name)))
+        self.direct_colour.setVisible(bool(xform and heeds_var_color(xform, self._selection.flame.program)))
+        self.direct_colour.show_value(xform.var_color if xform else 1)

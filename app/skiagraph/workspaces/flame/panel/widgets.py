@@ -1,14 +1,16 @@
-"""Rows, and number controls for what is not a field of the session's parameters."""
+"""Rows, switches, and number controls for what is not a field of the session's parameters."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 from PyQt6.QtCore import Qt
+from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import QHBoxLayout, QLabel, QWidget
 
 from skiagraph.core.params import Kind, Slider, specs
 from skiagraph.flame.model import Variation
+from skiagraph.ui.actions import action
 from skiagraph.ui.controls import Control
 from skiagraph.ui.session import Session
 
@@ -24,6 +26,14 @@ def row(*widgets: QWidget, stretching: QWidget | None = None) -> QWidget:
     if stretching is None:
         layout.addStretch()
     return holder
+
+
+def switch(parent: QWidget, title: str, toggled: Callable[[bool], object], tip: str, **look: str) -> QAction:
+    """A command that is on or off. `look` is its key and symbol."""
+    made = action(parent, title, lambda: None, tip, **look)
+    made.setCheckable(True)
+    made.toggled.connect(toggled)
+    return made
 
 
 def number_control(

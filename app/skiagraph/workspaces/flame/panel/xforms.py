@@ -1,168 +1,145 @@
 """The list of xforms, and the numbers of the selected one."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-
-from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QIcon, QPixmap
-from PyQt6.QtWidgets import QCheckBox, QGridLayout, QLabel, QVBoxLayout, QWidget
+from PyQt6.QtWidgets import QCheckBox, QVBoxLayout, QWidget
 
 from skiagraph.core.params import Slider
 from skiagraph.flame.editing import edits
-from skiagraph.flame.model import Flame, Xform
+from skiagraph.flame.model import Flame
 from skiagraph.ui.actions import action, button
 from skiagraph.ui.controls import Choice, Form, NumberField, Section
 from skiagraph.workspaces.flame.panel.colours import PaletteBar
-from skiagraph.workspaces.flame.panel.selection import Selection, all_xforms
+from skiagraph.workspaces.flame.panel.matrix import MatrixEditor
+from skiagraph.workspaces.flame.panel.picker import VariationPicker
+from skiagraph.workspaces.flame.panel.selection import Selection
+from skiagraph.workspaces.flame.panel.thumbnails import Sketcher
 from skiagraph.workspaces.flame.panel.triangles import xform_colour
-from skiagraph.workspaces.flame.panel.variations import VariationAdder, VariationList
-from skiagraph.workspaces.flame.panel.widgets import row
+from skiagraph.workspaces.flame.panel.variations import VariationList
+from skiagraph.workspaces.flame.panel.widgets import row, switch
+from skiagraph.workspaces.flame.panel.xaos import XaosMatrix
 
-_FRESH = edits.PLAIN.replace(weight=0.5, color=1, color_speed=0.5, animate=True, coefs=(0.5, 0, 0, 0.5, 0, 0))
 _WEIGHTS = Slider(0.01, 100, log=True)  # they are relative, and in real flames far apart
-
-
-class NumberGrid(QWidget):
-    """Labelled fields in two columns, which stand for one tuple."""
-
-    def __init__(
-        self, labels: Sequence[str], least: float | None, change: Callable[[int, float], None]
-    ) -> None:
-        super().__init__()
-        self.fields = [NumberField(least, None) for _ in labels]
-        grid = QGridLayout(self)
-        grid.setContentsMargins(0, 0, 0, 0)
-        for place, (label, field) in enumerate(zip(labels, self.fields, strict=True)):
-            field.setAccessibleName(label)
-            field.setSingleStep(0.01)
-            field.valueChanged.connect(partial(change, place))
-            grid.addWidget(QLabel(label), place // 2, place % 2 * 2, Qt.AlignmentFlag.AlignRight)
-            grid.addWidget(field, place // 2, place % 2 * 2 + 1)
-            grid.setColumnStretch(place % 2 * 2 + 1, 1)
-
-    def show_values(self, values: Sequence[float]) -> None:
-        for field, value in zip(self.fields, values, strict=True):
-            field.show_value(value)
+_LINKING = "Add an xform that takes each point of this one, and is plotted in its place"
 
 
 class XformEditor(QWidget):
-    def __init__(self, selection: Selection) -> None:
+    def __init__(self, selection: Selection, sketcher: Sketcher) -> None:
         super().__init__()
         self._selection, self._session = selection, selection.session
         self.choice = Choice()
         self.choice.setAccessibleName("Xform")
         self.choice.activated.connect(selection.choose)
-        self.commands = [
-            action(self, "Add an xform", self._add, symbol="add"),
-            action(self, "Duplicate the xform", self._duplicate, "Duplicate this xform", symbol="copy"),
-            action(self, "Remove the xform", self._remove, "Remove this xform", symbol="remove"),
-        ]
+        self.picker = VariationPicker(selection, sketcher, self)
+        add = action(self, "Add an xform", self._add, symbol="add")
+        self._copy = action(
+            self, "Duplicate the xform", self._duplicate, "Duplicate this xform", symbol="copy"
+        )
+        self._drop = action(self, "Remove the xform", self._remove, "Remove this xform", symbol="remove")
+        self._link = action(self, "Add a linked xform", self._add_linked, _LINKING, key="L")
+        self._link.setIconText("Link")
+        self.solo = switch(self, "Solo", selection.set_solo, "Look at this xform's points alone", key="S")
+        tip = "See what each would do to this flame"
+        self._vary = action(self, "Add a variation…", self.picker.ask, tip, key="V", symbol="add")
         self.final = QCheckBox("Use a final xform")
         self.final.setToolTip("<p>Applied to every point just before it is plotted, like a lens.</p>")
         self.final.clicked.connect(self._switch_final)
-        self.post = QCheckBox("Edit the post transform")
-        self.post.setToolTip("<p>The triangles and numbers stand for the matrix after the variations.</p>")
-        self.post.clicked.connect(lambda on: selection.choose_matrix("post" if on else "coefs"))
-        self.adder = VariationAdder(selection)
-        self.matrix = NumberGrid(["X.x", "X.y", "Y.x", "Y.y", "O.x", "O.y"], None, self._change_matrix)
-        self._matrix_section, self._xaos_section = Section("Matrix"), Section("Xaos")
-        self._matrix_section.column.addWidget(self.post)
-        self._matrix_section.column.addWidget(self.matrix)
-        self._xaos_section.setToolTip(
-            "<p>Factors for the weights of the xforms that may follow this one.</p>"
-        )
-        self._xaos_section.heading.toggled.connect(self._refresh)
         self.form: QWidget = QWidget()
         self.variations = VariationList(selection)
-        self.xaos = NumberGrid([], 0, self._change_xaos)
+        self.matrix, self.xaos = MatrixEditor(selection), XaosMatrix(selection)
+        self._matrix_section, self._xaos_section = Section("Transform"), Section("Xaos")
+        self._matrix_section.column.addWidget(self.matrix)
         self._xaos_section.column.addWidget(self.xaos)
+        self.commands = [add, self._copy, self._link, self._drop, self.solo, self._vary]
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
-        heading = row(self.choice, *map(button, self.commands), stretching=self.choice)
-        for widget in (self.final, heading, self.form, self.variations, self.adder):
+        for widget in (
+            row(self.choice, *map(button, (add, self._copy, self._drop)), stretching=self.choice),
+            row(self.final, button(self._link), button(self.solo), stretching=self.final),
+            *(self.form, self.variations, row(button(self._vary, worded=True))),
+            *(self._matrix_section, self._xaos_section),
+        ):
             self._column.addWidget(widget)
-        self._column.addWidget(self._matrix_section)
-        self._column.addWidget(self._xaos_section)
         self._structure: object = None
+        self._links: object = None  # what decides them
         selection.changed.connect(self._refresh)
         self._session.params_changed.connect(self._refresh)
+        self._session.data_changed.connect(lambda: self.solo.setChecked(False))
         self._refresh()
 
     def _refresh(self) -> None:
-        selection, xform = self._selection, self._selection.xform
-        flame = selection.flame
-        names = [[variation.name for variation in each.variations] for each in all_xforms(flame)]
-        structure = (names, len(flame.xforms), selection.index, self._xaos_section.heading.isChecked())
-        if structure != self._structure:
-            self._structure = structure
+        selection, flame = self._selection, self._selection.flame
+        names = [[variation.name for variation in each.variations] for each in edits.all_xforms(flame)]
+        structure = (names, len(flame.xforms), selection.index, flame.program)
+        if structure != self._structure or not self.variations.fits:
+            self._structure, self._links = structure, None
             self._rebuild(flame, names)
-        if xform:
-            self.variations.refresh()
-            self.matrix.show_values(getattr(xform, selection.matrix))
-            self.xaos.show_values(edits.xaos_row(xform, len(self.xaos.fields)))
+        if (xaos := [(xform.chaos, not xform.opacity) for xform in flame.xforms]) != self._links:
+            self._links = xaos
+            self._name_xforms(flame, names)
+        for part in (self.variations, self.matrix, self.xaos):
+            part.refresh()
+
+    def _name_xforms(self, flame: Flame, names: list[list[str]]) -> None:
+        after, count = {then: first for first, then in edits.links(flame).items()}, len(flame.xforms)
+        for index, variations in enumerate(names):
+            final = f"Final {index - count + 1}" if flame.further_finals else "Final"
+            own = f"{index + 1}, after {after[index] + 1}" if index in after else index + 1
+            self.choice.setItemText(index, f"{own if index < count else final}: {', '.join(variations):.60}")
 
     def _rebuild(self, flame: Flame, names: list[list[str]]) -> None:
         selection, count = self._selection, len(flame.xforms)
         self.choice.clear()
-        for index, variations in enumerate(names):
+        for index in range(len(names)):
             swatch = QPixmap(10, 10)
             swatch.fill(xform_colour(flame, index))
-            self.choice.addItem(
-                QIcon(swatch), f"{'Final' if index == count else index + 1}: {', '.join(variations):.60}"
-            )
+            self.choice.addItem(QIcon(swatch), "")
         self.choice.setCurrentIndex(selection.index)
         self.final.setChecked(flame.final is not None)
-        ordinary = bool(names) and not selection.is_final
-        fields = ["weight"] * ordinary + ["color", "color_speed", "opacity"] + ["animate"] * ordinary
+        ordinary, jwildfire = bool(names) and not selection.is_final, flame.program == "jwildfire"
+        fades = ordinary or (selection.index == count and not jwildfire)
+        fields = (
+            ["weight"] * ordinary + ["color", "color_speed"] + ["opacity"] * fades + ["animate"] * ordinary
+        )
         self._swap("form", Form(self._session, fields, selection.route) if names else QWidget())
         if ordinary and isinstance(self.form, Form):
             self.form.controls["weight"].set_span(_WEIGHTS)
         if isinstance(self.form, Form) and (below := self.form.controls["color"].layout()):
             below.addWidget(PaletteBar(self._session))
         self._swap("variations", VariationList(selection))
-        followers = count if ordinary and self._xaos_section.heading.isChecked() else 0
-        self._swap("xaos", NumberGrid([f"To {i + 1}" for i in range(followers)], 0, self._change_xaos))
-        self._xaos_section.setVisible(ordinary)
-        for part in (self.adder, self._matrix_section, self.commands[2]):
+        self._xaos_section.setVisible(count > 1)
+        for part in (self._vary, self._matrix_section, self._drop):
             part.setEnabled(bool(names))
-        self.commands[1].setEnabled(ordinary)
+        self._link.setEnabled(ordinary)
+        # Other programs draw only one final xform.
+        self._copy.setEnabled(ordinary or (bool(names) and (jwildfire or len(flame.finals) > 1)))
 
     def _swap(self, attribute: str, new: QWidget) -> None:
         old = getattr(self, attribute)
         # Hiding a field with the focus commits its text, which was meant for what it used to show.
         for field in old.findChildren(NumberField):
             field.blockSignals(True)
-        self._column.replaceWidget(old, new) or self._xaos_section.column.replaceWidget(old, new)
+        self._column.replaceWidget(old, new)
         old.hide()
         old.deleteLater()
         setattr(self, attribute, new)
 
-    def _change_matrix(self, place: int, value: float) -> None:
-        name = self._selection.matrix
-        old = getattr(self._selection.xform, name)
-        self._selection.set(**{name: (*old[:place], value, *old[place + 1 :])})
-
-    def _change_xaos(self, place: int, value: float) -> None:
-        if xform := self._selection.xform:
-            old = edits.xaos_row(xform, len(self._selection.flame.xforms))
-            new = (*old[:place], value, *old[place + 1 :])
-            self._selection.set(chaos=() if set(new) == {1} else new)
-
-    def _append(self, xform: Xform, like: int | None = None) -> None:
-        self._session.set(flame=edits.with_xform(self._selection.flame, xform, like))
-        self._selection.choose(len(self._selection.flame.xforms) - 1)
+    def _grow(self, flame: Flame, *, final: bool = False) -> None:
+        self._session.set(flame=flame)
+        self._selection.choose(len(edits.all_xforms(flame) if final else flame.xforms) - 1)
 
     def _add(self) -> None:
-        self._append(_FRESH)
+        flame = self._selection.flame
+        self._grow(edits.with_xform(flame, edits.fresh_xform(len(flame.xforms))))
+
+    def _add_linked(self) -> None:
+        self._grow(edits.with_link(self._selection.flame, self._selection.index))
 
     def _duplicate(self) -> None:
-        if xform := self._selection.xform:
-            self._append(xform, self._selection.index)
+        selection = self._selection
+        self._grow(edits.with_copy(selection.flame, selection.index), final=selection.is_final)
 
     def _remove(self) -> None:
-        flame, index = self._selection.flame, self._selection.index
-        smaller = flame.replace(final=None) if self._selection.is_final else edits.without_xform(flame, index)
-        self._session.set(flame=smaller)
+        self._session.set(flame=edits.without_xform(self._selection.flame, self._selection.index))
 
     def _switch_final(self, active: bool) -> None:
         self._session.set(flame=edits.with_final(self._selection.flame, active))
