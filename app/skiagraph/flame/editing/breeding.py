@@ -245,4 +245,13 @@ _MUTATIONS: dict[Trend, Callable[[Flame, Random, float], Flame]] = {
     "colours": _colours,
     "symmetry": _symmetry,
 }
-_ANYTHING: tuple[Trend, ...] = (*["shape"] * 3, *["variations"] * 2, "parameters", "weights", "colours")
+_ANYTHING: tuple[Trend, ...] = (
+    "shape",
+    "shape",
+    "shape",
+    "variations",
+    "variations",
+    "parameters",
+    "weights",
+    "colours",
+)
