@@ -30,7 +30,9 @@ NOISE = {
 def test_reference_pictures(data, backend, name):
     folder = data / "flames" / "reference"
     reference = oracle.read_picture(folder / f"{name}.png")
-    picture = render(load_flames(folder / f"{name}.flame")[0].replace(program="flam3"), backend=backend)
+    picture = render(
+        load_flames(folder / f"{name}.flame")[0].replace(program="flam3", curves=[()] * 4), backend=backend
+    )
     assert oracle.difference(reference, picture) <= oracle.limit(NOISE[name])
 
 

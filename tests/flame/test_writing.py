@@ -20,7 +20,7 @@ from skiagraph.flame.formats import (
     save_flames,
     save_picture,
 )
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.sample import sample_flames
 
 pytestmark = pytest.mark.filterwarnings("ignore::skiagraph.SkiagraphWarning")

@@ -180,7 +180,7 @@ def test_palettes_are_imported_rotated_and_recognised(editor, tmp_path):
     assert colour() == [0, 255, 0]
     editor.user.type("Palette rotation", 64)
     assert colour() == [0, 0, 255]
-    editor.user.window.session.set(("flame",), palette=palettes.rotated(palettes.built_in()["Moss"], 7))
+    editor.user.window.session.set(("flame",), palette=palettes.built_in()["Moss"].rotated(7))
     assert editor.panel.palettes.choice.currentText() == "Moss"
     assert editor.panel.palettes.rotation.fields[0].value() == 7
 

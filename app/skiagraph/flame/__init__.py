@@ -6,7 +6,8 @@ from skiagraph.flame.formats import load_flames, save_flames
 from skiagraph.flame.formats.gradients import load_palettes, save_palettes
 from skiagraph.flame.formats.library import find_palette, palette_library
 from skiagraph.flame.formats.photographs import palette_from_picture
-from skiagraph.flame.model import Flame, Layer, Palette, Variation, Xform
+from skiagraph.flame.model import Flame, Layer, Variation, Xform
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.variations import Mode, Point, Whole, prepared, variation
 
 __all__ = [

@@ -238,7 +238,7 @@ class FrameLoop(QObject):
         viewports = {name: session.panes[name].viewport(ratio) for name in session.shown}
         draft = session.moving or (self._pace is _Pace.SLOW and session.stale and session.frame is not None)
         refining = not session.stale and (_Owed.FULL_QUALITY in self._owed) == draft
-        request = Request(session.params, viewports, draft)
+        request = Request(session.viewed(session.params), viewports, draft)
         self._flight = flight = _Flight(session, session.data, path, request, refining)
         session.stale, self._owed, self._turn = False, _Owed.NOTHING, _Turn.QUERY
         basis = _Basis.of(session, path.backend)

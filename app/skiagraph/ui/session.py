@@ -44,6 +44,8 @@ class Session(QObject, Generic[D, P]):
         """None until the workspace is first shown."""
         self.source = SAMPLE
         self.params: P = self.engine.params()
+        self.viewed: Callable[[P], P] = lambda params: params
+        """What the picture shows of them. A panel may set it, for a way of looking that is never saved."""
         self.frame: Frame | None = None
         self.panes = {name: Pane(name) for name in self.engine.panes}
         self.shown: tuple[str, ...] = self.engine.panes

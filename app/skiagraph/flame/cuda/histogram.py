@@ -25,7 +25,8 @@ from skiagraph.device.limits import least_ms
 from skiagraph.flame.cuda.methods import GATHER, LISTED_STEPS, Adder, plotters
 from skiagraph.flame.cuda.orbits import KERNELS, Orbits, iterator, program
 from skiagraph.flame.cuda.structs import CELLS, FILTER, OUTPUT, TALLY
-from skiagraph.flame.model import Flame, Palette, Variation, Xform
+from skiagraph.flame.model import Flame, Variation, Xform
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.params import Method
 from skiagraph.flame.rendering import formulas, tone
 from skiagraph.flame.rendering.histogram import COUNTED, Grid, Histogram, IterationCounts

@@ -147,7 +147,7 @@ def _coloured(xforms: list[Xform] | tuple[Xform, ...], random: Random) -> tuple[
 def _new_palette(flame: Flame, random: Random) -> Flame:
     ours = list(palettes.built_in().values())
     palette = ours[random.integers(len(ours))] if random.random() < 0.6 else palettes.random_palette(random)
-    return flame.replace(palette=palettes.rotated(palette, int(random.integers(palettes.SIZE))))
+    return flame.replace(palette=palette.rotated(int(random.integers(palettes.SIZE))))
 
 
 def mutated(flame: Flame, seed: int, trend: Trend = "anything", strength: float = 0.3) -> Flame:

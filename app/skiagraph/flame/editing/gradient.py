@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skiagraph.flame.editing.palettes import eight_bit, spread
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 _MOST_FITTED = 16
 _GAP = 1 / 25  # of the palette, between fitted stops, so that each can be taken hold of

@@ -15,10 +15,11 @@ from skiagraph.core.params import Params, specs
 from skiagraph.flame.editing.affine import columns, from_columns, spun
 from skiagraph.flame.editing.edits import PLAIN, xaos_row
 from skiagraph.flame.editing.palettes import from_hsv, spread, to_hsv
-from skiagraph.flame.model import Affine, Curve, Flame, Layer, Palette, Variation, Xform
+from skiagraph.flame.model import Affine, Curve, Flame, Layer, Variation, Xform
 from skiagraph.flame.motion.curves import frozen
 from skiagraph.flame.motion.envelopes import catmull_rom
 from skiagraph.flame.numbers import bounded
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.rendering.curves import along
 from skiagraph.flame.variations import find
 

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from skiagraph.core.folders import resource
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 SIZE = 256
 
@@ -53,9 +53,6 @@ def random_palette(random: np.random.Generator) -> Palette:
                 (lightness + random.uniform(-0.05, 0.05), chroma * np.cos(angle), chroma * np.sin(angle))
             )
     return loop(np.array(stops))
-
-
-rotated = Palette.rotated
 
 
 def spread(places: Sequence[float] | np.ndarray, colours: np.ndarray, size: int = SIZE) -> np.ndarray:

@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 
 from skiagraph.flame.editing.palettes import SIZE, loop, to_oklab
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 _STRESS = np.array([1, 2, 2])  # hues tell pictures apart, and every picture has light and shade
 _BIN = 0.04

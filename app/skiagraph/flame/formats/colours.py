@@ -14,7 +14,7 @@ from skiagraph.files.text import read_text
 from skiagraph.flame.editing import palettes
 from skiagraph.flame.formats.markup import lowered
 from skiagraph.flame.formats.numbers import number, numbers
-from skiagraph.flame.model import MAX_COLOURS, Palette
+from skiagraph.flame.palette import MAX_COLOURS, Palette
 
 TAGS = ("color", "colors", "palette")
 

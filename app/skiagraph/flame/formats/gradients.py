@@ -14,7 +14,7 @@ from skiagraph.core.progress import report
 from skiagraph.files.text import read_text
 from skiagraph.flame.editing.palettes import SIZE, eight_bit, from_hex, levels, spread
 from skiagraph.flame.formats.photographs import PHOTOGRAPH_SUFFIXES, palette_from_picture
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 GRADIENT_SUFFIXES = (".ugr", ".gradient")
 PALETTE_SUFFIXES = (".map", *GRADIENT_SUFFIXES, ".xml")

@@ -11,7 +11,7 @@ from skiagraph.core.folders import config_folder
 from skiagraph.files.text import read_text
 from skiagraph.flame.editing.palettes import built_in
 from skiagraph.flame.formats.gradients import PALETTE_SUFFIXES, gradient_text, load_palettes, save_palettes
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 _LONGEST_STEM = 240
 

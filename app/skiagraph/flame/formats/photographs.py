@@ -14,7 +14,7 @@ from skiagraph.core.files import PathLike, reading
 from skiagraph.core.inputs import report_input
 from skiagraph.core.paths import as_path
 from skiagraph.flame.editing.sampling import sampled
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 
 PHOTOGRAPH_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif")
 

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from skiagraph.flame.model import Flame, Layer, Palette
+from skiagraph.flame.model import Flame, Layer
 from skiagraph.flame.motion.curves import frozen, has_curves, setting
+from skiagraph.flame.palette import Palette
 
 _MOST_MOMENTS = 129
 _LONGEST = 100_000

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from skiagraph.flame.model import Flame, Palette
+from skiagraph.flame.model import Flame
+from skiagraph.flame.palette import Palette
 
 
 def heaviest(flame: Flame) -> float:

@@ -11,7 +11,8 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.flame.emitter.shapes import HEAD, Shape, Split, split, split_final
 from skiagraph.flame.emitter.xforms import CUBE, Dialect
-from skiagraph.flame.model import Flame, Palette, Xform
+from skiagraph.flame.model import Flame, Xform
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.rendering.lenses import lenses
 from skiagraph.flame.variations import find
 

@@ -80,6 +80,7 @@ class User:
         while parent:
             if isinstance(parent, Section):
                 parent.heading.setChecked(True)
+            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # each climbs one level
             if isinstance(parent, QScrollArea):
                 pause(0.01)  # for the layout to follow
                 parent.ensureWidgetVisible(widget)

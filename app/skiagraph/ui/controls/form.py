@@ -227,4 +227,4 @@ class Form(QWidget):
         for name, control in self.controls.items():
             control.show_value(getattr(model, name))
             if control.spec.only:
-                control.setVisible(control.spec.only.test(model))
+                control.setVisible(bool(control.spec.only.test(model)))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from skiagraph.flame.editing.pack import choosing_layer
 from skiagraph.flame.model import Flame, OriginalXml
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering.undrawn import undrawn
@@ -12,13 +13,15 @@ from skiagraph.jobs.copying.state import full_path
 
 def _rendering(params: FlameParams) -> dict[str, Any]:
     options = {
-        name: value for name, value in params.changed().items() if name not in ("flame", "index", "edited")
+        name: value
+        for name, value in params.changed().items()
+        if name not in ("flame", "index", "layer", "edited")
     }
     return {"quality": params.quality} | options | ({"partial": True} if undrawn(params.flame) else {})
 
 
 def command(draft: Command, flames: list[Flame]) -> None:
-    params = draft.params
+    params = draft.params = choosing_layer(draft.params, 0)
     draft.options, draft.view = _rendering(params), None
     if params.index < len(flames) and flames[params.index] == params.flame:
         draft.options["index"] = params.index
@@ -28,6 +31,7 @@ def command(draft: Command, flames: list[Flame]) -> None:
 
 
 def python(script: Script, params: FlameParams, flames: list[Flame]) -> None:
+    params = choosing_layer(params, 0)
     if params.index < len(flames):
         if len(paths := script.source.paths) > 1:
             each = [Code(f"*sg.load_flames({full_path(path)!r})") for path in paths]

@@ -22,9 +22,10 @@ from skiagraph.flame.formats import (
     save_picture,
     without_file_names,
 )
-from skiagraph.flame.model import Flame, Palette
+from skiagraph.flame.model import Flame
 from skiagraph.flame.motion.curves import rekeyed, setting
 from skiagraph.flame.output import Output, develop
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.params import FlameParams
 from skiagraph.flame.rendering.undrawn import refuse_incomplete
 from skiagraph.jobs.exporter import Exporter, Rendered, View

@@ -30,7 +30,7 @@ from skiagraph.flame.formats.gradients import (
     save_palettes,
 )
 from skiagraph.flame.formats.photographs import PHOTOGRAPH_SUFFIXES
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 from skiagraph.ui.actions import action, button
 from skiagraph.ui.controls import Choice
 from skiagraph.ui.dialogs import agrees, ask_save_path

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QColorDialog, QLabel, QVBoxLayout, QWidget
 from skiagraph.core.params import Slider, replace_in
 from skiagraph.flame.editing.gradient import Gradient
 from skiagraph.flame.editing.palettes import levels
-from skiagraph.flame.model import Palette
+from skiagraph.flame.palette import Palette
 from skiagraph.ui.actions import action, button
 from skiagraph.ui.controls import NumberField
 from skiagraph.ui.session import Session
