@@ -149,7 +149,8 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
             ranks[i] = rank = queues[queue]
             queues[queue] = rank + u32(1)
 
-    room, firsts = 0, np.empty_like(waiting)
+    room: Any = 0
+    firsts = np.empty_like(waiting)
     for run in range(len(starts)):
         firsts[run] = room
         for queue in range(WAYS * run, WAYS * (run + 1)):
