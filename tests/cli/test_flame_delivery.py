@@ -93,3 +93,21 @@ def test_sweeps_and_tables_set_a_flames_own_settings(run):
     (flame,) = sg.load_flames("t-0000.png")
     blur, julian = flame.xforms[0].variations
     assert (flame.pitch, flame.center, blur.weight, dict(julian.parameters)["power"]) == (30, (1, 0), 0.25, 5)
+
+
+def test_a_script_gives_a_palette_as_the_command_does(run):
+    run(dot(), "-o command.png --palette Moss")
+    flame = sg.load_flames("in.flame")[0]
+    export_flames(flame, "own.png", backend="cpu")
+    export_flames(flame, "named.png", palette="Moss", backend="cpu")
+    export_flames(flame, "queued.png", palette=sg.flame.find_palette("Moss"), queue=True)
+    sg.RenderQueue().run(backend="cpu")
+    command, own, named, queued = (
+        np.asarray(Image.open(f"{n}.png")) for n in ("command", "own", "named", "queued")
+    )
+    assert (named == command).all() and (queued == command).all() and (own != command).any()
+
+
+def test_a_movie_of_one_frame_is_told_of_loops(tmp_path, capsys):
+    assert main(["flame", "--sample", "--index", "0", "-o", str(tmp_path / "still.mp4")]) == 2
+    assert "give it --loop" in capsys.readouterr().err

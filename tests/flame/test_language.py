@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from oracles.probe import moved
+from skiagraph.core.errors import ParameterError
 from skiagraph.flame import Flame, Mode, Point, Variation, Xform, prepared, render, variation
 from skiagraph.flame.rendering.tables import Structure
 from skiagraph.flame.variations import registry
@@ -51,6 +52,16 @@ def looked_up(x, y, count=5):
     return CORNERS[int(y > 0) + int(y > 1)] * PRIMES[int(2 * abs(x))] + roots[int(abs(y))] + len(roots) * 1j
 
 
+@prepared
+def _steps(count):
+    return np.arange(0, 1, 1 / count)
+
+
+@variation()
+def spaced(x, y, count=5):
+    return _steps(count)[int(x)], y
+
+
 @variation()
 def hashed(x, y):
     n = np.int32(math.floor(1000 * x)) * 57 + np.int32(math.floor(y))
@@ -63,6 +74,41 @@ def moded(z, depth, colour, program, mode: Mode = 0):
     if mode in (1, 2) and program == "fractorium":
         return Point(z * depth, depth=z.real, colour=colour / 2, hidden=z.imag > 0)
     return z
+
+
+@variation()
+def signed_powers(x, y, n=3):
+    total = 0
+    for k in range(int(n)):
+        total += (-1) ** k * x**k / (k + 1)
+    return total, y**n
+
+
+@variation()
+def idioms(z, unset=0, count=4):
+    first = round(z.real, 1) * (unset or 2.5) + (z.real > 0 and z.imag) + math.log(abs(z), 3)
+    return complex(0 if z == 0 else 1 / z) + complex(first, _roots(count)[-1] + PRIMES[-2] + (z != 1j))
+
+
+@variation()
+def beyond(x, y, place: Mode = 0, turns=3):
+    written_out, looped = 0, 0
+    for i in range(3):
+        written_out += PRIMES[i - 1]
+    for i in range(int(turns)):
+        looped += PRIMES[i - 1]
+    return PRIMES[place], 100 * written_out + looped
+
+
+@variation()
+def late_slip(z, mode: Mode = 0):
+    if mode == 1:
+        return math.sin(z.real, z.imag), 0
+    if mode == 2:
+        return Point(z, rgb=(1, 0, 0, 1))
+    if mode == 3 and z.real > 0:
+        return Point(z, 1)
+    return z * _roots(1 / z.real if mode == 4 else 1)[0]
 
 
 @variation()
@@ -112,6 +158,12 @@ def test_loops_tables_and_words_run_as_in_python(backend):
         (using("looked_up", count=4), lambda x, y: looked_up(x, y, 4)),
         (using("looked_up", count=9), lambda x, y: looked_up(x, y, 9)),
         (using("hashed"), lambda x, y: complex(*hashed(x, y))),
+        (using("signed_powers"), lambda x, y: complex(*signed_powers(x, y))),
+        (using("signed_powers", n=4), lambda x, y: complex(*signed_powers(x, y, 4))),
+        (using("idioms"), lambda x, y: idioms(complex(x, y))),
+        (using("idioms", unset=3), lambda x, y: idioms(complex(x, y), 3)),
+        (using("beyond", place=1e9), lambda x, y: 17 + 707j),
+        (using("beyond", place=-3), lambda x, y: 2 + 707j),
     ]
     for (flame, plain), found in zip(cases, moved([(f, points) for f, _ in cases], backend), strict=True):
         expected = [plain(x, y) for x, y in points[:, :2]]
@@ -127,6 +179,22 @@ def test_depth_colour_hiding_and_chance(backend):
     assert ended[0, 0] == 1 + 2**14
     squares = disc[:, 0] ** 2 + disc[:, 1] ** 2
     assert squares.max() < 1 and np.quantile(squares, [0.25, 0.75]) == pytest.approx([0.25, 0.75], abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("flame", "cause"),
+    [
+        (("late_slip", {"mode": 1}), r"late_slip cannot use `math.sin\(z.real, z.imag\)`: .*one argument"),
+        (("late_slip", {"mode": 2}), "rgb must have three parts"),
+        (("late_slip", {"mode": 3}), "late_slip cannot be compiled: both ways"),
+        (("late_slip", {"mode": 4}), "can take only parameters"),
+        (("spaced", {"count": 0}), r"table _steps\(0\) cannot be made: float division by zero"),
+        (("spaced", {"count": 1e15}), r"table _steps\(1e\+15\) cannot be made"),
+    ],
+)
+def test_a_slip_that_only_some_settings_reach_is_named(flame, cause):
+    with pytest.raises(ParameterError, match=cause):
+        render(using(flame[0], **flame[1]), backend="cpu")
 
 
 def test_only_a_mode_is_compiled_in():

@@ -176,6 +176,7 @@ def test_a_bare_ampersand_in_a_name_is_kept():
         (flame_with(body='<xform weight="1">'), "<xform> is not closed"),
         (flame_with(body='<symmetry kind="1e9"/>'), "more than 1024 xforms"),
         (flame_with(body="<xform/>" * 1025), "more than 1024 xforms"),
+        (flame_with(body="<finalxform/>" * 33), "more than 32 final xforms"),
         (flame_with(body="<edit>" * 5000), "nested more than 200"),
         (flame_with(palette='<color index="999999999" rgb="0 0 0"/>'), "outside 0 to 65,535"),
         (flame_with(palette="<palette>FF00GG</palette>"), "hexadecimal"),

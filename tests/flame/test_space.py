@@ -9,6 +9,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from oracles.flame import gasket, spot, xform
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.render import MAIN, Request, Viewport
 from skiagraph.flame import Flame, Layer, Palette, Variation, Xform, render
 from skiagraph.flame.engine import ENGINE
@@ -148,3 +149,13 @@ def test_what_version_1_kept_as_text_is_now_drawn(tmp_path):
     assert (now.flame.pitch, now.flame.curves[1][1], now.flame.extras) == (30, (0.5, 0.7), (("nick", "x"),))
     assert dict(now.flame.xforms[0].variations[-1].parameters)["power"] == 7
     assert len(now.flame.further_finals) == 1 and not undrawn(now.flame)
+
+
+def test_a_flame_has_no_more_layers_or_finals_than_its_file_can():
+    full = gasket().replace(program="jwildfire", final=Xform(), further_finals=[Xform()] * 31)
+    full = full.replace(layers=[gasket().layer] * 63)
+    (again,) = parse_flames(flame_xml(full), "full.flame")
+    assert (len(again.each_layer), len(again.finals)) == (64, 32)
+    for name in ("layers", "further_finals"):
+        with pytest.raises(ParameterError, match="at most"):
+            full.replace(**{name: getattr(full, name) + getattr(full, name)[:1]})

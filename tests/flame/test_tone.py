@@ -13,6 +13,7 @@ from skiagraph.flame import Palette, render
 from skiagraph.flame.backends import histogram
 from skiagraph.flame.model import FilterShape
 from skiagraph.flame.rendering import tone
+from skiagraph.flame.rendering.curves import along
 from skiagraph.flame.rendering.histogram import Grid
 
 pytestmark = pytest.mark.emulated
@@ -174,3 +175,7 @@ def test_floats_are_linear_light_with_the_highlights_kept(backend, early_clip):
     np.testing.assert_allclose(np.minimum(encoded[..., :3], 1), shown, atol=1e-4)
     with collecting_notes():
         assert render(flame.replace(xforms=()), bits=32, backend=backend)[0, 0] == pytest.approx(light[-1, 0])
+
+
+def test_a_curves_points_may_all_but_coincide():
+    assert along(((0, 0), (1e-320, 0.5), (1, 1)), np.array([0, 0.5, 1])) == pytest.approx([0.5, 0.75, 1])

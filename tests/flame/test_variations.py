@@ -28,6 +28,7 @@ from skiagraph.flame.emitter.xforms import Dialect
 from skiagraph.flame.formats.xforms import read_xform, xform_attributes
 from skiagraph.flame.model import Program
 from skiagraph.flame.rendering.histogram import Grid
+from skiagraph.flame.rendering.undrawn import undrawn
 from skiagraph.flame.variations import find, kinds, parameter_of
 from skiagraph.flame.variations.registry import built_in, reload
 
@@ -272,6 +273,15 @@ def test_a_users_variation_runs_as_python_would_run_it(add_file, backend):
     expected = [complex(*find("folds").function(z.real, z.imag, 2, 0.25)) for z in points]
     assert [each[0] for each in found] == pytest.approx(expected, rel=1e-4, abs=1e-4)
     assert parameter_of("post_folds_height") == ("post_folds", "height")
+
+
+def test_a_users_names_mean_the_users_variation_and_parameters(add_file):
+    add_file("crop.py", "\ndef crop(z, lambda_=1, max_points=5): return z * lambda_ * max_points")
+    attributes = {"post_crop": "1", "post_crop_lambda_": "3", "post_crop_max_points": "7"}
+    read = read_xform(Element("xform", attributes), 0, "flam3")
+    assert find("post_crop").function is find("crop").function
+    assert read.variations == (Variation(name="post_crop", parameters=[("lambda", 3), ("max_points", 7)]),)
+    assert not undrawn(Flame(xforms=[read]))
 
 
 def test_the_example_variation_draws_its_rose(add_file, backend, tmp_path):

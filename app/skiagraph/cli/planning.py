@@ -182,7 +182,10 @@ class Planner:
                 raise ParameterError(f"A batch can have {MOST_ROWS:,} outputs, and this has more.")
         several = swept or any(item.part is not None for item in items)
         if self._movie and not (several or args.each):
-            raise ParameterError("A movie needs several frames: give it a --sweep, a --table or --each.")
+            own = "--loop, --transition, --animate, " * hasattr(args, "animate")
+            raise ParameterError(
+                f"A movie needs several frames: give it {own}a --sweep, a --table or --each."
+            )
         plan.is_batch = several or bool(args.each or args.scheduler) or "{input}" in str(args.output)
         if not plan.is_batch:
             plan.outputs = [Output(args.output, [replace(items[0].job, output=args.output)], {})]

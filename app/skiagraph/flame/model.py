@@ -30,6 +30,9 @@ FilterShape = Literal[
     "blackman", "catrom", "hanning", "hamming", "lanczos3", "lanczos2", "quadratic",
 ]  # fmt: skip
 
+MAX_LAYERS = 64
+MAX_FINALS = 32  # in a layer; they are compiled as one function, which takes ever longer
+
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Pixels = Annotated[int, Field(ge=1, le=1_000_000)]
 _TONE, _CAMERA, _FILTERS, _ANIMATION = map(Group, ("Tone", "Camera", "Filters", "Animation"))
@@ -118,12 +121,15 @@ class Xform(Params):
     extras: Annotated[Attributes, Custom()] = ()
 
 
+_Finals = Annotated[tuple[Xform, ...], Field(max_length=MAX_FINALS - 1)]
+
+
 class Layer(Params):
     """Further xforms and colours, drawn into a flame's picture. The fields are as in `Flame`."""
 
     xforms: tuple[Xform, ...] = ()
     final: Xform | None = None
-    further_finals: tuple[Xform, ...] = ()
+    further_finals: _Finals = ()
     idle_final: Xform | None = None
     palette: Palette = Palette(rgba=(1.0,) * 1024)
     palette_mode: Literal["step", "linear"] = "step"
@@ -145,14 +151,14 @@ class Flame(Params):
     """Those that a symmetry adds are listed like any other."""
     final: Annotated[Xform | None, Custom()] = None
     """Applied to each point that is plotted, but not to the orbit."""
-    further_finals: Annotated[tuple[Xform, ...], Custom()] = ()
+    further_finals: Annotated[_Finals, Custom()] = ()
     """Applied after it, in turn. They count only while there is a `final`."""
     idle_final: Annotated[Xform | None, Custom()] = None
     """A final xform that is switched off, kept so that it can be switched on again."""
     palette: Annotated[Palette, Custom()] = Palette(rgba=(1.0,) * 1024)
     palette_mode: Annotated[Literal["step", "linear"], _FILTERS] = "step"
     """Whether colours between two palette entries are mixed."""
-    layers: Annotated[tuple[Layer, ...], Custom()] = ()
+    layers: Annotated[tuple[Layer, ...], Field(max_length=MAX_LAYERS - 1), Custom()] = ()
     """JWildfire's further layers. They share the iterations equally with the flame's own xforms."""
     layer_extras: Annotated[Attributes, Custom()] = ()
 

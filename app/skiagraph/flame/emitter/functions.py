@@ -99,7 +99,22 @@ def power(base: Number, exponent: Number) -> Any:
         return product if exponent >= 0 else divide(1.0, product)
     if isinstance(base, Complex) or isinstance(exponent, Complex):
         return _complex_exp(multiply(exponent, _complex_log(as_complex(base))))
-    return if_equal(exponent, 0.0, 1.0, apply("exp2", apply("log2", base) * exponent))
+    if _is_unsigned(base) or (not isinstance(exponent, Real) and exponent % 1):
+        return if_equal(exponent, 0.0, 1.0, apply("exp2", apply("log2", base) * exponent))
+    rest = modulo(exponent, 2.0)
+    sign = if_less(base, 0.0, if_equal(rest, 0.0, 1.0, if_equal(rest, 1.0, -1.0, math.nan)), 1.0)
+    return if_equal(exponent, 0.0, 1.0, sign * apply("exp2", apply("log2", magnitude(base)) * exponent))
+
+
+def _is_unsigned(value: Scalar, depth: int = 4) -> bool:
+    """Whether its last few steps show that it is never negative."""
+    if not isinstance(value, Real):
+        return value >= 0
+    operation, operands, literal = value.graph.steps[value.index]
+    if operation in ("add", "multiply", "divide") and depth:
+        is_square = operation == "multiply" and operands[0] == operands[1]
+        return is_square or all(_is_unsigned(Real(value.graph, i), depth - 1) for i in operands)
+    return operation in ("abs", "sqrt", "exp2", "random") or (operation == "literal" and literal >= 0)
 
 
 def _rest(whole: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
@@ -115,13 +130,15 @@ modulo = _rest(floor)
 
 FUNCTIONS: dict[Any, Callable[..., Any]] = {
     abs: absolute,
-    complex: Complex,
+    complex: lambda real=0.0, imag=0.0: (
+        real if isinstance(real, Complex) and imag == 0 else Complex(real, imag)
+    ),
     float: lambda x: x,
     int: trunc,
     max: lambda *values: reduce(lambda a, b: if_less(a, b, b, a), values),
     min: lambda *values: reduce(lambda a, b: if_less(b, a, b, a), values),
     pow: power,
-    round: partial(apply, "rint"),
+    round: lambda x, digits=0: divide(apply("rint", x * power(10.0, digits)), power(10.0, digits)),
     math.acos: lambda x: atan2(sqrt((1 - x) * (1 + x)), x),
     math.asin: lambda x: atan2(x, sqrt((1 - x) * (1 + x))),
     math.atan: lambda x: atan2(x, 1.0),
@@ -135,7 +152,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
     math.floor: floor,
     math.fmod: _rest(trunc),
     math.hypot: lambda x, y: absolute(Complex(x, y)),
-    math.log: log,
+    math.log: lambda x, base=None: log(x) if base is None else divide(log(x), log(base)),
     math.log2: partial(apply, "log2"),
     math.log10: lambda x: apply("log2", x) * math.log10(2),
     math.pow: power,

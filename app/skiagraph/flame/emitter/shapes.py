@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skiagraph.core.errors import ParameterError
 from skiagraph.flame.emitter import functions
 from skiagraph.flame.emitter.functions import Complex, if_equal, if_less, magnitude
 from skiagraph.flame.emitter.graph import OPERATIONS, Graph, Real, Step, apply
@@ -23,6 +24,7 @@ HEAD = 2  # numbers in a record before those of its shape
 BAD = 1e10  # a point beyond this starts again
 NOWHERE = 9e9  # where a point is put that is not to be plotted
 _LEAST_SIZE, _LEAST_PART = 2.0**-56, 2.0**-100
+_LONGEST_TABLE = 2**24  # an index is a float32
 _DEEPEST = 1e18  # its square is a float32
 
 Lens = tuple[Callable[..., Any], Mapping[str, float]]
@@ -152,7 +154,15 @@ def _shape(graph: Graph, key: object, values: dict[str, Any], orbit: Orbit) -> S
 
 @lru_cache(maxsize=256)
 def _table(make: Callable[..., Any], *arguments: float) -> np.ndarray:
-    table = np.array(make(*arguments), float).ravel()
+    try:
+        table = np.array(make(*arguments), float).ravel()
+        if len(table) > _LONGEST_TABLE:
+            raise ValueError(f"a table can have {_LONGEST_TABLE:,} numbers")
+    except Exception as error:  # it may be the user's, and do anything
+        call = f"{getattr(make, '__name__', '')}({', '.join(f'{each:g}' for each in arguments)})"
+        raise ParameterError(
+            f"A variation's table {call} cannot be made: {str(error) or 'it is too large'}."
+        ) from None
     return table if len(table) else np.zeros(1)
 
 

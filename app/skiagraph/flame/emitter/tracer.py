@@ -6,6 +6,7 @@ import inspect
 import random
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import cache, reduce
 from typing import Any
 
@@ -15,7 +16,18 @@ from skiagraph.core.errors import ParameterError
 from skiagraph.flame.emitter import functions
 from skiagraph.flame.emitter.functions import FUNCTIONS, Complex, as_complex
 from skiagraph.flame.emitter.graph import Graph, Real, Step, apply
-from skiagraph.flame.emitter.values import COMPARISONS, Point, Table, Test, Word, item, like, number, symbolic
+from skiagraph.flame.emitter.values import (
+    COMPARISONS,
+    Point,
+    Table,
+    Test,
+    Word,
+    item,
+    length,
+    like,
+    number,
+    symbolic,
+)
 
 COEFFICIENTS = ("xx", "xy", "yx", "yy", "ox", "oy")
 _LONGEST_UNROLLED = 16
@@ -41,6 +53,7 @@ _ON_WORDS: dict[type, str] = {
     ast.RShift: "shift_right",
 }
 _ALWAYS = Test.of(1.0)
+_SLIPS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 Names = dict[str, Any]
 
@@ -89,14 +102,24 @@ def _reals(model: Any, value: Any) -> Iterator[Any]:
         yield number(value)
 
 
+def _and(a: Any, b: Any) -> Any:
+    return Test.of(a).both(b) if isinstance(b, Test) else Test.of(a).choose(number(b), 0.0)
+
+
+def _or(a: Any, b: Any) -> Any:
+    are_truths = isinstance(a, Test) and isinstance(b, Test)
+    return a.either(b) if are_truths else Test.of(a).choose(number(a), number(b))
+
+
 class _Call:
     """One call of a Python function. Its `path` tells for which points the statements are meant."""
 
     def __init__(self, graph: Graph, function: Callable[..., Any], path: Test = _ALWAYS) -> None:
         self.graph, self.function, self.path = graph, function, path
 
-    def refuse(self, node: ast.AST) -> ParameterError:
-        return ParameterError(f"{self.function.__name__} cannot use `{ast.unparse(node).splitlines()[0]}`.")
+    def refuse(self, node: ast.AST, cause: object = None) -> ParameterError:
+        words = f"{self.function.__name__} cannot use `{ast.unparse(node).splitlines()[0]}`"
+        return ParameterError(f"{words}: {cause}." if cause else f"{words}.")
 
     def where(self, test: Test) -> "_Call":
         return _Call(self.graph, self.function, self.path.both(test))
@@ -213,6 +236,14 @@ class _Call:
             raise self.refuse(target)
 
     def value(self, node: ast.expr, names: Names) -> Any:
+        try:
+            return self.evaluate(node, names)
+        except (ParameterError, RecursionError):
+            raise
+        except _SLIPS as error:
+            raise self.refuse(node, error) from None
+
+    def evaluate(self, node: ast.expr, names: Names) -> Any:
         def of(part: ast.expr) -> Any:
             return self.value(part, names)
 
@@ -227,6 +258,8 @@ class _Call:
                 return symbolic(getattr(of(owner), name))
             case ast.Tuple(items):
                 return tuple(map(of, items))
+            case ast.Subscript(sequence, ast.UnaryOp(ast.USub(), ast.Constant(int(back)))) if back:
+                return symbolic(item(self.graph, whole := of(sequence), length(whole) - back))
             case ast.Subscript(sequence, place):
                 return symbolic(item(self.graph, of(sequence), number(of(place))))
             case ast.BinOp(left, operation, right) if type(operation) in _ARITHMETIC | _ON_WORDS:
@@ -238,8 +271,7 @@ class _Call:
             case ast.UnaryOp(ast.Not(), operand):
                 return Test.of(of(operand)).opposite()
             case ast.BoolOp(operation, parts):
-                join = Test.both if isinstance(operation, ast.And) else Test.either
-                return reduce(join, [Test.of(of(part)) for part in parts])
+                return reduce(_and if isinstance(operation, ast.And) else _or, map(of, parts))
             case ast.Compare(first, hows, others) if {*map(type, hows)} <= {*COMPARISONS, ast.In, ast.NotIn}:
                 values = [of(part) for part in (first, *others)]
                 return reduce(Test.both, map(Test.comparing, map(type, hows), values, values[1:]))
@@ -272,12 +304,14 @@ class _Call:
         if function is np.int32:
             return Word.of(self.graph, *values)
         if function is len:
-            return values[0].length if isinstance(values[0], Table) else len(values[0])
+            return length(*values)
         if isinstance(getattr(function, "__self__", None), Complex):
             return function()
         if isinstance(function, type) and issubclass(function, tuple):
             return function(*values, **keywords)
         if function in FUNCTIONS and not keywords:
+            with suppress(ArithmeticError, ValueError):
+                function(*[1] * len(values))  # Python checks their count; a wrong one would abort LLVM
             return FUNCTIONS[function](*map(number, values))
         if not inspect.isfunction(function):
             raise self.refuse(node)
@@ -302,14 +336,26 @@ def trace(
         if argument.default is argument.empty and name not in offered:
             raise ParameterError(f"{function.__name__}'s argument {name} needs a default.")
         names[name] = offered[name] if argument.default is argument.empty else parameter(name.strip("_"))
-    result = _Call(graph, function).run(_body(function), names)
-    if not isinstance(result, tuple | Complex):
-        raise ParameterError(f"{function.__name__} must return a complex number, or x and y.")
+    try:
+        return _as_point(function.__name__, _Call(graph, function).run(_body(function), names))
+    except ParameterError:
+        raise
+    except _SLIPS as error:  # a mode or a program can lead to statements that `check` did not reach
+        raise ParameterError(f"{function.__name__} cannot be compiled: {error}.") from None
+
+
+def _as_point(name: str, result: Any) -> Point:
     if isinstance(result, Complex):
         result = (result,)
-    elif not isinstance(result, Point) and not isinstance(result[0], Complex):
+    elif isinstance(result, tuple) and len(result) == 2 and not isinstance(result[0], Complex):
         result = (Complex(*map(number, result)),)
-    return Point(as_complex(result[0]), *map(number, result[1:]))  # type: ignore[arg-type]
+    first = Complex | Real | int | float if isinstance(result, Point) else Complex
+    if not isinstance(result, tuple) or not isinstance(result[0], first):
+        raise ParameterError(f"{name} must return a complex number, x and y, or a Point of a complex number.")
+    point = Point(as_complex(result[0]), *map(number, result[1:]))  # type: ignore[arg-type]
+    if point.rgb is not None and len(point.rgb) != 3:
+        raise ParameterError(f"{name}'s rgb must have three parts.")
+    return point
 
 
 def check(function: Callable[..., Any], modes: Mapping[str, int]) -> None:

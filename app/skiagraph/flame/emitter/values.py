@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from skiagraph.flame.emitter.functions import Complex, as_complex, if_at_most, if_equal, if_less
+from skiagraph.flame.emitter.functions import Complex, as_complex, if_at_most, if_equal, if_less, subtract
 from skiagraph.flame.emitter.graph import Graph, Real, Step, apply
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -66,6 +66,9 @@ class Test:
             return found if how is ast.In else found.opposite()
         if isinstance(a, str):
             a, b = a == b, True
+        if how in (ast.Eq, ast.NotEq) and (isinstance(a, Complex) or isinstance(b, Complex)):
+            differ = Test.of(subtract(number(a), number(b)))
+            return differ if how is ast.NotEq else differ.opposite()
         return Test(lambda yes, no: COMPARISONS[how](number(a), number(b), yes, no))
 
     def both(self, other: "Test") -> "Test":
@@ -155,12 +158,16 @@ class _Constant:
         return self.values
 
 
+def length(sequence: Any) -> Any:
+    return sequence.length if isinstance(sequence, Table) else len(sequence)
+
+
 def item(graph: Graph, sequence: Any, place: Any) -> Any:
-    """`sequence[place]`."""
+    """`sequence[place]`, or the end that it is beyond: the same whether or not a loop is written out."""
     if isinstance(sequence, Table):
         return sequence[place]
     if not isinstance(place, Real):
-        found = sequence[int(place)]
+        found = sequence[int(min(max(place, 0), len(sequence) - 1))]
         return found.item() if isinstance(found, np.generic) else found
     if all(isinstance(each, int | float | np.integer | np.floating) for each in sequence):
         return Table.of(graph, _Constant(tuple(map(float, sequence))))[place]

@@ -11,12 +11,11 @@ from skiagraph.flame.formats import colours, settings
 from skiagraph.flame.formats.markup import NOT_XML, lowered
 from skiagraph.flame.formats.numbers import mend_decimal_commas, number, numbers
 from skiagraph.flame.formats.xforms import MAX_XFORMS, read_xform, symmetry_xforms
-from skiagraph.flame.model import Flame, Layer, OriginalXml, Program, Xform
+from skiagraph.flame.model import MAX_FINALS, MAX_LAYERS, Flame, Layer, OriginalXml, Program, Xform
 from skiagraph.flame.motion.curves import awake, posed
 from skiagraph.flame.rendering.undrawn import plain_background
 
 MAX_QUALITY = 10**8
-MAX_LAYERS = 64
 
 SETTINGS = {
     name: spec
@@ -209,6 +208,8 @@ def _children(
             raise ValueError(f"in {where}, {error}") from None
         if len(xforms) + len(further) > MAX_XFORMS:
             raise ValueError(f"it has more than {MAX_XFORMS} xforms, the limit")
+    if len(further) >= MAX_FINALS:
+        raise ValueError(f"it has more than {MAX_FINALS} final xforms, the limit")
     if 0 <= (solo := number("soloxform", attributes.get("soloxform", "-1"))) < len(xforms):
         xforms = [xform if i == solo else xform.replace(opacity=0) for i, xform in enumerate(xforms)]
     return {"xforms": xforms, "further_finals": further, **finals}, unknown

@@ -12,7 +12,8 @@ def along(curve: Curve, levels: np.ndarray) -> np.ndarray:
 
     It is a cubic spline whose bend at each point comes from that point's two neighbours alone.
     """
-    if len(points := sorted(dict(curve).items())) < 2:
+    # Rounded, since the slope between two points that all but coincide would overflow.
+    if len(points := sorted(dict(np.clip(curve, 0, 1).round(12).tolist()).items())) < 2:
         return levels
     x, y = np.array(points, float).T
     widths = np.diff(x)

@@ -119,7 +119,7 @@ def _undrawn_settings(extras: Attributes) -> tuple[str, ...]:
 def _undrawn_in(xform: Xform, program: Program) -> tuple[str, ...]:
     known = [used.name for used in xform.variations if find(used.name, program)]
     found = [f"the variation {v.name:.60}" for v in xform.variations if v.weight and v.name not in known]
-    for used in (used for used in xform.variations if used.name in known):
+    for used in (used for used in xform.variations if (kind := find(used.name, program)) and kind.is_ours):
         odd = (name for name, value in used.parameters if _UNDRAWN_VALUES.get(name, lambda _: False)(value))
         found += [f"this value of {used.name}_{name}" for name in odd]
     owners = tuple(f"{name}{mark}" for name in known for mark in "_#")

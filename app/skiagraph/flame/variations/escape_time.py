@@ -41,8 +41,13 @@ def _haunts(
 
     centres, size = (np.arange(_GRID) + 0.5) / _GRID, complex(xmax - xmin, ymax - ymin)
     c = (xmin + size.real * centres + 1j * (ymin + size.imag * centres[:, None])).ravel()
-    steps, left, z = np.zeros(len(c)), np.arange(len(c)), c
-    for _ in range(min(int(most), MOST_TURNS)):
+    # The main cardioid and the largest disc never escape, and would take nine tenths of the time.
+    inside, turns = (
+        (abs(1 - np.sqrt(1 - 4 * c)) < 1) | (abs(c + 1) < 0.25),
+        min(max(int(most), 0), MOST_TURNS),
+    )
+    steps, left, z = inside * float(turns), np.flatnonzero(~inside), c[~inside]
+    for _ in range(turns):
         left, z = left[staying := abs(z) < 2], z[staying]
         z = z * z + c[left]
         steps[left] += 1

@@ -66,6 +66,10 @@ class Kind:
         return f"<{self.name} in the stage {self.stage}>"
 
     @property
+    def is_ours(self) -> bool:
+        return self.function.__module__.startswith(f"{__package__}.")
+
+    @property
     def family(self) -> str:
         return self.function.__module__.rpartition(".")[2]
 
@@ -168,12 +172,18 @@ def _in_lower_case() -> dict[str, Kind]:
     return {name.lower(): kind for name, kind in kinds().items()}
 
 
+def _is_users(name: str) -> bool:
+    return kinds().get(name) is not built_in().get(name)
+
+
 def find(name: str, program: Program = "flam3") -> Kind | None:
     """What a program means by this name, in any spelling and with or without a prefix, if we can draw it."""
-    if kinds().get(name) is built_in().get(name):  # a user's own is never taken for a synonym
+    if not _is_users(name):  # a user's own is never taken for a synonym
         name = (_SYNONYMS_IN_JWILDFIRE if program == "jwildfire" else _SYNONYMS).get(name, name)
     kind = kinds().get(name) or _in_lower_case().get(name.lower())
     stage, rest = _stage(name), name.partition("_")[2]
+    if kind and kind.number is None and stage != "sum" and _is_users(rest) and not _is_users(name):
+        kind = None  # a user's own `crop` also stands for `post_crop`
     if not kind and stage != "sum" and _stage(rest) == "sum" and (plain := find(rest, program)):
         kind = _prefixed(plain, stage) if plain.stage == "sum" else None
     return _as_in_jwildfire(kind) if kind and program == "jwildfire" else kind
@@ -187,8 +197,9 @@ def _prefixed(kind: Kind, stage: Stage) -> Kind:
 
 @cache
 def _as_in_jwildfire(kind: Kind) -> Kind:
-    is_ours = kind.function.__module__.startswith(f"{__package__}.")
-    return replace(kind, defaults={**kind.defaults, **IN_JWILDFIRE.get(kind.name, {})}) if is_ours else kind
+    return (
+        replace(kind, defaults={**kind.defaults, **IN_JWILDFIRE.get(kind.name, {})}) if kind.is_ours else kind
+    )
 
 
 @cache
@@ -220,7 +231,7 @@ def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] 
         kind = find(whole[:cut], program)
         if not kind:
             continue
-        short = whole[cut + 1 :]
+        short = whole[cut + 1 :].strip("_")
         for own in sorted(kind.defaults, key=lambda own: own != short):
             if short.lower() in (own.lower(), kind.in_fractorium.get(own, own).lower()):
                 return kind.name, own

@@ -13,8 +13,10 @@ from skiagraph.core.progress import share
 from skiagraph.core.render import Backend, BackendChoice
 from skiagraph.device import choose_backend
 from skiagraph.flame.formats import PICTURE_SUFFIXES
+from skiagraph.flame.formats.library import find_palette
 from skiagraph.flame.model import Flame, as_flames
 from skiagraph.flame.output import Output
+from skiagraph.flame.palette import Palette
 from skiagraph.flame.rendering.undrawn import refuse_incomplete
 from skiagraph.jobs.batches import manifest
 from skiagraph.jobs.batches.queueing import RenderQueue, refuse_existing
@@ -92,6 +94,7 @@ def export_flames(
     flames: Flame | Iterable[Flame],
     path: PathLike,
     *,
+    palette: Palette | PathLike | None = None,
     queue: bool = False,
     replace: bool = False,
     backend: BackendChoice = "auto",
@@ -101,11 +104,15 @@ def export_flames(
 
     The suffix picks the format: .png, .jpg, .exr, .ppm, .npy, or .mp4 or .gif for an animation. Several
     flames, or an animation's frames, are numbered. The options are the command's, such as `size` (in pixels,
-    or a paper: "A3"), `dpi`, `quality`, `animate`, `loop` and `fps`. Files that exist are refused unless
-    `replace`. With `queue` the job is only added to the `RenderQueue`, with a copy of the flames.
+    or a paper: "A3"), `dpi`, `quality`, `palette`, `animate`, `loop` and `fps`. Files that exist are refused
+    unless `replace`. With `queue` the job is only added to the `RenderQueue`, with a copy of the flames.
     """
     output = Output.create(**options | page(options.get("size"), options.get("dpi")))
-    order = Order(as_flames(flames, "export_flames"), as_path(path), output)
+    flames = as_flames(flames, "export_flames")
+    if palette is not None:
+        colours = palette if isinstance(palette, Palette) else find_palette(palette)
+        flames = [flame.replace(palette=colours) for flame in flames]
+    order = Order(flames, as_path(path), output)
     if queue:
         order.enqueue(replace=replace)
     else:
