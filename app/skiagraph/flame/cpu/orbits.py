@@ -153,8 +153,8 @@ def step(pool: Pool, rules: Rules, seen: bool) -> None:
     firsts = np.empty_like(waiting)
     for run in range(len(starts)):
         firsts[run] = room
-        for queue in range(WAYS * run, WAYS * (run + 1)):
-            room, queues[queue] = room + queues[queue], room
+        for way in range(WAYS * run, WAYS * (run + 1)):
+            room, queues[way] = room + queues[way], room
         waiting[run], room = room, (room + LANES - 1) // LANES * LANES
     for run in range(len(starts)):
         for i in range(u64(starts[run]), u64(ends[run])):
