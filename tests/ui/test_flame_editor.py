@@ -16,6 +16,7 @@ from skiagraph.flame.editing import palettes
 from skiagraph.flame.editing.edits import new_flame
 from skiagraph.ui.bench.user import wait_until
 from skiagraph.workspaces.flame.panel import thumbnails
+from skiagraph.workspaces.flame.panel.curves import CurvePlot
 from window_tester import Button, press
 
 WHITE, RED = '<color index="0" rgb="255 255 255"/>', '<color index="0" rgb="255 0 0"/>'
@@ -250,7 +251,7 @@ def test_a_loop_is_played_and_exported_as_frames(editor, tmp_path):
     editor.panel.advance(3)  # a quarter of the loop
     assert editor.blob() == [0, 2, 0.4, 0.4]
     notices = editor.user.notices
-    editor.user.export("Frames of a loop", tmp_path / "loop.png", answer)
+    editor.user.export("Animation of a loop", tmp_path / "loop.png", answer)
     assert sorted(path.name for path in tmp_path.glob("*.png")) == ["loop-0000.png", "loop-0001.png"]
     assert editor.user.notices == notices
 
@@ -398,3 +399,20 @@ def test_the_gpu_draws_thumbnails_until_the_cpus_kernels_are_compiled(qapp, monk
         wait_until(lambda: not sketcher.unfinished, 60)
     sketcher.close()
     assert used == ["cuda", "cpu"]
+
+
+def test_curves_are_not_offered_where_jwildfire_would_pass_over_them(editor):
+    plot, session = editor.panel.findChild(CurvePlot), editor.user.window.session
+    editor.user.reveal(plot)
+    assert plot.isVisible()
+    session.set(("flame",), program="jwildfire")
+    assert not plot.isVisible()
+    session.set(("flame",), curves=[((0, 0), (1, 0.5)), (), (), ()])
+    assert plot.isVisible()  # to be reset
+
+
+def test_the_picker_leaves_the_middle_of_the_picture_in_view(editor):
+    editor.key(Qt.Key.Key_V)
+    picker, canvas = editor.panel.editor.picker, editor.canvas
+    assert picker.isVisible() and picker.geometry().left() > canvas.mapToGlobal(canvas.rect().center()).x()
+    picker.reject()

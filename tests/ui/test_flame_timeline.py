@@ -7,6 +7,10 @@ from PIL import Image
 from PyQt6.QtWidgets import QToolButton
 
 from skiagraph.flame import load_flames
+from skiagraph.flame.editing.keys import key_places, with_key
+from skiagraph.flame.editing.pack import current_pack
+from skiagraph.flame.formats import parse_flames
+from skiagraph.flame.params import FlameParams
 from skiagraph.jobs.batches.queueing import RenderQueue
 from skiagraph.ui.bench.user import wait_until
 from skiagraph.workspaces.flame.panel.queue_list import QueueList
@@ -99,7 +103,7 @@ def test_queued_exports_are_rearranged_and_finished_by_the_next_window(user, sta
     user.export("Picture", tmp_path / "print.jpg", as_print)
     for answer in (Button.No, Button.Yes):
         user.on_dialog(as_frames, tmp_path / "f.png", press(answer))
-        user.command("Export as › Frames of a loop")
+        user.command("Export as › Animation of a loop")
     user.export("Picture", tmp_path / "unwanted.png", as_print)
     jobs = user.window.panel.findChild(QueueList).list
     jobs.setCurrentItem(jobs.topLevelItem(2))
@@ -113,3 +117,53 @@ def test_queued_exports_are_rearranged_and_finished_by_the_next_window(user, sta
     assert load_flames(tmp_path / "f-0001.png") and not (tmp_path / "unwanted.png").exists()
     with Image.open(tmp_path / "print.jpg") as picture:
         assert picture.size == (420, 296)
+
+
+def test_a_key_that_has_passed_another_reverts_to_itself_and_stays_a_key(user):
+    session, editor = user.window.session, user.window.panel.findChild(TimelineEditor)
+    for scale in (60, 70, 80):
+        click(user, "Add key")
+        session.set(("flame",), scale=scale)
+    editor.track.moved.emit(25)
+    session.set(("flame",), scale=90)
+    user.command("Revert flame")
+    assert [(key.time, key.scale) for key in editor.timeline.keys] == [(0, 60), (25, 80), (50, 70)]
+    editor.track.picked.emit(0)
+    user.command("Revert flame")
+    assert [(key.time, key.scale) for key in editor.timeline.keys] == [(0, 50), (25, 80), (50, 70)]
+
+
+def test_a_whole_frame_rate_is_saved_and_undone(user, tmp_path):
+    editor = user.window.panel.findChild(TimelineEditor)
+    for rate in (12, 30):
+        user.reveal(editor)
+        editor.fps.setValue(rate)
+        click(user, "Add key")
+    user.command("Undo")
+    user.command("Undo")
+    assert editor.rate == 12
+    click(user, "Add key")
+    editor.fps.setValue(12.5)
+    assert editor.rate == 12.5 and "whole" in editor.status.text()
+    user.command("Save flames")
+    assert [dict(flame.extras)["fps"] for flame in load_flames(tmp_path / "dot.flame")] == ["12", "12"]
+    user.open(tmp_path / "dot.flame")
+    assert editor.rate == 12 and not user.window.isWindowModified()
+
+
+@pytest.mark.parametrize(
+    ("version", "times", "keys"),
+    [("EMBER-1.0", (0, 1, 2, 4), 1), ("EMBER-1.0", (0, 20, 21, 40), 5), ("flam3", (0, 1, 2, 3), 5)],
+)
+def test_fractoriums_numbering_of_a_pack_is_no_animation(version, times, keys):
+    pack = parse_flames(
+        "".join(DOT.replace("size", f'version="{version}" time="{t}" size') for t in times), ""
+    )
+    keyed = current_pack(pack, with_key(pack, FlameParams(flame=pack[0]), 90, None))
+    assert len(key_places(keyed)) == keys and (keyed[1:] == pack[1:]) == (keys == 1)
+
+
+def test_each_animation_has_one_entry_in_the_menu(user):
+    user.command("New flame")
+    films = [one.title for one in user.window.exporter.choices() if ".mp4" in one.formats]
+    assert films == ["Animation of a loop", "Animation of a transition to the next flame"]

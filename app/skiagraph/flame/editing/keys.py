@@ -4,6 +4,8 @@ In flam3 all are. A pack here may hold other flames too, so once keys are edited
 """
 
 from collections.abc import Sequence
+from itertools import pairwise
+from statistics import median_low
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.flame.editing.pack import choosing, current_pack
@@ -20,7 +22,36 @@ def key_places(pack: Sequence[Flame]) -> list[int]:
     firsts = {
         pack[place].time: place for place in reversed(range(len(pack))) if not marked or marks[place] == "1"
     }
-    return [firsts[time] for time in sorted(firsts)] if marked or len(firsts) > 1 else []
+    times = sorted(firsts)
+    return [firsts[time] for time in times] if marked or _is_animation(pack, times) else []
+
+
+def _is_animation(pack: Sequence[Flame], times: list[float]) -> bool:
+    """Fractorium numbers the flames of any pack in their `time`."""
+    gaps = [later - earlier for earlier, later in pairwise(times)]
+    return bool(gaps) and not (pack[0].program == "fractorium" and median_low(gaps) == 1)
+
+
+def in_place_of(key: Flame, flame: Flame) -> Flame:
+    """The flame, with what makes the other one a key frame."""
+    if _MARK not in (own := dict(key.extras)):
+        return flame
+    extras = dict(flame.extras) | {name: own[name] for name in (_MARK, "fps") if name in own}
+    return flame.replace(time=key.time, interpolation=key.interpolation, extras=[*extras.items()])
+
+
+def with_extra(
+    originals: Sequence[Flame], params: FlameParams, places: Sequence[int], name: str, text: str
+) -> FlameParams:
+    """With an attribute set in the flames at these places."""
+    pack = current_pack(originals, params)
+
+    def given(flame: Flame) -> Flame:
+        return flame.replace(extras=[*(dict(flame.extras) | {name: text}).items()])
+
+    edited = dict(params.edited) | {place: given(pack[place]) for place in places if place != params.index}
+    flame = given(params.flame) if params.index in places else params.flame
+    return params.replace(flame=flame, edited=sorted(edited.items()))
 
 
 def _marked(flame: Flame, key: bool) -> Flame:

@@ -102,12 +102,14 @@ class CurveEditor(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(row(heading, self.channel, button(self._reset), stretching=heading))
-        layout.addWidget(plot)
         before, after = self.fields
-        layout.addWidget(
-            row(point, before, arrow, after, button(add), button(self._remove), stretching=point)
-        )
+        self._parts = [
+            row(heading, self.channel, button(self._reset), stretching=heading),
+            plot,
+            row(point, before, arrow, after, button(add), button(self._remove), stretching=point),
+        ]
+        for part in self._parts:
+            layout.addWidget(part)
         plot.chosen_changed.connect(self._show)
         session.params_changed.connect(self._follow)
         self._follow()
@@ -121,7 +123,12 @@ class CurveEditor(QWidget):
         self._show()
 
     def _follow(self) -> None:
-        if (four := self._session.params.flame.curves) != self._shown:
+        flame = self._session.params.flame
+        # JWildfire would pass over the curves, and draw another picture than the one that was saved.
+        offered = flame.program != "jwildfire" or any(flame.curves)
+        for part in self._parts:
+            part.setVisible(offered)
+        if (four := flame.curves) != self._shown:
             self._shown = four
             self._show()
 

@@ -77,7 +77,7 @@ class FlameExports:
             own = ["step" if name == "animate" else name for name in motion]
             names = (*_ALWAYS, *own, "fps", "motion_blur") if motion else ("size", "dpi", *_ALWAYS[1:])
             remembered = {name: value for name, value in self._chosen.items() if name in names}
-            output = start.replace(**motion | remembered, fps=self.timeline.fps.value() if motion else None)
+            output = start.replace(**motion | remembered, fps=self.timeline.rate if motion else None)
             seconds = partial(_seconds, flames, rate, timeline if output.animate else None)
 
             def ask() -> None:
@@ -89,7 +89,9 @@ class FlameExports:
                 if accepted:
                     changed = [n for n in names if n != "fps" and getattr(chosen, n) != getattr(output, n)]
                     self._chosen |= {name: getattr(chosen, name) for name in changed}
-                    self.timeline.fps.setValue(chosen.fps or self.timeline.fps.value())
+                    self.timeline.fps.show_value(chosen.fps or self.timeline.rate)
+                    if chosen.animate:
+                        self.timeline.keep_rate()
                     self._deliver(title, flames, chosen, backend, queued)
 
             formats = _FILMS if motion else _PICTURES
@@ -103,7 +105,7 @@ class FlameExports:
                 partial(save_flames, [flame]),
                 saves=len(pack) == 1 and flame is pack[0],
             ),
-            rendering("Frames of a loop", [flame], loop=_FRAMES),
+            rendering("Animation of a loop", [flame], loop=_FRAMES),
         ]
         if timeline:
             found.append(rendering(_TIMELINE, [*timeline.keys], animate=True))
@@ -113,7 +115,7 @@ class FlameExports:
         if len(pack) > 1:
             pair = [flame, pack[(params.index + 1) % len(pack)]]
             found += [
-                rendering("Frames of a transition to the next flame", pair, transition=_FRAMES),
+                rendering("Animation of a transition to the next flame", pair, transition=_FRAMES),
                 Export("All flames", _FLAMES, partial(save_flames, pack), saves=True),
                 rendering("Pictures of all flames", pack),
             ]

@@ -11,10 +11,11 @@ from PyQt6.QtWidgets import QApplication, QLabel, QLineEdit
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.flame.editing import edits
-from skiagraph.flame.editing.animation import Clip, looped, transition
+from skiagraph.flame.editing.animation import looped
 from skiagraph.flame.editing.breeding import random_flame
 from skiagraph.flame.editing.camera import seen_as, tilted
 from skiagraph.flame.editing.framing import framed
+from skiagraph.flame.editing.keys import in_place_of
 from skiagraph.flame.editing.pack import (
     choosing,
     current_pack,
@@ -31,7 +32,7 @@ from skiagraph.jobs.warmup import wait_until_warm
 from skiagraph.ui import marks
 from skiagraph.ui.actions import action, button
 from skiagraph.ui.controls import Form, NumberField
-from skiagraph.ui.panel import Document, Export, Movie, Panel, Pointer
+from skiagraph.ui.panel import Document, Export, Panel, Pointer
 from skiagraph.ui.timers import delay
 from skiagraph.view.pane import Pane
 from skiagraph.workspaces.flame.panel.colours import BackgroundChooser, PaletteChooser
@@ -69,7 +70,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._triangles = Triangles(self.selection)
         self._drag: Callable[[Pointer], None] | None = None
         self._loop: tuple[Flame, float, Flame] | None = None  # its start, its phase, and what that gave
-        self._homes: dict[int, Flame] = {}  # each flame as it was when first on view
+        self._homes: dict[int, Flame] = {}  # each flame as it was when first on view at its time
         self._added = 0
         self._wheel_rest = delay(self, _WHEEL_REST_MS, self._end_wheel)
         self.strip = Strip(self.session, self._sketcher)
@@ -198,7 +199,8 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
             self._added = added
             for index in [index for index in self._homes if index >= params.index]:
                 del self._homes[index]
-        self._homes.setdefault(params.index, self.flame)
+        if self._homes.setdefault(params.index, self.flame).time != self.flame.time:
+            self._homes[params.index] = self.flame
         self.layers.refresh()
         self.discard.setEnabled(params.index >= stored)
         if self.session.moving:
@@ -269,11 +271,13 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
     @property
     def _home(self) -> Flame:
+        """Key frames change places as they pass each other, so a flame at another time may be another."""
         index, originals = self.session.params.index, self.session.data or []
-        return originals[index] if index < len(originals) else self._homes[index]
+        same = index < len(originals) and originals[index].time == self.flame.time
+        return originals[index] if same else self._homes[index]
 
     def _revert(self) -> None:
-        self.session.set(flame=self._home, layer=0)
+        self.session.set(flame=in_place_of(self.flame, self._home), layer=0)
 
     def _frame(self) -> None:
         flame = self.flame
@@ -364,15 +368,3 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         rate = self.session.frame.facts.iterations_per_second if self.session.frame else 0
         pack = from_file_of(self.session.data or [], self.pack)
         return self._exporter.exports(pack, self.session.params, self.host.backend, rate)
-
-    def movies(self) -> Sequence[Movie]:
-        params, pack = self.session.params, self.pack
-
-        def movie(title: str, clip: Clip) -> Movie:
-            return Movie(title, lambda time: params.replace(flame=clip(time)), _LOOP_SECONDS)
-
-        found = [movie("Loop", partial(looped, params.flame))]
-        if len(pack) > 1:
-            following = pack[(params.index + 1) % len(pack)]
-            found.append(movie("Transition to the next flame", partial(transition, params.flame, following)))
-        return found

@@ -4,7 +4,7 @@ import html
 import inspect
 from functools import cache, partial
 
-from PyQt6.QtCore import QModelIndex, QSize, Qt
+from PyQt6.QtCore import QModelIndex, QPoint, QSize, Qt
 from PyQt6.QtGui import QKeyEvent
 from PyQt6.QtWidgets import QDialog, QLabel, QLineEdit, QVBoxLayout, QWidget
 
@@ -20,6 +20,7 @@ from skiagraph.workspaces.flame.panel.thumbnails import Sketcher
 from skiagraph.workspaces.flame.panel.widgets import row
 
 _THUMBNAIL = QSize(128, 80)
+_MARGIN = QPoint(8, 64)
 _PLACINGS: dict[Placing, str] = {
     "instead": "In place of the others",
     "beside": "Added to the others",
@@ -69,13 +70,14 @@ class VariationPicker(QDialog):
         self.about.setTextFormat(Qt.TextFormat.PlainText)
         self.about.setWordWrap(True)
         layout = QVBoxLayout(self)
-        layout.addWidget(row(self.search, self.family, self.placing, stretching=self.search))
+        layout.addWidget(self.search)
+        layout.addWidget(row(self.family, self.placing, stretching=self.family))
         layout.addWidget(self.gallery, 1)
-        layout.addWidget(
-            row(self.about, QLabel("Amount "), self.amount, ok_or_cancel(self), stretching=self.about)
-        )
+        layout.addWidget(self.about)
+        buttons = ok_or_cancel(self)
+        layout.addWidget(row(QLabel("Amount "), self.amount, buttons, stretching=buttons))
         selection.session.params_changed.connect(self._give_up)
-        self.resize(5 * self.gallery.gridSize().width() + 46, 4 * self.gallery.gridSize().height() + 100)
+        self.resize(3 * self.gallery.gridSize().width() + 46, 4 * self.gallery.gridSize().height() + 180)
 
     def _give_up(self) -> None:
         """Work that began before it was opened may bring another flame."""
@@ -94,6 +96,9 @@ class VariationPicker(QDialog):
         self.search.clear()
         self.search.setFocus()
         self._offer()
+        if (panel := self.parentWidget()) and (window := panel.window()):
+            # Over the controls, since in the middle it would hide the picture that it tries things on.
+            self.move(window.geometry().bottomRight() - self.rect().bottomRight() - _MARGIN)
         self.open()
 
     @property

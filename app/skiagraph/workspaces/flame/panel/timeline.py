@@ -28,6 +28,13 @@ _MANNERS = ("linear", "smooth")
 _GAP = 50  # frames after the last key, for a key whose own frame is taken
 
 
+def _with_rate(originals: list[Flame], params: FlameParams, rate: float) -> FlameParams:
+    """In JWildfire's `fps`, of each key. JWildfire cannot open a file in which that is a fraction."""
+    pack = current_pack(originals, params)
+    places = [place for place in keys.key_places(pack) or [params.index] if own_rate(pack[place]) != rate]
+    return params if rate % 1 else keys.with_extra(originals, params, places, "fps", f"{rate:.0f}")
+
+
 class TimelineEditor(QWidget):
     def __init__(self, session: Session, export: Callable[[], object]) -> None:
         super().__init__()
@@ -38,6 +45,7 @@ class TimelineEditor(QWidget):
         self._playing = False
         self._state: tuple[FlameParams, list[Flame], list[int]] | None = None
         self._timeline: Timeline | None = None
+        self._stored_rate: float | None = None
         self.play = action(self, "Play the timeline", self._toggle_play, symbol="play")
         self.play.setCheckable(True)
         self.add = action(self, "Add key", self._add, "Add what is on view as a key frame", symbol="add")
@@ -71,6 +79,7 @@ class TimelineEditor(QWidget):
         self.track.picked.connect(self._pick)
         self.track.moved.connect(lambda time: self._edit(keys.with_key_at, time))
         self.frame.valueChanged.connect(self.seek)
+        self.fps.valueChanged.connect(self.keep_rate)
         self.manner.activated.connect(lambda index: self._edit(keys.with_interpolation, _MANNERS[index]))
         session.params_changed.connect(self._follow)
         session.playing_changed.connect(self._follow_play)
@@ -78,8 +87,26 @@ class TimelineEditor(QWidget):
         self._reset()
 
     def _reset(self) -> None:
-        self.time, self._state = 0.0, None
-        self.fps.setValue(own_rate(self._session.params.flame))
+        self.time, self._state, self._stored_rate = 0.0, None, None
+
+    @property
+    def rate(self) -> float:
+        """Frames a second: those of the flames, unless others have been typed since."""
+        self._follow_rate()
+        return self.fps.value()
+
+    def _follow_rate(self) -> None:
+        pack, places = self._pack()
+        if (
+            stored := own_rate(pack[places[0] if places else self._session.params.index])
+        ) != self._stored_rate:
+            self._stored_rate = stored
+            self.fps.show_value(stored)
+
+    def keep_rate(self) -> None:
+        if self._pack()[1] or self.timeline:
+            self._edit(_with_rate, self.fps.value())
+        self._refresh()
 
     def _pack(self) -> tuple[list[Flame], list[int]]:
         """The flames, and the places of the keys."""
@@ -116,7 +143,9 @@ class TimelineEditor(QWidget):
     def _add(self) -> None:
         pack, places = self._pack()
         times, time = [pack[place].time for place in places], float(round(self.time, 2))
-        self._edit(keys.with_key, times[-1] + _GAP if time in times else time, self.preview)
+        time, session = times[-1] + _GAP if time in times else time, self._session
+        keyed = keys.with_key(session.data or [], session.params, time, self.preview)
+        session.set_params(_with_rate(session.data or [], keyed, self.rate))
 
     def _hold(self, held: bool) -> None:
         self._session.set_playing(False)
@@ -172,6 +201,7 @@ class TimelineEditor(QWidget):
             times, -1 if self.preview else index, self.time, timeline.end if timeline else 0
         )
         self.frame.show_value(round(self.time) if self._playing else self.time)
+        self._follow_rate()
         self.play.setEnabled(bool(timeline))
         self.export.setEnabled(bool(timeline))
         self.remove.setEnabled(index in places and not self.preview)
@@ -185,4 +215,4 @@ class TimelineEditor(QWidget):
             status = f"Edits change the key frame at {times[index]:g}."
         else:
             status = "This flame is no key frame."
-        self.status.setText(status)
+        self.status.setText(status + " Only a whole frame rate is saved." * bool(self.fps.value() % 1))
