@@ -9,7 +9,8 @@ import pytest
 from oracles.probe import moved
 from skiagraph.core.errors import ParameterError
 from skiagraph.flame import Flame, Mode, Point, Variation, Xform, prepared, render, variation
-from skiagraph.flame.rendering.tables import Structure
+from skiagraph.flame.emitter import shapes
+from skiagraph.flame.rendering.tables import Structure, Tables
 from skiagraph.flame.variations import registry
 
 pytestmark = pytest.mark.emulated
@@ -209,3 +210,14 @@ def test_a_variation_paints_and_hides(backend, mode):
     left, right = picture[2:14, 2:14].mean(axis=(0, 1)), picture[2:14, 18:30].mean(axis=(0, 1))
     assert not picture[18:].any()
     assert np.r_[left, right] / right[0] == pytest.approx([0.1, 0.5, 0.9, 1, 0.25, 0], abs=0.025)
+
+
+def test_code_that_was_traced_twice_is_the_same_code():
+    """As it is when the view and a thumbnail begin the same flame at once."""
+    xform = Xform(weight=1, variations=[Variation(name="swirl")])
+    flame = Flame(xforms=[xform], final=xform)
+    structure = Structure.of([flame])
+    records = Tables.of(flame, structure).records
+    for remembered in (shapes.split, shapes._ordinary, shapes._final):
+        remembered.cache_clear()
+    assert np.array_equal(Tables.of(flame, structure).records, records)

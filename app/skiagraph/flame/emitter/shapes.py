@@ -5,7 +5,7 @@ Whatever does not depend on the point is worked out here on the host, in float64
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -33,6 +33,9 @@ Lens = tuple[Callable[..., Any], Mapping[str, float]]
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """Equal if made from the same, since two threads may each make one, and a cache may forget one."""
+
+    origin: object = field(repr=False)
     key: str
     """To sort by."""
     code: dict[int, Step]
@@ -49,6 +52,12 @@ class Shape:
     tints: bool
     reads_depth: bool
     """Whether the depth that a point comes with changes anything but its depth."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Shape) and self.key == other.key and self.origin == other.origin
+
+    def __hash__(self) -> int:
+        return hash(self.key)
 
 
 class Split(NamedTuple):
@@ -149,7 +158,9 @@ def _shape(graph: Graph, key: object, values: dict[str, Any], orbit: Orbit) -> S
     flat = graph.code(index for name, index in results.items() if name != "depth")
     raises, hides, tints = (isinstance(part, Real) or part != 0 for part in orbit[2:])
     reads_depth = any(step.operation == "depth" for step in flat.values())
-    return Shape(repr(key), code, results, graph.code(numbers), numbers, raises, hides, tints, reads_depth)
+    return Shape(
+        key, repr(key), code, results, graph.code(numbers), numbers, raises, hides, tints, reads_depth
+    )
 
 
 @lru_cache(maxsize=256)
