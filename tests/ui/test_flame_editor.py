@@ -10,6 +10,7 @@ from PyQt6.QtGui import QColor
 from PyQt6.QtTest import QTest
 from PyQt6.QtWidgets import QApplication, QToolButton
 
+from skiagraph.cli import main
 from skiagraph.core.progress import report
 from skiagraph.flame import load_flames
 from skiagraph.flame.editing import palettes
@@ -197,7 +198,34 @@ def test_flames_are_copied_and_pasted_as_xml(editor):
     assert "holds no flames" in editor.user.notices[-1] and len(editor.panel.pack) == 3
     editor.press("Discard flame")
     assert [flame.name for flame in editor.panel.pack] == ["disc", "<b>pair"]
-    assert editor.flame.name == "<b>pair" and not editor.panel.discard.isEnabled()
+    assert editor.flame.name == "<b>pair"
+
+
+@pytest.mark.filterwarnings("ignore:.*unheard_of")
+def test_a_flame_of_the_file_is_discarded_and_undo_brings_it_back_after_saving(editor, tmp_path):
+    user, path = editor.user, tmp_path / "pack.flame"
+
+    def saved():
+        assert user.window.isWindowModified()
+        user.command("Save flames")
+        assert not user.window.isWindowModified()
+        return [flame.name for flame in load_flames(path)]
+
+    editor.press("Discard flame")
+    assert not editor.panel.discard.isEnabled()
+    user.command("Revert flame")
+    assert saved() == ["<b>pair"] and PAIR in path.read_text()
+    user.command("New flame")
+    assert saved() == ["<b>pair", "New flame"]
+    user.command("Undo")
+    assert saved() == ["<b>pair"]
+    user.command("Undo")
+    assert saved() == ["disc", "<b>pair"]
+    editor.press("Discard flame")
+    user.on_dialog(tmp_path / "work")
+    user.command("Save project")
+    assert main(["flame", str(user.window.project.path), "--all", "-o", str(tmp_path / "all.flame")]) == 0
+    assert [flame.name for flame in load_flames(tmp_path / "all.flame")] == ["<b>pair"]
 
 
 def test_the_background_is_picked_from_a_dialog(editor):

@@ -245,5 +245,5 @@ ENGINE = Engine(
     params=FlameParams,
     renderer=_renderer,
     sample=sample_flames,
-    adapt=lambda params, flames: params.replace(flame=flames[0], index=0, layer=0, edited=()),
+    adapt=lambda params, flames: params.replace(flame=flames[0], index=0, layer=0, edited=(), discarded=()),
 )

@@ -19,6 +19,8 @@ class FlameParams(Params):
     """The layer being edited. In `flame` it has changed places with the first."""
     edited: Annotated[tuple[tuple[int, Flame], ...], Custom()] = ()
     """By index, the other flames that differ from the file's or were added to them."""
+    discarded: Annotated[tuple[int, ...], Custom(), ViewOnly()] = ()
+    """The file's flames that were taken off the list. `index` and `edited` count without them."""
     quality: Annotated[float, Field(gt=0, title="Target quality"), Slider(10, 100_000, log=True)] = 2000.0
     """The picture is refined until it has this many samples for each pixel."""
     seed: Annotated[int, Field(ge=0, lt=2**63), Slider(0, 100), Group("Filters")] = 0

@@ -7,8 +7,13 @@ from skiagraph.flame.model import Flame, Layer
 from skiagraph.flame.params import FlameParams
 
 
+def remaining(originals: Sequence[Flame], params: FlameParams) -> list[Flame]:
+    discarded = set(params.discarded)
+    return [flame for index, flame in enumerate(originals) if index not in discarded]
+
+
 def current_pack(originals: Sequence[Flame], params: FlameParams) -> list[Flame]:
-    by_index = dict(enumerate(originals)) | _own(params)
+    by_index = dict(enumerate(remaining(originals, params))) | _own(params)
     return [by_index[index] for index in sorted(by_index)]
 
 
@@ -17,17 +22,18 @@ def _own(params: FlameParams) -> dict[int, Flame]:
 
 
 def is_edited(originals: Sequence[Flame], params: FlameParams) -> bool:
-    return any(index >= len(originals) or flame != originals[index] for index, flame in _own(params).items())
+    differs = (index >= len(originals) or flame != originals[index] for index, flame in _own(params).items())
+    return bool(params.discarded) or any(differs)
 
 
 def rebasing(old: Sequence[Flame], new: Sequence[Flame]) -> Callable[[FlameParams], FlameParams]:
     """What makes parameters mean the same flames once their file holds `new` in place of `old`."""
-    replaced = {index: flame for index, flame in enumerate(old) if flame is not new[index]}
+    old = list(old)
 
     def rebased(params: FlameParams) -> FlameParams:
-        others = sorted((replaced | dict(params.edited)).items())
-        edited = [(i, f) for i, f in others if i != params.index and (i >= len(new) or f is not new[i])]
-        return params.replace(edited=edited)
+        pack = current_pack(old, params)
+        edited = _others(new, pack, params.index)
+        return params.replace(edited=edited, discarded=tuple(range(len(pack), len(new))))
 
     return rebased
 
@@ -39,9 +45,11 @@ def from_file_of(originals: Sequence[Flame], flames: Sequence[Flame]) -> list[Fl
 
 
 def without_current(originals: Sequence[Flame], params: FlameParams) -> FlameParams:
-    """With the flame on view, which must be an added one, gone, and a neighbour in its place."""
+    """With the flame on view gone, and a neighbour in its place."""
     pack = current_pack(originals, params)
     del pack[params.index]
+    places = [place for place in range(len(originals)) if place not in params.discarded]
+    params = params.replace(discarded=sorted([*params.discarded, *places[params.index : params.index + 1]]))
     return _viewing(originals, params, pack, min(params.index, len(pack) - 1))
 
 
@@ -53,12 +61,16 @@ def choosing(
 
 
 def _viewing(originals: Sequence[Flame], params: FlameParams, pack: list[Flame], index: int) -> FlameParams:
-    edited = tuple(
+    edited = _others(remaining(originals, params), pack, index)
+    return params.replace(flame=pack[index], index=index, edited=edited, layer=0)
+
+
+def _others(originals: Sequence[Flame], pack: list[Flame], index: int) -> list[tuple[int, Flame]]:
+    return [
         (place, flame)
         for place, flame in enumerate(pack)
         if place != index and (place >= len(originals) or flame is not originals[place])
-    )
-    return params.replace(flame=pack[index], index=index, edited=edited, layer=0)
+    ]
 
 
 def choosing_layer(params: FlameParams, layer: int) -> FlameParams:

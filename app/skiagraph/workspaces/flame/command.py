@@ -104,8 +104,10 @@ def _settings(call: "Invocation") -> "FlameSettings | dict[int, FlameSettings]":
     if animated and call.suffix in SUFFIXES:
         raise ParameterError("An animation is written as pictures or as a movie, not as a flame file.")
     edited = _edited(call)
-    count = max([len(call.data()), *(index + 1 for index in edited)])
-    keys = _keys(call, edited) if timed and not (call.args.index or call.args.all) else []
+    stored = [] if edited and call.saved.get("discarded") else call.data()
+    pack = [flame for _, flame in sorted((dict(enumerate(stored)) | edited).items())]
+    count = max([len(stored), *(index + 1 for index in edited)])
+    keys = _keys(call, pack) if timed and not (call.args.index or call.args.all) else []
     indices = keys or _chosen(call, count, bool(settings.transition))
 
     def of(*chosen: int) -> FlameSettings:
@@ -134,13 +136,14 @@ def _edited(call: "Invocation") -> dict[int, Any]:
     if "flame" not in call.saved or call.args.each:
         return {}
     params = FlameParams.create(**call.saved)
+    if params.discarded:  # the others have moved
+        return dict(enumerate(current_pack(call.data(), params)))
     return dict(zip(sorted({params.index, *dict(params.edited)}), current_pack([], params), strict=True))
 
 
-def _keys(call: "Invocation", edited: dict[int, Any]) -> list[int]:
+def _keys(call: "Invocation", pack: list[Any]) -> list[int]:
     from skiagraph.flame.editing.keys import key_places
 
-    pack = [flame for _, flame in sorted((dict(enumerate(call.data())) | edited).items())]
     if len(keys := key_places(pack)) < 2:
         return []
     if len(keys) < len(pack):

@@ -15,7 +15,7 @@ def _rendering(params: FlameParams) -> dict[str, Any]:
     options = {
         name: value
         for name, value in params.changed().items()
-        if name not in ("flame", "index", "layer", "edited")
+        if name not in ("flame", "index", "layer", "edited", "discarded")
     }
     return {"quality": params.quality} | options | ({"partial": True} if undrawn(params.flame) else {})
 
@@ -23,7 +23,7 @@ def _rendering(params: FlameParams) -> dict[str, Any]:
 def command(draft: Command, flames: list[Flame]) -> None:
     params = draft.params = choosing_layer(draft.params, 0)
     draft.options, draft.view = _rendering(params), None
-    if params.index < len(flames) and flames[params.index] == params.flame:
+    if not params.discarded and params.index < len(flames) and flames[params.index] == params.flame:
         draft.options["index"] = params.index
     else:
         draft.params = params.replace(flame=params.flame.replace(source=OriginalXml()))
@@ -32,7 +32,7 @@ def command(draft: Command, flames: list[Flame]) -> None:
 
 def python(script: Script, params: FlameParams, flames: list[Flame]) -> None:
     params = choosing_layer(params, 0)
-    if params.index < len(flames):
+    if not params.discarded and params.index < len(flames):
         if len(paths := script.source.paths) > 1:
             each = [Code(f"*sg.load_flames({full_path(path)!r})") for path in paths]
             script.lines.append(f"flames = {script.literal(each)}")

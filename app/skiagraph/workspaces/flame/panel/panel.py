@@ -22,6 +22,7 @@ from skiagraph.flame.editing.pack import (
     from_file_of,
     is_edited,
     rebasing,
+    remaining,
     without_current,
 )
 from skiagraph.flame.formats import SUFFIXES, flame_xml, parse_flames, save_flames
@@ -71,7 +72,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._drag: Callable[[Pointer], None] | None = None
         self._loop: tuple[Flame, float, Flame] | None = None  # its start, its phase, and what that gave
         self._homes: dict[int, Flame] = {}  # each flame as it was when first on view at its time
-        self._added = 0
+        self._count = 0
         self._wheel_rest = delay(self, _WHEEL_REST_MS, self._end_wheel)
         self.strip = Strip(self.session, self._sketcher)
         self.palettes = PaletteChooser(self.session, self.host)
@@ -113,9 +114,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         )
         self.copy = make("Copy flame", self._copy, "Copy this flame as XML", key="Ctrl+C", symbol="copy")
         self.paste = make("Paste flames", self._paste, "Add the flames on the clipboard", key="Ctrl+V")
-        self.discard = make(
-            "Discard flame", self._discard, "Take this added flame off the list", symbol="remove"
-        )
+        self.discard = make("Discard flame", self._discard, "Take this flame off the list", symbol="remove")
         self.revert = make("Revert flame", self._revert, "Undo every edit to this flame", symbol="reset")
         self._others = [
             make("Previous flame", partial(self._step, -1), "View the previous flame", key="["),
@@ -193,16 +192,17 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         return Document(partial(save_flames, pack), saved)
 
     def _follow(self) -> None:
-        params, stored = self.session.params, len(self.session.data or [])
-        added = sum(index >= stored for index in (params.index, *dict(params.edited)))
-        if added != self._added:  # the flames from here on have moved
-            self._added = added
+        params = self.session.params
+        stored = len(self.session.data or []) - len(params.discarded)
+        count = max(stored, params.index + 1, *(index + 1 for index, _ in params.edited))
+        if count != self._count:  # the flames from here on have moved
+            self._count = count
             for index in [index for index in self._homes if index >= params.index]:
                 del self._homes[index]
         if self._homes.setdefault(params.index, self.flame).time != self.flame.time:
             self._homes[params.index] = self.flame
         self.layers.refresh()
-        self.discard.setEnabled(params.index >= stored)
+        self.discard.setEnabled(count > 1)
         if self.session.moving:
             return
         if self.name.text() != self.flame.name:
@@ -272,7 +272,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
     @property
     def _home(self) -> Flame:
         """Key frames change places as they pass each other, so a flame at another time may be another."""
-        index, originals = self.session.params.index, self.session.data or []
+        index, originals = self.session.params.index, remaining(self.session.data or [], self.session.params)
         same = index < len(originals) and originals[index].time == self.flame.time
         return originals[index] if same else self._homes[index]
 
