@@ -1,6 +1,7 @@
 """Density estimation, filters and gamma, on a fixed histogram."""
 
 import colorsys
+from types import SimpleNamespace
 from typing import get_args
 
 import numpy as np
@@ -14,6 +15,9 @@ from skiagraph.flame.backends import histogram
 from skiagraph.flame.model import FilterShape
 from skiagraph.flame.rendering import tone
 from skiagraph.flame.rendering.curves import along
+
+
+from skiagraph.flame.rendering import formulas, tone
 from skiagraph.flame.rendering.histogram import Grid
 
 pytestmark = pytest.mark.emulated
@@ -179,3 +183,10 @@ def test_floats_are_linear_light_with_the_highlights_kept(backend, early_clip):
 
 def test_a_curves_points_may_all_but_coincide():
     assert along(((0, 0), (1e-320, 0.5), (1, 1)), np.array([0, 0.5, 1])) == pytest.approx([0.5, 0.75, 1])
+
+
+def test_a_colour_one_rounding_from_grey_stays_grey_when_saturated():
+    grey, gamma = np.float32(0.5), SimpleNamespace(saturation=np.float32(0.2))
+    assert formulas.saturated(gamma, grey, grey, np.nextafter(grey, np.float32(0))) == pytest.approx(
+        [0.5] * 3
+    )

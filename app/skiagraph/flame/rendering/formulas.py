@@ -54,7 +54,7 @@ def channel(
 def saturated(gamma: Any, red: float, green: float, blue: float) -> tuple[float, float, float]:
     """A finished colour, from 0 to 255, after the change of its HSL saturation."""
     most, least = max(red, max(green, blue)), min(red, min(green, blue))
-    if gamma.saturation == 0 or most == least:
+    if gamma.saturation == 0 or most - least < 1e-3:  # in float32, the middle could be one of them
         return red, green, blue
     middle = (most + least) / 2
     factor = min(middle, 255 - middle) / (most - middle)  # that saturates it fully
