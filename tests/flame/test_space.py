@@ -140,7 +140,7 @@ def test_what_version_1_kept_as_text_is_now_drawn(tmp_path):
     params = saved["workspaces"]["flame"]["params"]
     flame = params["flame"]
     flame["extras"] = [["cam_pitch", str(math.pi / 6)], ["red_curve", "0 0 0.5 0.7 1 1"], ["nick", "x"]]
-    flame["children"] = ['<further_finalxform swirl="1"/>']
+    flame["children"] = ['<further_finalxform swirl="1"/>', '<layer><xform weight="1" blur="1"/></layer>']
     flame["xforms"][0]["variations"].append({"name": "julian2", "weight": 1, "parameters": []})
     flame["xforms"][0]["extras"] = [["julian2_power", "7"]]
     saved |= {"workspaces": {"flame": saved["workspaces"]["flame"]}, "shown": "flame"}
@@ -148,7 +148,7 @@ def test_what_version_1_kept_as_text_is_now_drawn(tmp_path):
     now = projects.load_project(tmp_path / "old.skiagraph").workspaces["flame"].params
     assert (now.flame.pitch, now.flame.curves[1][1], now.flame.extras) == (30, (0.5, 0.7), (("nick", "x"),))
     assert dict(now.flame.xforms[0].variations[-1].parameters)["power"] == 7
-    assert len(now.flame.further_finals) == 1 and not undrawn(now.flame)
+    assert len(now.flame.further_finals) == len(now.flame.layers) == 1 and not undrawn(now.flame)
 
 
 def test_a_flame_has_no_more_layers_or_finals_than_its_file_can():

@@ -13,11 +13,8 @@ from skiagraph.core.errors import collecting_notes
 from skiagraph.flame import Palette, render
 from skiagraph.flame.backends import histogram
 from skiagraph.flame.model import FilterShape
-from skiagraph.flame.rendering import tone
-from skiagraph.flame.rendering.curves import along
-
-
 from skiagraph.flame.rendering import formulas, tone
+from skiagraph.flame.rendering.curves import along
 from skiagraph.flame.rendering.histogram import Grid
 
 pytestmark = pytest.mark.emulated

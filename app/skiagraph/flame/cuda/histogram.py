@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -34,6 +33,7 @@ from skiagraph.flame.rendering.tables import Structure
 from skiagraph.flame.variations import kinds
 
 _STACK = 4
+_COMPILER = ThreadPoolExecutor(2, thread_name_prefix="skiagraph-flame-plotter")
 BYTES_A_CELL = 8 + 32 + 16 + 8 + 16 + 16 + 8  # words, carries, values, blurs, blurred, narrowed, pixels
 
 TONE = Program(
@@ -79,8 +79,10 @@ class DeviceHistogram(Histogram):
         return 2**23 * card().multiprocessors
 
     def prepare(self, structure: Structure, method: Method, cells: int = 0) -> None:
-        with ThreadPoolExecutor() as compilers:
-            list(compilers.map(partial(iterator, structure), plotters(method, cells)))
+        others = [_COMPILER.submit(iterator, structure, plotter) for plotter in plotters(method, cells)]
+        iterator(structure, "Atomic")
+        for other in others:
+            other.result()
         for name in ("log_density", "estimate", "filter_rows", "tone_map"):
             kernel(TONE, name)
 
@@ -94,9 +96,10 @@ class DeviceHistogram(Histogram):
         self, grid: Grid, flames: Sequence[Flame], method: Method, seed: int, iterations: float
     ) -> None:
         self.grid, self.iterations = grid, 0
-        if (wanted := (Structure.of(flames), method, grid.cells)) != self._prepared:
-            self.prepare(*wanted)
-            self._prepared = wanted
+        structure = Structure.of(flames)
+        if (structure, method, grid.cells) != self._prepared:
+            self.prepare(structure, method, grid.cells)
+            self._prepared = structure, method, grid.cells
         self._orbits = Orbits(self._buffers, flames, "Atomic", seed, iterations)
         self._words = self._buffers.get("words", grid.cells, np.uint64)
         self._carries = self._buffers.get("carries", (grid.cells, 4), np.uint64)

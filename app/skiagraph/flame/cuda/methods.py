@@ -32,7 +32,8 @@ def rivals(method: Method, cells: int) -> tuple[Method, ...]:
 
 
 def plotters(method: Method, cells: int) -> set[Plotter]:
-    return {"Atomic", *(_PLOTTERS[each] for each in rivals(method, cells))}
+    """Those that are needed besides `Atomic`, which decides the number of orbits."""
+    return {_PLOTTERS[each] for each in rivals(method, cells)} - {"Atomic"}
 
 
 class Adder:

@@ -115,8 +115,10 @@ def _in_order(flame: Flame) -> Flame:
 
 def _afresh(flame: Flame) -> Element:
     hidden = any(child.startswith("<layer") for child in flame.children)
-    layered = flame.layers or (
-        flame.program == "jwildfire" and (flame.layer_weight != 1 or flame.layer_extras or hidden)
+    layered = (
+        flame.layers
+        or hidden
+        or (flame.program == "jwildfire" and (flame.layer_weight != 1 or flame.layer_extras))
     )
     element = Element("jwf-flame" if layered else "flame", _attributes(flame))
     for layer in flame.each_layer:

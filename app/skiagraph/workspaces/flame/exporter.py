@@ -78,8 +78,6 @@ class FlameSettings(Output):
 
 
 class FlameExporter(Exporter[list[Flame], Any]):
-    """Takes `FlameSettings`. The window's movies are of its own view, and come with its `FlameParams`."""
-
     key, settings = "flame", FlameSettings
     formats: ClassVar = {
         ".png": "PNG picture, with the flame inside",
@@ -126,9 +124,7 @@ class FlameExporter(Exporter[list[Flame], Any]):
             frame -= count
         raise ParameterError(f"The animation has no frame {params.frame}.")
 
-    def picture(self, params: FlameSettings | FlameParams, view: View) -> np.ndarray:
-        if isinstance(params, FlameParams):
-            return super().picture(params, view)
+    def picture(self, params: FlameSettings, view: View) -> np.ndarray:
         return develop(self._moments(params), params.replace(bits=8), self.backend)[0]
 
     def _result(self, params: FlameSettings, output: Path) -> Rendered:
