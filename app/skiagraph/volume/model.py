@@ -50,6 +50,7 @@ class Volume:
     Give either `spacing` (z, y, x, in mm) or `affine`, the 4 x 4 matrix from (x, y, z) indices to LPS
     millimetres. `hounsfield` says whether the values are Hounsfield units, and `mask` whether they only mark
     what is inside, as a boolean array's do. The voxels are not copied, be they NumPy's, CuPy's or PyTorch's.
+    With `labels` they number objects, and are never interpolated.
     """
 
     def __init__(
@@ -61,6 +62,7 @@ class Volume:
         hounsfield: bool = False,
         name: str = "",
         mask: bool | None = None,
+        labels: bool = False,
     ) -> None:
         self._device = _checked(borrow(data)) if is_on_gpu(data) else None
         self._host = _voxels(data) if self._device is None else None
@@ -71,6 +73,7 @@ class Volume:
         self._name = name
         self._units: Units = "HU" if hounsfield else "raw"
         self._is_mask: bool | None = _is_boolean(data) if mask is None else bool(mask)
+        self._is_labels = bool(labels)
         self._segments: tuple[Segment, ...] = ()
         self._layers: tuple[np.ndarray, ...] = ()
         self._study = Study()
@@ -114,6 +117,11 @@ class Volume:
         if self._is_mask is None:  # a mapped file is searched only when someone asks
             self._is_mask = all(map(_is_binary, self.data))
         return self._is_mask
+
+    @property
+    def labels(self) -> bool:
+        """Whether the values number objects: by the word of its maker or its file, or as a segmentation."""
+        return self._is_labels or (bool(self._segments) and not self.mask)
 
     @property
     def segments(self) -> tuple[Segment, ...]:
@@ -160,9 +168,13 @@ def with_voxels(
     hounsfield: bool | None = None,
     mask: bool | None = None,
     same_labels: bool = False,
+    labels: bool | None = None,
+    affine: np.ndarray | None = None,
 ) -> Volume:
-    """Other voxels in the same place. None keeps what is known or guessed of the old."""
-    other = Volume(data, affine=volume.affine, name=volume.name, mask=volume.mask if mask is None else mask)
+    """Other voxels, by default in the same place. None keeps what is known or guessed of the old."""
+    affine = volume.affine if affine is None else affine
+    other = Volume(data, affine=affine, name=volume.name, mask=volume.mask if mask is None else mask)
+    other._is_labels = volume._is_labels if labels is None else labels
     other._units = volume.units if hounsfield is None else "HU" if hounsfield else "raw"
     other._study = volume._study
     if same_labels:
