@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,15 @@ Blending = Literal["none", "add", "subtract", "hypot", "sharpen"]
 FLOAT = np.dtype(np.float32)
 VOXEL_TYPES = tuple(map(np.dtype, ("uint8", "uint16", "int16", "float32")))
 EVERYWHERE = (range(2**30),) * 3
+
+
+class Found(NamedTuple):
+    """What a step worked out on the way."""
+
+    threshold: float | None = None
+    """Otsu's: the lowest of the bright values."""
+    count: int | None = None
+    """Of the objects, if the result is labels that number them from 1."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,8 @@ class Operations(ABC, Generic[A]):
         """Names the work in the timing panel."""
         self.place = 0
         """The running step's, in its pipeline."""
+        self.found = Found()
+        """By the step that ran last."""
         self.counted: Region = EVERYWHERE
         """Where clipped voxels are counted. A halo belongs to another slab or chunk."""
 

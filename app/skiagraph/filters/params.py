@@ -7,6 +7,7 @@ from pydantic import Field
 
 from skiagraph.core.display import Colormap
 from skiagraph.core.params import Custom, Group, Look, OfData, Only, Params, Slider, Unit, ViewOnly, specs
+from skiagraph.filters.forms import KindChoice
 from skiagraph.filters.operations import Method
 from skiagraph.filters.running.result_types import ResultType
 from skiagraph.filters.steps import AnyStep, Gaussian, Step
@@ -23,6 +24,8 @@ class FilterParams(Params):
     steps: Annotated[tuple[Annotated[AnyStep, Field(discriminator="filter")], ...], Custom()] = (Gaussian(),)
     dtype: Annotated[ResultType, Field(title="Result type"), OfData()] = "auto"
     """auto is the input's type, but float32 for a derivative or a smoothed mask. input rounds a mask too."""
+    kind: Annotated[KindChoice, Field(title="The input is"), Group("Method"), OfData()] = "auto"
+    """Values, a mask or labels, which are never interpolated. auto goes by what the file says."""
     compare: Annotated[Comparison, Field(title="Show"), ViewOnly()] = "wipe"
     """A wipe has the original on its left. The difference is filtered less original."""
     wipe: Annotated[float, Field(ge=0, le=1), _WIPED, ViewOnly()] = 0.5

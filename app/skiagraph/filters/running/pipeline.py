@@ -10,8 +10,10 @@ import numpy as np
 
 from skiagraph.core.errors import DeviceMemoryError, ParameterError, collecting_notes, note
 from skiagraph.files.limits import size_text
-from skiagraph.filters.operations import FLOAT, A, Operations, Region
-from skiagraph.filters.steps import Spacing, Step
+from skiagraph.filters.operations import FLOAT, A, Found, Operations, Region
+from skiagraph.filters.forms import Spacing
+from skiagraph.filters.running.plans import Plan
+from skiagraph.filters.steps import Step
 from skiagraph.filters.taps import Mode, source_indices
 
 
@@ -29,30 +31,29 @@ def halo_of(steps: Sequence[Step], spacing: Spacing) -> tuple[int, ...]:
 
 
 def run_step(ops: Operations[A], step: Step, source: A, spacing: Spacing, out: A | None = None) -> A:
-    result = ops.empty(source.shape, step.dtype(source.dtype)) if out is None else out
+    result = ops.empty(step.shape(source.shape), step.dtype(source.dtype)) if out is None else out
     ops.label = step.title.lower()
     try:
         if step.overshoots and result.dtype != FLOAT:
             with ops.borrowed(source.shape, FLOAT) as unclipped:
-                step.run(ops, source, unclipped, spacing)
+                found = step.run(ops, source, unclipped, spacing)
                 ops.convert(unclipped, result)
         else:
-            step.run(ops, source, result, spacing)
+            found = step.run(ops, source, result, spacing)
     except BaseException:
         if out is None:
             ops.release(result)
         raise
+    ops.found = found or Found()
     return result
 
 
-def run_steps(
-    ops: Operations[A], steps: Sequence[Step], source: A, spacing: Spacing, out: A | None = None
-) -> A:
+def run_plan(ops: Operations[A], plan: Plan, source: A, out: A | None = None) -> A:
     """The result of at least one step. Those between are released as soon as they are used."""
-    current = source
-    for place, step in enumerate(steps):
-        ops.place = place
-        result = run_step(ops, step, current, spacing, out if place == len(steps) - 1 else None)
+    current, ops.found = source, Found()
+    for place, step in enumerate(plan.steps):
+        ops.place, last = place, place == len(plan.steps) - 1
+        result = run_step(ops, step, current, plan.forms[place].spacing, out if last else None)
         if current is not source:
             ops.release(current)
         current = result
@@ -60,41 +61,53 @@ def run_steps(
 
 
 class Results(Generic[A]):
-    """Keeps every step's result while memory lasts, so that only the steps after a change run again."""
+    """Keeps every step's result while memory lasts, so that only the steps after a change run again.
 
-    def __init__(self, ops: Operations[A], source: A, spacing: Spacing) -> None:
-        self.ops, self.source, self.spacing = ops, source, spacing
+    The source is what `plan.source` describes, for every plan that it is given.
+    """
+
+    def __init__(self, ops: Operations[A], source: A) -> None:
+        self.ops, self.source = ops, source
         self._kept: list[tuple[object, int, A]] = []  # what was run, how many steps that is, and the result
         self.clipped: dict[int, int] = {}
-        """How many voxels the step at each place clipped when it last ran."""
+        """How many voxels each of the plan's steps clipped when it last ran."""
+        self.found: dict[int, Found] = {}
+        """What each of them found then: Otsu's threshold, or the number of objects."""
         self._notes: dict[int, list[str]] = {}
 
-    def _key(self, steps: Sequence[Step]) -> object:
-        return tuple(steps), self.ops.mode, self.ops.method
+    def _key(self, plan: Plan, count: int) -> object:
+        return plan.steps[:count], self.ops.mode, self.ops.method
 
-    def valid(self, steps: Sequence[Step]) -> int:
+    def valid(self, plan: Plan) -> int:
         """How many of the first steps need not run again."""
-        return max((count for key, count, _ in self._kept if key == self._key(steps[:count])), default=0)
+        return max((count for key, count, _ in self._kept if key == self._key(plan, count)), default=0)
 
-    def after(self, steps: Sequence[Step]) -> A:
-        done = self.valid(steps)
+    def kept(self, plan: Plan, count: int) -> A | None:
+        """What `plan.forms[count]` describes, unless it has not been run or has had to make room."""
+        wanted = self._key(plan, count)
+        return next((result for key, _, result in self._kept if key == wanted), None) if count else self.source
+
+    def after(self, plan: Plan) -> A:
+        done = self.valid(plan)
         self.forget(done)
         current = self._kept[-1][2] if self._kept else self.source
-        while done < len(steps):
-            self.ops.place = done
+        while done < len(plan.steps):
+            self.ops.place, self.ops.found = done, self.found.get(done - 1, Found())
             self.ops.take_clipped()  # what a cancelled step has left
             try:
                 with collecting_notes() as notes:
-                    current = run_step(self.ops, steps[done], current, self.spacing)
+                    current = run_step(self.ops, plan.steps[done], current, plan.forms[done].spacing)
             except DeviceMemoryError:
                 if len(self._kept) < 2:
                     raise
                 self.ops.release(self._kept.pop(0)[2])
+                self.ops.close()  # steps on objects take their working memory from the card itself
             else:
                 self.clipped[done], self._notes[done] = self.ops.take_clipped()[done], notes
+                self.found[done] = self.ops.found
                 done += 1
-                self._kept.append((self._key(steps[:done]), done, current))
-        for place in range(len(steps)):  # what was said of a step holds while its result is kept
+                self._kept.append((self._key(plan, done), done, current))
+        for place in range(len(plan.steps)):  # what was said of a step holds while its result is kept
             for text in self._notes[place]:
                 note(text)
         return current

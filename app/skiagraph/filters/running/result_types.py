@@ -7,7 +7,8 @@ import numpy as np
 
 from skiagraph.core.errors import note
 from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, A, Operations
-from skiagraph.filters.steps import Spacing, Step
+from skiagraph.filters.forms import Spacing
+from skiagraph.filters.steps import Step
 from skiagraph.volume.model import Volume
 
 ResultType = Literal["auto", "input", "uint8", "uint16", "int16", "float32"]

@@ -13,35 +13,33 @@ from skiagraph.device import DeviceArray, free_memory, synchronize
 from skiagraph.device.context import Stream, on_stream
 from skiagraph.device.transfers import page_locked
 from skiagraph.filters.operations import Operations
-from skiagraph.filters.running.pipeline import Slab, halo_of, plan_slabs, run_steps
-from skiagraph.filters.running.result_types import result_type
-from skiagraph.filters.steps import Spacing, Step
+from skiagraph.filters.running.pipeline import Slab, halo_of, plan_slabs, run_plan
+from skiagraph.filters.forms import as_type
+from skiagraph.filters.running.plans import Plan
+from skiagraph.volume.blocks import Blocks
+
+Voxels = np.ndarray | Blocks
 
 _HOST_BUDGET = 2 << 30
 _PIPELINED_SLAB_BYTES = 64 << 20  # thicker slabs would only take longer to page-lock
 
 
-def _plan(
-    ops: Operations,
-    steps: Sequence[Step],
-    shape: tuple[int, ...],
-    spacing: Spacing,
-    budgets: Sequence[int],
-    cost: int,
-) -> list[Slab]:
+def _cut(ops: Operations, plan: Plan, voxels: Voxels, budgets: Sequence[int], cost: int) -> list[Slab]:
     """By the first of `budgets` in which the halos are at most a quarter of a slab, or else by the last."""
-    halo = halo_of(steps, spacing)[0]
-    ample = min(shape[0], max(8 * halo, 1)) * math.prod(shape[1:]) * cost
+    halo, shape = halo_of(plan.steps, plan.source.spacing)[0], voxels.shape
+    packed = 2 * voxels.chunks[0] if isinstance(voxels, Blocks) else 1  # a thinner slab unpacks as much
+    ample = min(shape[0], max(8 * halo, packed)) * math.prod(shape[1:]) * cost
     return plan_slabs(shape, halo, ops.mode, min(max(budgets[0], ample), budgets[-1]), cost)
 
 
-def _scratch_bytes(steps: Sequence[Step], dtype: np.dtype) -> int:
-    """For each voxel, at most: two float32 volumes within a step, and the results between steps."""
-    between = {result_type(steps[:count], dtype).itemsize for count in range(1, len(steps))}
-    return 8 + 2 * dtype.itemsize + min(len(steps) - 1, 2) * sum(between)
+def _cost(plan: Plan) -> int:
+    """For each voxel, at most: both ends, two float32 volumes within a step, and the results between steps."""
+    between = {form.dtype.itemsize for form in plan.forms[1:-1]}
+    scratch = 8 + 2 * plan.source.dtype.itemsize + min(len(plan.steps) - 1, 2) * sum(between)
+    return plan.source.dtype.itemsize + plan.result.dtype.itemsize + scratch
 
 
-def _gather(slab: Slab, voxels: np.ndarray, into: np.ndarray) -> np.ndarray:
+def _gather(slab: Slab, voxels: Voxels, into: np.ndarray) -> np.ndarray:
     for there, here in slab.runs(len(voxels)):
         _copy(voxels[here], into[there])
     return into
@@ -59,27 +57,22 @@ def _copy(source: np.ndarray, into: np.ndarray) -> None:
 
 def filter_on_cpu(
     ops: Operations[np.ndarray],
-    steps: Sequence[Step],
-    voxels: np.ndarray,
-    dtype: np.dtype,
-    spacing: Spacing,
-    out: np.ndarray,
-    budget: int | None,
+    plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
 ) -> Counter[int]:
     """Like `filter_on_gpu`, it returns what `take_clipped` does."""
-    cost = dtype.itemsize + out.itemsize + _scratch_bytes(steps, dtype)
-    slabs = _plan(ops, steps, voxels.shape, spacing, [budget] if budget else [_HOST_BUDGET, 2**62], cost)
+    dtype, cost = plan.source.dtype, _cost(plan)
+    slabs = _cut(ops, plan, voxels, [budget] if budget else [_HOST_BUDGET, 2**62], cost)
     counted = ops.counted
     for slab in slabs:
         ops.counted = slab.share_of(counted)
         if voxels.dtype == dtype and slab.low >= 0 and slab.high <= len(voxels):
-            source = voxels[slab.low : slab.high]
+            source = as_type(voxels[slab.low : slab.high], dtype)
         else:
             source = _gather(slab, voxels, np.empty((slab.high - slab.low, *voxels.shape[1:]), dtype))
         if len(slabs) == 1:
-            run_steps(ops, steps, source, spacing, out)
+            run_plan(ops, plan, source, out)
         else:
-            _copy(run_steps(ops, steps, source, spacing)[slab.kept], out[slab.start : slab.stop])
+            _copy(run_plan(ops, plan, source)[slab.kept], out[slab.start : slab.stop])
         report(slab.stop / len(voxels))
     return ops.take_clipped()
 
@@ -113,24 +106,19 @@ class _Lane:
 
 def filter_on_gpu(
     ops: Operations[DeviceArray],
-    steps: Sequence[Step],
-    voxels: np.ndarray,
-    dtype: np.dtype,
-    spacing: Spacing,
-    out: np.ndarray,
-    budget: int | None,
+    plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
 ) -> Counter[int]:
-    cost = dtype.itemsize + out.itemsize + _scratch_bytes(steps, dtype)
+    dtype, cost = plan.source.dtype, _cost(plan)
     budget = min(budget or 2**62, free_memory() * 3 // 4)
     if voxels.size * cost <= budget and voxels.nbytes <= 16 * _PIPELINED_SLAB_BYTES:
-        source = DeviceArray.of(voxels.astype(dtype, copy=False))
-        result = run_steps(ops, steps, source, spacing)
+        source = DeviceArray.of(as_type(voxels, dtype))
+        result = run_plan(ops, plan, source)
         result.download(out)
         source.free()
         result.free()
         return ops.take_clipped()
     preferred = _PIPELINED_SLAB_BYTES // dtype.itemsize * 2 * cost
-    slabs = _plan(ops, steps, voxels.shape, spacing, [preferred, budget], 2 * cost)
+    slabs = _cut(ops, plan, voxels, [preferred, budget], 2 * cost)
     shape = (slabs[0].high - slabs[0].low, *voxels.shape[1:])
     with ExitStack() as stack:
         lanes = []
@@ -144,7 +132,7 @@ def filter_on_gpu(
             lane.slab, lane.ops.counted = slab, slab.share_of(ops.counted)
             with on_stream(lane.stream):
                 lane.source.upload(_gather(slab, voxels, lane.sent))
-                run_steps(lane.ops, steps, lane.source, spacing, lane.result)
+                run_plan(lane.ops, plan, lane.source, lane.result)
                 lane.result[slab.kept].download(lane.received[slab.kept], wait=False)
         for lane in lanes:
             lane.collect(out)
