@@ -31,6 +31,7 @@ from skiagraph.filters.cuda.tiling import (
     median_tiling,
 )
 from skiagraph.filters.network import cuda_source
+from skiagraph.filters.objects.cuda import components, measuring, thresholds
 from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, Separable
 from skiagraph.filters.taps import NARROW
 from skiagraph.filters.view import formulas
@@ -145,6 +146,7 @@ def programs() -> Iterable[Program]:
     yield typed("convert", short, FLOAT)
     yield view()
     yield RATES
+    yield from (thresholds.program(FLOAT), components.PROGRAM, measuring.program(np.dtype(np.uint32)))
 
 
 _compiling: dict[Program, Future] = {}

@@ -61,7 +61,8 @@ def choose(
 ) -> np.ndarray:
     """The table for `relabel`, given the size of each object from label 1 on.
 
-    Of those that are not barred and have from `least` to `most` voxels, the `largest` stay. Ties go to the first.
+    Of those that are not barred and have from `least` to `most` voxels, the `largest` stay. Ties go to
+    the first.
     """
     kept = (voxels >= max(least or 1, 1)) & (voxels <= (np.inf if most is None else most)) & ~barred
     if largest and largest < np.count_nonzero(kept):

@@ -49,7 +49,7 @@ class Tally:
     def table(self, affine: np.ndarray) -> dict[str, np.ndarray]:
         """The columns, given the matrix from (x, y, z) indices to LPS millimetres.
 
-        A box in millimetres holds all of the voxels, to their faces. One in voxels is a slice's start and stop.
+        A box in millimetres reaches to the voxels' faces. One in voxels is a slice's start and stop.
         """
         held = self.on_host()
         shapes, *values = map(np.asarray, held.records)

@@ -38,7 +38,7 @@ def crofton_weights(spacing: tuple[float, ...]) -> tuple[np.ndarray, float]:
     """The area that entering an object along each of the `EARLIER` steps stands for, and its unit in mm².
 
     By Crofton's formula an area is four times the mean shadow, with each entry counted. A line of voxels
-    stands for a voxel's volume over its step, and a direction for the part of the sphere that is nearest to it.
+    stands for a voxel's volume over its step, and a direction for the part of the sphere nearest to it.
     """
     from scipy.spatial import SphericalVoronoi
 

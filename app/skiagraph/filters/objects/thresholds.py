@@ -59,4 +59,4 @@ def _edges(low: float, high: float, dtype: np.dtype) -> np.ndarray:
     if dtype.kind != "f":
         return np.arange(int(low), int(high) + 2).astype(np.float32)
     kind = np.float32 if high - low < float(np.finfo(np.float32).max) else np.float64
-    return np.linspace(kind(low), kind(high), _FLOAT_BINS + 1, dtype=np.float32)
+    return np.linspace(kind(low), kind(high), _FLOAT_BINS + 1 if high > low else 2, dtype=np.float32)
