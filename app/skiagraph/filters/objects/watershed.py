@@ -1,0 +1,51 @@
+"""Splitting touching objects at their necks, by a watershed of the distance.
+
+Every voxel climbs to its steepest of 26 neighbours, and those that reach one peak are a basin. Then, in
+rounds, each basin whose highest saddle is too shallow joins the basin beyond that saddle. This gives what
+flooding from the deep peaks would, but needs no queue. Every tie is settled by position, so the result
+depends on neither the order of work nor the back end.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from skiagraph.core.errors import ParameterError
+from skiagraph.filters.objects.distance import distance
+from skiagraph.filters.objects.scratch import scratch
+from skiagraph.filters.operations import FLOAT, A
+
+MOST_VOXELS = 2**31 - 1
+_RIPPLE = 1.001  # in the coarsest spacing: how far the grid alone makes the distance dip along a ridge
+_WIDEST_NECK = 0.9
+
+
+def split(source: A, spacing: Sequence[float], depth_mm: float | None, out: A) -> int:
+    """Label the parts of a mask, or of each object of labels, in scan order. Returns their number.
+
+    Two parts are split where the radius of their neck is less than that of the thinner part by over
+    `depth_mm`. None asks for over a voxel, at the coarsest spacing, and over a tenth of that part's radius.
+    """
+    if source.size > MOST_VOXELS:
+        raise ParameterError(
+            f"Splitting takes up to {MOST_VOXELS:,} voxels, and this volume has {source.size:,}. "
+            "Crop or resample it first."
+        )
+    share = 1.0
+    if depth_mm is None:
+        steps = [step for step, length in zip(spacing, source.shape, strict=True) if length > 1]
+        depth_mm, share = _RIPPLE * max(steps, default=0), _WIDEST_NECK
+    if not 0 <= depth_mm < 1e38:
+        raise ParameterError(f"The depth of a neck must be a length of zero or more, and this is {depth_mm}.")
+    with scratch(source, source.shape, FLOAT) as heights:
+        distance(source, spacing, heights)
+        offsets = np.moveaxis(np.mgrid[-1:2, -1:2, -1:2], 0, -1) * np.divide(spacing, min(spacing))
+        per_length = (1 / np.maximum(np.linalg.norm(offsets, axis=-1), 1)).astype(FLOAT).ravel()
+        arguments = per_length, np.float32(depth_mm), np.float32(share)
+        if isinstance(source, np.ndarray):
+            from skiagraph.filters.objects.cpu import watershed as on_cpu
+
+            return on_cpu.basins(source, heights, *arguments, out)
+        from skiagraph.filters.objects.cuda import watershed as on_card
+
+        return on_card.basins(source, heights, *arguments, out)
