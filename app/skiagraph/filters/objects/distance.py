@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.core.progress import report
+from skiagraph.filters.objects.backends import twin
 from skiagraph.filters.objects.resampling import crop
 from skiagraph.filters.objects.scratch import scratch
 from skiagraph.filters.operations import FLOAT, A
@@ -43,23 +43,13 @@ class Metric(NamedTuple):
         return int(min(math.sqrt(self.cap / self.weights[axis]), 2**30))
 
 
-def _backend(array: Any) -> Any:
-    if isinstance(array, np.ndarray):
-        from skiagraph.filters.objects.cpu import distance as on_cpu
-
-        return on_cpu
-    from skiagraph.filters.objects.cuda import distance as on_card
-
-    return on_card
-
-
 def distance(mask: A, spacing: Sequence[float], out: A) -> None:
     """From each voxel's centre to that of the nearest background voxel, as float32 in the spacing's unit.
 
     Of labels, every other object counts as background too. Nothing beyond the faces does, so a mask with no
     background gives infinity everywhere.
     """
-    _backend(mask).squares(mask, *Metric.of(spacing), out, root_unit=float(min(spacing)))
+    twin("distance", mask).squares(mask, *Metric.of(spacing), out, root_unit=float(min(spacing)))
 
 
 def ball_reach(operation: Operation, radius_mm: float, spacing: Sequence[float], axis: int) -> int:
@@ -96,9 +86,8 @@ def _choose(source: A, metric: Metric, near: Any, far: Any, out: A, *, outside: 
     if out.dtype == np.uint8:
         near, far = int(outside), int(not outside)
     with scratch(source, source.shape, FLOAT) as squares:
-        _backend(source).squares(source, *metric, squares, outside=outside)
-        _backend(source).choose(squares, metric.cap, near, far, out)
-    report()
+        twin("distance", source).squares(source, *metric, squares, outside=outside)
+        twin("distance", source).choose(squares, metric.cap, near, far, out)
 
 
 def _dilate(source: A, metric: Metric, out: A) -> None:
@@ -106,7 +95,7 @@ def _dilate(source: A, metric: Metric, out: A) -> None:
         _choose(source, metric, 1, 0, out, outside=True)
         return
     with scratch(source, source.shape, FLOAT) as squares:
-        _backend(source).squares(source, *metric, squares, outside=True, nearest=out)
+        twin("distance", source).squares(source, *metric, squares, outside=True, nearest=out)
 
 
 def _close(source: A, metric: Metric, out: A) -> None:

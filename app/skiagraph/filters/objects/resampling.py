@@ -3,23 +3,12 @@
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
 
 import numpy as np
 
-from skiagraph.core.progress import report
+from skiagraph.filters.objects.backends import twin
 from skiagraph.filters.objects.scratch import scratch
 from skiagraph.filters.operations import FLOAT, A
-
-
-def _backend(array: Any) -> Any:
-    if isinstance(array, np.ndarray):
-        from skiagraph.filters.objects.cpu import resampling as on_cpu
-
-        return on_cpu
-    from skiagraph.filters.objects.cuda import resampling as on_card
-
-    return on_card
 
 
 def crop(source: A, box: Sequence[range | slice], out: A) -> None:
@@ -28,7 +17,7 @@ def crop(source: A, box: Sequence[range | slice], out: A) -> None:
     if tuple(map(len, indices)) != out.shape:
         raise ValueError(f"{box} does not match {out.shape}")
     inside = [np.where((at >= 0) & (at < n), at, -1) for at, n in zip(indices, source.shape, strict=True)]
-    _backend(source).gather(source, inside, out, "crop")
+    twin("resampling", out).gather(source, inside, out, "crop")
 
 
 def resample(source: A, out: A, nearest: bool) -> None:
@@ -41,7 +30,7 @@ def resample(source: A, out: A, nearest: bool) -> None:
     sizes = list(zip(source.shape, out.shape, strict=True))
     if nearest:
         indices = [(2 * np.arange(m) + 1) * n // (2 * m) for n, m in sizes]
-        _backend(source).gather(source, indices, out, "resample")
+        twin("resampling", out).gather(source, indices, out, "resample")
         return
     # Shrinking comes first, so that nothing in between is larger than both ends.
     axes = [axis for axis, (n, m) in enumerate(sizes) if n != m] or [0]
@@ -50,9 +39,8 @@ def resample(source: A, out: A, nearest: bool) -> None:
         for axis in axes:
             shape = (*source.shape[:axis], out.shape[axis], *source.shape[axis + 1 :])
             result = out if axis == axes[-1] else held.enter_context(scratch(source, shape, FLOAT))
-            _backend(source).interpolate(source, axis, *_triangles(*sizes[axis]), result)
+            twin("resampling", result).interpolate(source, axis, *_triangles(*sizes[axis]), result)
             source = result
-            report()
 
 
 def _triangles(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:

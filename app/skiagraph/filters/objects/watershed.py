@@ -11,11 +11,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.filters.objects.backends import twin
 from skiagraph.filters.objects.distance import distance
 from skiagraph.filters.objects.scratch import scratch
 from skiagraph.filters.operations import FLOAT, A
 
-MOST_VOXELS = 2**31 - 1
 _RIPPLE = 1.001  # in the coarsest spacing: how far the grid alone makes the distance dip along a ridge
 _WIDEST_NECK = 0.9
 
@@ -26,12 +26,7 @@ def split(source: A, spacing: Sequence[float], depth_mm: float | None, out: A) -
     Two parts are split where the radius of their neck is less than that of the thinner part by over
     `depth_mm`. None asks for over a voxel, at the coarsest spacing, and over a tenth of that part's radius.
     """
-    if source.size > MOST_VOXELS:
-        raise ParameterError(
-            f"Splitting takes up to {MOST_VOXELS:,} voxels, and this volume has {source.size:,}. "
-            "Crop or resample it first."
-        )
-    share = 1.0
+    backend, share = twin("watershed", source), 1.0
     if depth_mm is None:
         steps = [step for step, length in zip(spacing, source.shape, strict=True) if length > 1]
         depth_mm, share = _RIPPLE * max(steps, default=0), _WIDEST_NECK
@@ -41,11 +36,5 @@ def split(source: A, spacing: Sequence[float], depth_mm: float | None, out: A) -
         distance(source, spacing, heights)
         offsets = np.moveaxis(np.mgrid[-1:2, -1:2, -1:2], 0, -1) * np.divide(spacing, min(spacing))
         per_length = (1 / np.maximum(np.linalg.norm(offsets, axis=-1), 1)).astype(FLOAT).ravel()
-        arguments = per_length, np.float32(depth_mm), np.float32(share)
-        if isinstance(source, np.ndarray):
-            from skiagraph.filters.objects.cpu import watershed as on_cpu
-
-            return on_cpu.basins(source, heights, *arguments, out)
-        from skiagraph.filters.objects.cuda import watershed as on_card
-
-        return on_card.basins(source, heights, *arguments, out)
+        shallow = np.float32(depth_mm), np.float32(share)
+        return backend.basins(source, heights, per_length, *shallow, out)
