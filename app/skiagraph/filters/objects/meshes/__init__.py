@@ -1,0 +1,1 @@
+"""Triangle meshes: what both back ends need to make one, and its files."""
