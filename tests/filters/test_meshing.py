@@ -75,7 +75,7 @@ def test_any_two_neighbouring_cubes_make_a_closed_manifold():
 @pytest.mark.parametrize("shape", [(9, 23, 27), (1, 9, 8), (7, 1, 6), (6, 7, 1), (1, 1, 1)])
 @pytest.mark.parametrize("kinds", [1, 3])
 def test_noise_is_closed_and_every_label_faces_outwards(backend, shape, kinds):
-    names = np.array([2**32 - 1, 256, 7][:kinds] + [0], np.uint32)
+    names = np.array([2**32 - 1, 0, 256, 7], np.uint32)[: kinds + 1]
     labels = np.random.default_rng(1).choice(names, shape)
     labels[0, 0, 0] = names[0]
     made = mesh(labels, PLAIN, backend=backend)
