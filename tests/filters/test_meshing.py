@@ -47,7 +47,7 @@ def ball(radius, spacing=(1, 1, 1), off=(0.3, 0.1, 0.45)):
 
 
 @pytest.mark.parametrize(
-    ("radius", "spacing"), [(13, (1, 1, 1)), (5.2, (1, 0.4, 0.4)), (25, (1, 2.5, 1)), (6.5, (0.5, 0.5, 0.2))]
+    ("radius", "spacing"), [(17, (1, 1, 1)), (5.2, (1, 0.4, 0.4)), (25, (1, 2.5, 1)), (6.5, (0.5, 0.5, 0.2))]
 )
 def test_a_ball_has_its_volume_and_area(backend, radius, spacing):
     made = mesh(ball(radius, spacing), np.diag([*spacing[::-1], 1]), backend=backend)
@@ -55,6 +55,14 @@ def test_a_ball_has_its_volume_and_area(backend, radius, spacing):
     assert volume == pytest.approx(4 / 3 * np.pi * radius**3, rel=0.01)
     assert area == pytest.approx(4 * np.pi * radius**2, rel=0.02)
     assert len(made.vertices) - len(made.faces) / 2 == 2
+
+
+@pytest.mark.parametrize("off", [(0, 0, 0), (0.5, 0.5, 0.5), (0, 0.5, 0.5)])
+def test_smoothing_does_not_shrink_a_small_ball(off):
+    mask = ball(10, off=off)
+    volume, area = volume_and_area(mesh(mask, PLAIN))
+    assert volume == pytest.approx(mask.sum(), rel=0.005)
+    assert area == pytest.approx(400 * np.pi, rel=0.02)
 
 
 def test_unsmoothed_vertices_are_scikit_images(backend):

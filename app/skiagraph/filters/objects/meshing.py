@@ -25,7 +25,7 @@ __all__ = ["MAX_TRIANGLES", "MESH_SUFFIXES", "Mesh", "mesh"]
 MAX_TRIANGLES = 2**27
 """They still fit the 4 GiB of a .glb. A lone voxel has 8."""
 _TRIANGLE_BYTES = 33  # with its share of vertices, at most
-_SLAB_BYTES = 2**30
+_SLAB_BYTES = 2**31
 
 
 def mesh(
@@ -53,7 +53,8 @@ def mesh(
     backend = "cuda" if isinstance(source, DeviceArray) else backend or "cpu"
     marcher = import_module(f"skiagraph.filters.objects.{backend}.meshing").Marcher
     halo = 2 + int(np.abs(placing.taps["offset"][..., 2]).max(initial=0))
-    budget = memory_bytes or (min(2 * _SLAB_BYTES, free_memory() // 2) if backend == "cuda" else _SLAB_BYTES)
+    room = free_memory() if backend == "cuda" else limits.memory_bytes()
+    budget = memory_bytes or min(_SLAB_BYTES, room // 4)
     step = max(budget // (plane * (4 + source.dtype.itemsize) + 32) - 2 * halo, 1)
     firsts = range(0, depth if plane else 0, step)
 

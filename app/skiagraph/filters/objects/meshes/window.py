@@ -1,6 +1,6 @@
 """The voxels that vote on where a vertex lies, and their weights.
 
-With r from 0 to 1 across the window, the weight is (1 - r²)² (1 - 2.5 r²). Its second moment over a plane is
+With r from 0 to 1 across the window, the weight is (1 - r²) (1 - 2 r²). Its second moment over a plane is
 zero, so curvature does not move the surface: a Gaussian would take sigma² / R off the radius of a ball.
 """
 
@@ -11,8 +11,8 @@ from skiagraph.device.structs import struct
 TAP = struct("Tap", offset=("i4", 4), weight=("f4", 4))
 
 _RADIUS = 3
-_MOST_STRETCH = 5
-_PLANE_INTEGRAL = np.pi / 8  # of the weight
+_MOST_STRETCH = 6
+_PLANE_INTEGRAL = np.pi / 6  # of the weight
 
 
 def taps(spacing_xyz: np.ndarray) -> np.ndarray:
@@ -31,8 +31,8 @@ def taps(spacing_xyz: np.ndarray) -> np.ndarray:
         place = (box - np.eye(3)[axis] / 2) / radii
         square = (place**2).sum(1)
         kept = (square < 1) & (box[:, axis] <= 0)
-        bell = (1 - square[kept]) ** 2
-        depth = bell * (1 - 2.5 * square[kept]) * radii[axis] / (2 * _PLANE_INTEGRAL * radii.prod())
+        bell = 1 - square[kept]
+        depth = bell * (1 - 2 * square[kept]) * radii[axis] / (2 * _PLANE_INTEGRAL * radii.prod())
         normal = bell[:, None] * np.roll(place[kept], -axis, 1)
         row = table[axis, : len(bell)]
         row["offset"][:, :3] = box[kept]
