@@ -39,6 +39,11 @@ def memory_bytes() -> int:
         return total
 
 
+def stays_on_disk(count: int, mmap: bool | None) -> bool:
+    """Whether so many bytes are read only when they are used. `mmap` is the user's word."""
+    return count > memory_bytes() // 4 if mmap is None else mmap
+
+
 def unpacked_bytes(packed_bytes: int) -> int:
     """The most that an archive may unpack to. Flat ground packs best, so a small result is always allowed."""
     return min(max(2**28, DEFLATE_RATIO * packed_bytes), max(2**34, memory_bytes()))

@@ -138,8 +138,7 @@ class FileBytes:
             raise self._mismatch(shape, stored, max(offset, 0), self._size)
         if rest == "warn" and spare and spare > len(b"\r\n"):
             note(f"{self.path.name} holds {spare:,} bytes more than {limits.describe(shape, stored)} needs.")
-        if mmap is None:
-            mmap = count > limits.memory_bytes() // 4
+        mmap = limits.stays_on_disk(count, mmap)
         if mmap and not self.packed and stored.isnative and offset % stored.itemsize == 0:
             return np.memmap(self.path, stored, "r", offset, tuple(shape))
         array = limits.allocate(self.path.name, shape, stored)

@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.model import Units
 
 Said = Units | Literal["CT"] | None
@@ -30,7 +31,7 @@ def of_modality(modality: str) -> Said:
     return "CT" if modality == "CT" else None if modality in ("", "OT", "SC", "OTHER", "UNKNOWN") else "raw"
 
 
-def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
+def units_of(data: np.ndarray | Blocks, said: Said, *, never_ask: bool = False) -> Units:
     if said in ("HU", "raw"):
         return said
     values = _sample(data)
@@ -40,7 +41,7 @@ def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
         air = _air(values)
         found = data.dtype.kind in "if" and air > 0.005 and air > 20 * _share(values, -1450, -1250)
         return "probably HU" if found else "probably raw"
-    judged = "probably raw" if data.itemsize == 1 or not values.size else _judged(values, data.dtype)
+    judged = "probably raw" if data.dtype.itemsize == 1 or not values.size else _judged(values, data.dtype)
     if said is None or said == judged:
         return judged
     if not said.startswith("probably") or not judged.startswith("probably"):
@@ -48,8 +49,11 @@ def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
     return "unknown" if said == "probably HU" else judged
 
 
-def _sample(data: np.ndarray) -> np.ndarray:
+def _sample(data: np.ndarray | Blocks) -> np.ndarray:
     """Whole rows from a few slices, so that a mapped file is barely touched."""
+    if isinstance(data, Blocks):  # rows through its middle, which lie in few chunks
+        z, y, x = (size // 2 for size in data.shape)
+        data = data[z : z + 2, y : y + 32, max(0, x - 1024) : x + 1024]
     planes = data[:: max(1, len(data) // 16)]
     values = planes[:, :: max(1, planes.size // _SAMPLES)].astype(np.float32).ravel()
     return values[np.isfinite(values)]

@@ -20,9 +20,12 @@ from skiagraph.volume.survey import first_picture, holds_pictures, is_map, is_on
 _CHUNK = 2**22
 _LABELS = {"shape": "shape (z, y, x)", "spacing": "spacing (z, y, x), mm", "dtype": "type", "units": "values"}
 _OPTIONS = (
-    ReadingOption("spacing", "Spacing", "lengths", "voxel size in mm, such as 0.5x0.5x2"),
-    ReadingOption("series", "Series", "index", "which series or position, from 0"),
+    ReadingOption("spacing", "Spacing", "lengths", "voxel size, such as 0.5x0.5x2 (mm) or 0.2x0.2x0.8um"),
+    ReadingOption("series", "Series", "index", "which series, position or data set, from 0"),
+    ReadingOption("channel", "Channel", "text", "which channel: its name, or its number from 0"),
+    ReadingOption("time", "Time", "index", "which time step, from 0"),
     ReadingOption("frame", "Frame", "index", "which time step, channel or layer, from 0"),
+    ReadingOption("coarse", "Coarser by", "index", "take a level of the pyramid, or every Nth voxel"),
     ReadingOption(
         "stack",
         "All are slices",

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
@@ -14,9 +14,10 @@ from skiagraph.core.progress import report
 from skiagraph.core.questions import UnitsQuestion
 from skiagraph.device import DeviceArray
 from skiagraph.device.exchange import borrow, is_on_gpu
+from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.contours import Contours
 
-_Array = TypeVar("_Array", np.ndarray, DeviceArray)
+_Array = TypeVar("_Array", np.ndarray, DeviceArray, Blocks)
 _IDENTITY = np.broadcast_to(np.eye(4), (4, 4))  # which makes it read-only
 
 Units = Literal["HU", "raw", "probably HU", "probably raw", "maybe offset HU", "unknown"]
@@ -44,6 +45,22 @@ class Study:
     """Of the patient and the study, by keyword."""
 
 
+@dataclass(frozen=True)
+class Frames:
+    """The channels and times of a file, and which of them a volume is."""
+
+    channels: tuple[str, ...] = ("",)
+    times: int = 1
+    channel: int | None = 0
+    time: int = 0
+    read: Callable[..., "Volume"] | None = None
+    """Reads the file again, given `channel` and `time`."""
+
+
+Level = tuple[Blocks, np.ndarray]
+"""A coarser copy of the voxels, and the matrix from its indices (x, y, z, 1) to those of the full volume."""
+
+
 class Volume:
     """An immutable array of voxels, indexed (z, y, x), on the host, on the GPU or on both.
 
@@ -54,7 +71,7 @@ class Volume:
 
     def __init__(
         self,
-        data: ArrayLike | DeviceArray,
+        data: ArrayLike | DeviceArray | Blocks,
         spacing: float | tuple[float, float, float] | None = None,
         *,
         affine: ArrayLike | None = None,
@@ -63,9 +80,9 @@ class Volume:
         mask: bool | None = None,
     ) -> None:
         self._device = _checked(borrow(data)) if is_on_gpu(data) else None
-        self._host = _voxels(data) if self._device is None else None
-        held = self._host if self._device is None else self._device
-        assert held is not None
+        self._blocks = _checked(data) if isinstance(data, Blocks) else None
+        self._host = _voxels(data) if self._device is None and self._blocks is None else None
+        held = next(one for one in (self._host, self._device, self._blocks) if one is not None)
         self._shape, self._dtype = held.shape, held.dtype
         self._affine = _IDENTITY if spacing is None and affine is None else _affine(spacing, affine)
         self._name = name
@@ -75,14 +92,77 @@ class Volume:
         self._layers: tuple[np.ndarray, ...] = ()
         self._study = Study()
         self._contours: Contours | None = None
+        self._levels: tuple[Level, ...] = ()
+        self._frames = Frames()
 
     @property
     def data(self) -> np.ndarray:
-        """The voxels, read-only. They are downloaded from the GPU on first use if need be."""
+        """The voxels, read-only. They are downloaded from the GPU on first use if need be.
+
+        Those of a `lazy` volume are read now, which is a `FileError` if they exceed the computer's memory.
+        """
         if self._host is None:
-            assert self._device is not None
-            self._host = _voxels(self._device.download())
+            self._host = _voxels(self._blocks if self._device is None else self._device.download())
         return self._host
+
+    @property
+    def lazy(self) -> bool:
+        """Whether the voxels are still in their file, as those of a large Zarr store or HDF5 file are."""
+        return self._blocks is not None and self._host is None
+
+    @property
+    def blocks(self) -> np.ndarray | Blocks:
+        """The voxels, to be sliced: `blocks[:64, :, 100:200]` reads no more of a `lazy` volume than that."""
+        return self._blocks if self._blocks is not None and self._host is None else self.data
+
+    def coarse(self, factor: int) -> "Volume":
+        """The volume in the same place, with about `factor` times fewer voxels along each axis.
+
+        It is the nearest level of the file's pyramid, or else every so many voxels, so labels stay labels.
+        That of a `lazy` volume is lazy too.
+        """
+        if not isinstance(factor, int | np.integer) or factor < 1:
+            raise ParameterError(f"A volume is made coarser by a whole factor from 1, not {factor!r}.")
+        if factor == 1:
+            return self
+        levels = [one for one in self._levels if one[1].diagonal().max() < factor * math.sqrt(2)]
+        voxels, to_full = min(levels, key=lambda one: one[0].size, default=(self.blocks, _IDENTITY))
+        steps = np.maximum(1, np.rint(factor / to_full.diagonal()[:3])).astype(int).tolist()
+        box = tuple(slice(None, None, step) for step in steps[::-1])
+        part = voxels.view(*box) if isinstance(voxels, Blocks) else voxels[box]
+        other = with_voxels(self, part, same_labels=True)
+        other._affine = _affine(None, self._affine @ to_full @ np.diag([*steps, 1]))
+        return other
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """The name of each channel in its file. That of an unnamed one may be empty."""
+        return self._frames.channels
+
+    @property
+    def channel(self) -> int | None:
+        """Which of `channels` this is. None for the brightness of a file in colour."""
+        return self._frames.channel
+
+    @property
+    def times(self) -> int:
+        """How many time steps its file has."""
+        return self._frames.times
+
+    @property
+    def time(self) -> int:
+        """Which of them this is, from 0."""
+        return self._frames.time
+
+    def select(self, channel: int | str | None = None, time: int | None = None) -> "Volume":
+        """Another channel (by index or name) or time of the same file, read with the same options."""
+        channel, time = self.channel if channel is None else channel, self.time if time is None else time
+        own = None if self.channel is None else self.channels[self.channel]
+        if channel in (self.channel, own) and time == self.time:
+            return self
+        if self._frames.read is None:
+            raise ParameterError(f"{self.name or 'This volume'} has only one channel and one time.")
+        return self._frames.read(channel=channel, time=time)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -112,7 +192,7 @@ class Volume:
     def mask(self) -> bool:
         """Whether it was made from a boolean array, or from a file that holds only 0 and 1."""
         if self._is_mask is None:  # a mapped file is searched only when someone asks
-            self._is_mask = all(map(_is_binary, self.data))
+            self._is_mask = not self.lazy and all(map(_is_binary, self.data))
         return self._is_mask
 
     @property
@@ -148,6 +228,17 @@ def study_of(volume: Volume) -> Study:
     return volume._study
 
 
+def levels_of(volume: Volume) -> list[tuple[int, ...]]:
+    """The shapes of the coarser copies in its file."""
+    return [voxels.shape for voxels, _ in volume._levels]
+
+
+def factor_to_fit(volume: Volume, voxels: int) -> int:
+    """The least power of two for which `volume.coarse` has at most so many voxels."""
+    factors = (2**power for power in range(63))
+    return next(one for one in factors if math.prod(-(-size // one) for size in volume.shape) <= voxels)
+
+
 def contours_of(volume: Volume) -> Contours | None:
     """Those that its labels were filled from."""
     return volume._contours
@@ -155,7 +246,7 @@ def contours_of(volume: Volume) -> Contours | None:
 
 def with_voxels(
     volume: Volume,
-    data: np.ndarray | DeviceArray,
+    data: np.ndarray | DeviceArray | Blocks,
     *,
     hounsfield: bool | None = None,
     mask: bool | None = None,
@@ -165,13 +256,14 @@ def with_voxels(
     other = Volume(data, affine=volume.affine, name=volume.name, mask=volume.mask if mask is None else mask)
     other._units = volume.units if hounsfield is None else "HU" if hounsfield else "raw"
     other._study = volume._study
+    other._frames = Frames(("" if volume.channel is None else volume.channels[volume.channel],))
     if same_labels:
         other._segments = tuple(replace(segment, layer=0) for segment in volume.segments)
     return other
 
 
 def from_file(
-    data: np.ndarray,
+    data: np.ndarray | Blocks,
     affine: np.ndarray,
     name: str,
     units: Units,
@@ -185,6 +277,11 @@ def from_file(
     volume._study, volume._contours = study or Study(), contours
     volume._segments, volume._layers = tuple(segments), tuple(map(_voxels, layers))
     return volume
+
+
+def set_origins(volume: Volume, frames: Frames, levels: Sequence[Level]) -> None:
+    """What else its file holds."""
+    volume._frames, volume._levels = frames, tuple(levels)
 
 
 def require_units(volume: Volume) -> None:

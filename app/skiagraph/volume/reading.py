@@ -1,7 +1,8 @@
 """Finding a volume's format, and loading it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Literal
@@ -14,14 +15,14 @@ from skiagraph.core.files import PathLike, reading
 from skiagraph.core.paths import as_paths
 from skiagraph.core.provenance import without_results
 from skiagraph.core.questions import OptionQuestion, can_ask
-from skiagraph.files import archives
+from skiagraph.files import archives, limits
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import folders
 from skiagraph.volume.formats import FORMATS, identify
 from skiagraph.volume.formats.headerless import catalogue
 from skiagraph.volume.hounsfield import units_of
-from skiagraph.volume.model import Units, Volume, from_file, require_units
-from skiagraph.volume.storage.stored import Options, Stored, rescaled
+from skiagraph.volume.model import Frames, Units, Volume, from_file, require_units, set_origins
+from skiagraph.volume.storage.stored import Options, Stored, index_among, rescaled
 
 
 def load_volume(
@@ -39,6 +40,9 @@ def load_volume(
     hounsfield_offset: float | None = None,
     guess_units: bool = False,
     stack: bool = False,
+    channel: int | str | None = None,
+    time: int | None = None,
+    coarse: int | None = None,
 ) -> Volume:
     """Read a volume from a file, a folder of slices, or a list of slices.
 
@@ -48,16 +52,24 @@ def load_volume(
     are Hounsfield units plus that much, and takes it off. With `guess_units`, values that the file does not
     explain are Hounsfield units if they have a peak at air, and otherwise raw.
 
-    `series` picks one of several series or positions, and `frame` a time step, channel or layer. `stack`
+    `series` picks one of several series, positions or data sets. `channel` (a name, or a number from 0) and
+    `time` pick a frame; `frame` does so by its one number, and also picks a segmentation's layer. `stack`
     takes pictures for slices, even if they are named as channels or times. `shape` (z, y, x), `dtype`,
     `byte_order` and `header_bytes` describe a headerless file. `mmap` leaves uncompressed voxels on the disk
     until they are used; by default that is done for those over a quarter of the computer's memory.
+    Of Zarr and HDF5 it leaves compressed ones there too, and the volume is `lazy`. `coarse` gives
+    `Volume.coarse` of that factor, which reads only that level of a pyramid.
     """
+    keywords = {name: value for name, value in locals().items() if name not in ("path", "frame")}
+    if frame is not None and (channel is not None or time is not None):
+        raise ParameterError("Give either a frame, or a channel and a time.")
     if hounsfield_offset is not None and (hounsfield is False or not np.isfinite(hounsfield_offset)):
         raise ParameterError("A Hounsfield offset must be a number, and the values then Hounsfield units.")
     paths = as_paths(path)
     steps = None if spacing is None else _steps(spacing)
-    options = Options(shape, dtype, byte_order, header_bytes, series, frame, mmap, stack)
+    options = Options(
+        shape, dtype, byte_order, header_bytes, series, frame, mmap, stack, channel=channel, time=time
+    )
     whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
     # Broken headers give NaN and infinity, which the checks below turn into a sentence.
     with reading(whole, "a volume"), np.errstate(all="ignore"):
@@ -65,24 +77,38 @@ def load_volume(
         data = stored.data
         if data.dtype.kind not in "biuf":
             raise FileError(f"{whole.name} holds values of type {data.dtype}, not real numbers.")
-        if data.dtype.kind == "f" and data.itemsize not in (4, 8):
-            data = data.astype(np.float32)  # the engines have no half or extended precision
+        if data.dtype.kind == "f" and data.dtype.itemsize not in (4, 8):
+            data = np.asarray(data, np.float32)  # the engines have no half or extended precision
         affine = _checked(whole, stored.affine, steps)
         if steps is None and not stored.spaced:
             note(f"{whole.name} gives no spacing, so its voxels are taken as 1 mm. --spacing gives another.")
         name = whole.name or whole.resolve().name
         units: Units = "raw" if hounsfield is False else "HU"
         if hounsfield_offset is not None:
-            data = rescaled(name, data, 1, -hounsfield_offset)
+            data = rescaled(name, np.asarray(data), 1, -hounsfield_offset)
         elif hounsfield is None:
             said = stored.units or ("probably raw" if catalogue.lists(name, data.shape) else None)
             units = units_of(data, said, never_ask=guess_units)
         volume = from_file(
             data, affine, name, units, stored.segments, stored.layers, stored.study, stored.contours
         )
+        frames = _frames(name, options, partial(load_volume, [*map(Path.absolute, paths)], **keywords))
+        set_origins(volume, frames, stored.levels if hounsfield_offset is None else ())
+        if coarse is not None and (smaller := volume.coarse(coarse)) is not volume:
+            set_origins(volume := smaller, frames, ())
+        if volume.lazy and not limits.stays_on_disk(volume.blocks.nbytes, mmap):
+            volume.data  # noqa: B018 (reads it)
         if can_ask():
             require_units(volume)
         return volume
+
+
+def _frames(name: str, options: Options, read: Callable[..., Volume]) -> Frames:
+    for what, wanted in (("channels", options.channel), ("times", options.time)):
+        if what not in options.found:
+            index_among(name, what, [""], wanted)  # refuses any but the first
+    (channels, channel), (times, time) = (options.found.get(one, ([""], 0)) for one in ("channels", "times"))
+    return Frames(tuple(channels), len(times), channel, time or 0, read)
 
 
 def _read(path: Path, options: Options) -> Stored:

@@ -41,7 +41,7 @@ class _Row:
             in_a_row(self.fields) if self.fields else QWidget() if self.box is None else self.box
         )
         if option.form == "text":
-            self.editor = QLineEdit(value or "")
+            self.editor = QLineEdit("" if value is None else str(value))
             self.editor.setAccessibleName(option.title)
         elif self.box is not None:
             self.box.setAccessibleName(option.title)

@@ -83,8 +83,8 @@ def read(source: FileBytes, options: Options) -> Stored:
 
     data = stored.read_parts(name, names, shape, dtype, samples)
     data = data.reshape(frames, *sizes[2::-1], channels)
-    frame = stored.chosen_frame(name, frames, options) if frames > 1 or channels == 1 else 0
-    data = stored.single_channel(name, data[frame], options if frames == 1 else Options())
+    frame, options = stored.frame_then_channel(name, frames, channels, options)
+    data = stored.single_channel(name, data[frame], options)
     slope, intercept = (
         fields.numbers(field, 1)[0] if field in fields else default
         for field, default in (
@@ -122,7 +122,7 @@ def write(volume: Volume, path: Path, *, compress: bool = False) -> None:
             voxels = stack.enter_context(stack.enter_context(replacing(beside)).open("wb"))
         head.write(room)
         start = voxels.tell()
-        sink.stream(voxels, volume.data, "zlib" if compress else None)
+        sink.stream(voxels, volume.blocks, "zlib" if compress else None)
         if compress:  # ITK needs the size, which is known only now
             header = _new_header(volume, beside, voxels.tell() - start)
             head.seek(0)

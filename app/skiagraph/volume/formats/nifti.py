@@ -64,11 +64,19 @@ def read(source: FileBytes, options: Options) -> Stored:
     else:
         offset = max(offset, header.sizeof_hdr + 4)
     frames = math.prod(sizes[3:axes])
-    frame = stored.chosen_frame(name, frames, options) if frames > 1 or not channels else 0
+    times, *others = sizes[3:axes] or [1]
+    if math.prod(others) > 1 and frames <= limits.MAX_FILES and not channels:
+        named = {
+            "channels": [f"c{n}" for n in range(frames // times)],
+            "times": [f"t{n}" for n in range(times)],
+        }
+        frame = stored.chosen_frame(name, frames, options, named)
+    else:
+        frame, options = stored.frame_then_channel(name, frames, math.prod(channels), options)
     data = source.array(shape, dtype, offset + frame * math.prod(shape) * dtype.itemsize, mmap=options.mmap)
     slope, intercept = float(header["scl_slope"]), float(header.get("scl_inter", 0))
     if channels:
-        data = stored.single_channel(name, data, options if frames == 1 else Options())
+        data = stored.single_channel(name, data, options)
     elif slope != 0 and math.isfinite(slope):
         data = stored.rescaled(name, data, slope, intercept if math.isfinite(intercept) else 0.0)
     return Stored(
@@ -125,4 +133,4 @@ def write(volume: Volume, path: Path) -> None:
         )
     start = header.binaryblock + bytes(4)
     with replacing(path) as scratch, scratch.open("wb") as file:
-        sink.stream(file, volume.data, "gzip" if path.suffix.lower() == ".gz" else None, start)
+        sink.stream(file, volume.blocks, "gzip" if path.suffix.lower() == ".gz" else None, start)

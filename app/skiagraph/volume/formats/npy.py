@@ -55,7 +55,7 @@ def write(volume: Volume, path: Path) -> None:
     start = io.BytesIO()
     descr = volume.dtype.newbyteorder("<").str
     npy.write_array_header_1_0(start, {"descr": descr, "fortran_order": False, "shape": volume.shape})
-    beside, data = header_path(path), volume.data
+    beside, data = header_path(path), volume.blocks
     judged = hounsfield.units_of(data, None)
     plain = np.array_equal(volume.affine, np.eye(4)) and volume.hounsfield == (judged == "probably HU")
     if plain and judged.startswith("probably") and not beside.exists():

@@ -226,8 +226,8 @@ def header_for(
 
 
 def write(volume: Volume, path: Path, *, compress: bool = False) -> None:
-    layers = len(volume.layers)
-    data = np.stack(volume.layers, axis=-1) if layers > 1 else volume.data
+    layers = 1 if volume.lazy else len(volume.layers)
+    data = np.stack(volume.layers, axis=-1) if layers > 1 else volume.blocks
     wrapper: sink.Wrapper = "gzip" if compress else None
     file = None if path.suffix.lower() == ".nrrd" else sink.data_file(path, compress)
     header = header_for(volume, file, layers=layers, encoding=wrapper or "raw")

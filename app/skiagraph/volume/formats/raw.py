@@ -130,4 +130,6 @@ def _advice(source: FileBytes) -> str:
 
 
 def write(volume: Volume, path: Path) -> None:
-    sink.write_detached(path.with_name(path.name + ".nhdr"), nrrd.header_for(volume, path), path, volume.data)
+    sink.write_detached(
+        path.with_name(path.name + ".nhdr"), nrrd.header_for(volume, path), path, volume.blocks
+    )

@@ -77,7 +77,7 @@ def _chosen(folder: Path, places: dict[Path, Place], options: Options) -> tuple[
     time, channel = times[frame // len(channels)], channels[frame % len(channels)]
     if (place := replace(next(iter(frames)), time=time, channel=channel)) not in frames:
         raise FileError(f"{folder.name} has no pictures of {channel} at {time}.")
-    return frames[place], replace(options, frame=None)
+    return frames[place], replace(options, frame=None, channel=None, time=None, found={})
 
 
 def _size(path: Path) -> tuple[int, int]:

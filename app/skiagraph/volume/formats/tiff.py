@@ -233,7 +233,7 @@ def _imagej_affine(tiff: Any, name: str) -> np.ndarray | None:
 
 
 def write(volume: Volume, path: Path) -> None:
-    data, (z, y, x) = volume.data, volume.spacing
+    data, (z, y, x) = volume.blocks, volume.spacing
     fields = {
         "ImageJ": "1.11a",
         "images": len(data),

@@ -17,7 +17,7 @@ def segmentation(
 ) -> Stored:
     """All layers as one volume, or the one layer that `frame` picks."""
     if options.frame is not None or len(layers) == 1:
-        layer = stored.chosen_frame(name, len(layers), options)
+        layer = stored.chosen_frame(name, len(layers), replace(options, channel=None, time=None, found={}))
         kept = [replace(segment, layer=0) for segment in segments if segment.layer == layer]
         return Stored(layers[layer], affine, "raw", segments=kept)
     if len({segment.label for segment in segments}) < len(segments):

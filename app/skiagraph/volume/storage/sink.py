@@ -13,25 +13,29 @@ from skiagraph.core.deflate import PIECE_BYTES, deflated
 from skiagraph.core.errors import FileError
 from skiagraph.core.files import check_replaceable, replacing
 from skiagraph.core.progress import report
+from skiagraph.volume.blocks import Blocks, slabs
 
 Wrapper = Literal["gzip", "zlib"] | None
 
 
-def _pieces(data: np.ndarray) -> Iterator[memoryview]:
+def _pieces(data: np.ndarray | Blocks) -> Iterator[memoryview]:
     """The samples, little-endian."""
-    flat, step = data.reshape(-1), PIECE_BYTES // data.itemsize
-    for start in range(0, flat.size, step):
-        report(start / flat.size)
-        yield flat[start : start + step].astype(flat.dtype.newbyteorder("<"), copy=False).data
+    step, done = PIECE_BYTES // data.dtype.itemsize, 0
+    for slab in slabs(data) if isinstance(data, Blocks) else [data]:
+        flat = slab.reshape(-1)
+        for start in range(0, flat.size, step):
+            report((done + start) / data.size)
+            yield flat[start : start + step].astype(flat.dtype.newbyteorder("<"), copy=False).data
+        done += flat.size
 
 
-def stream(file: IO[bytes], data: np.ndarray, wrapper: Wrapper = None, prefix: bytes = b"") -> None:
+def stream(file: IO[bytes], data: np.ndarray | Blocks, wrapper: Wrapper = None, prefix: bytes = b"") -> None:
     """Write the prefix and the samples, compressed if a `wrapper` is given."""
     pieces = itertools.chain([memoryview(prefix)] * bool(prefix), _pieces(data))
     file.writelines(deflated(pieces, wrapper) if wrapper else pieces)
 
 
-def write_attached(path: Path, header: bytes, data: np.ndarray, wrapper: Wrapper = None) -> None:
+def write_attached(path: Path, header: bytes, data: np.ndarray | Blocks, wrapper: Wrapper = None) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(header)
         stream(file, data, wrapper)
@@ -41,7 +45,7 @@ def write_detached(
     header_path: Path,
     header: bytes,
     path: Path,
-    data: np.ndarray,
+    data: np.ndarray | Blocks,
     prefix: bytes = b"",
     wrapper: Wrapper = None,
 ) -> None:

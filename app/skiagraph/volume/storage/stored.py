@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from skiagraph.core.questions import FrameQuestion, Series, SeriesQuestion, can_
 from skiagraph.files import limits, text
 from skiagraph.files.numbers import samples_with_points
 from skiagraph.files.source import FileBytes
+from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.contours import Contours
 from skiagraph.volume.hounsfield import Said
-from skiagraph.volume.model import Segment, Study
+from skiagraph.volume.model import Level, Segment, Study
 from skiagraph.volume.storage import headers
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -32,6 +33,7 @@ _MM_PER_UNIT = {
     **dict.fromkeys(["um", "µm", "μm", "\\u00b5m", "micron", "microns", "micrometer", "micrometre"], 1e-3),
     **dict.fromkeys(["nm", "nanometer", "nanometers", "nanometre"], 1e-6),
     **dict.fromkeys(["å", "angstrom"], 1e-7),
+    **dict.fromkeys(["pm", "picometer"], 1e-9),
 }
 
 
@@ -49,6 +51,10 @@ class Options:
     stack: bool = False
     named: bool = False
     """The user listed the files, rather than their folder."""
+    channel: int | str | None = None
+    time: int | None = None
+    found: dict[str, tuple[Sequence[str], int | None]] = field(default_factory=dict)
+    """`chosen_frame` notes here the names of the "channels" and "times" that it met, and its choice."""
 
     @property
     def give_a_layout(self) -> bool:
@@ -59,7 +65,7 @@ class Options:
 class Stored:
     """A volume as its file gives it. The geometry is not checked yet."""
 
-    data: np.ndarray
+    data: np.ndarray | Blocks
     affine: np.ndarray = field(default_factory=lambda: np.eye(4))
     units: Said = None
     spaced: bool = True
@@ -68,6 +74,8 @@ class Stored:
     layers: Sequence[np.ndarray] = ()
     study: Study | None = None
     contours: Contours | None = None
+    levels: Sequence[Level] = ()
+    labels: bool = False
 
 
 def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> np.ndarray:
@@ -102,6 +110,47 @@ def chosen_frame(
     advice: str = "",
 ) -> int:
     """Which of a file's frames to read. `axes` names them, slowest first: {"channels": ["DAPI", "GFP"]}."""
+    # Frames that the file does not explain are whichever the user asks for.
+    unnamed = "channels" if options.channel is not None and not options.time else "times"
+    named = axes or {unnamed: [""] * min(count, limits.MAX_FILES)}
+    sizes = [len(names) for names in named.values()] if axes else [count]
+    roles = ["channels" if what == "colours" and "channels" not in named else what for what in named]
+    wanted = {"channels": options.channel, "times": options.time}
+    if options.channel is None and options.time is None:
+        frame = _numbered_frame(name, count, options, axes, advice)
+    else:
+        picks = [
+            index_among(name, role, names, wanted.get(role))
+            for role, names in zip(roles, named.values(), strict=True)
+        ]
+        frame = int(np.ravel_multi_index(picks, sizes))
+    for role, names, index in zip(roles, named.values(), np.unravel_index(frame, sizes), strict=True):
+        if len(names) > 1 or role not in options.found:
+            options.found[role] = names, int(index)
+    return frame
+
+
+def index_among(name: str, what: str, names: Sequence[str], wanted: int | str | None) -> int:
+    """Of a channel or time that is given by its number from 0, or else by its name."""
+    if wanted is None:
+        if len(names) > 1:
+            flag = f"--{what[:-1]}" if what in ("channels", "times") else "--frame"
+            note(f"{name} holds {len(names)} {what}. This is the first; {flag} N picks another.")
+        return 0
+    word = str(wanted).strip()
+    if word.isdecimal() and len(word) < 10 and int(word) < len(names):
+        return int(word)
+    for fold in (str, str.casefold):
+        if word and fold(word) in (folded := [*map(fold, names)]):
+            return folded.index(fold(word))
+    listed = ", ".join(f"{index} is {one[:40]}" for index, one in enumerate(names[:30]) if one)
+    listed = listed if what == "channels" and listed else f"its {what} run from 0 to {len(names) - 1}"
+    raise FileError(f"{name} has no {what[:-1]} {word[:40]}: {listed}.")
+
+
+def _numbered_frame(
+    name: str, count: int, options: Options, axes: Mapping[str, Sequence[str]] | None, advice: str
+) -> int:
     if options.frame is not None:
         if not 0 <= options.frame < count:
             raise FileError(f"{name} has no frame {options.frame}: its frames run from 0 to {count - 1}.")
@@ -115,7 +164,9 @@ def chosen_frame(
         if can_ask() and labels:
             raise FrameQuestion(name, held, labels)
         listed = f" ({', '.join(labels)})" if axes and count <= _MOST_FRAMES_NAMED else ""
-        note(f"{name} holds {held}{listed}. This is the first; --frame N picks another. {advice}".rstrip())
+        flags = [f"--{what[:-1]}" for what in axes if what in ("channels", "times")]
+        way = ", ".join(flags) + " or " * bool(flags) + "--frame N"
+        note(f"{name} holds {held}{listed}. This is the first; {way} picks another. {advice}".rstrip())
     return 0
 
 
@@ -137,10 +188,22 @@ def single_channel(name: str, data: np.ndarray, options: Options) -> np.ndarray:
     channels = data.shape[-1]
     if channels == 1:
         return data[..., 0]
-    if channels in (3, 4) and data.dtype.kind == "u" and options.frame is None:
+    coloured = channels in (3, 4) and data.dtype.kind == "u"
+    names = ["red", "green", "blue", "alpha"][:channels] if coloured else [f"c{n}" for n in range(channels)]
+    if coloured and options.frame is None and options.channel is None:
+        options.found["channels"] = names, None
         note(f"{name} is in colour. This is its brightness; --frame N picks one channel.")
         return by_slice(name, data, data.dtype, lambda colours: np.rint(colours[..., :3] @ _LUMA))
-    return data[..., chosen_frame(name, channels, options)]
+    return data[..., chosen_frame(name, channels, options, {"channels": names})]
+
+
+def frame_then_channel(name: str, frames: int, channels: int, options: Options) -> tuple[int, Options]:
+    """For time steps whose voxels may have channels: the step, and the options for `single_channel`."""
+    if channels == 1:
+        return chosen_frame(name, frames, options), options
+    if frames == 1:
+        return 0, options
+    return chosen_frame(name, frames, replace(options, channel=None)), replace(options, frame=None)
 
 
 def by_slice(
