@@ -67,6 +67,7 @@ class Volume:
     Give either `spacing` (z, y, x, in mm) or `affine`, the 4 x 4 matrix from (x, y, z) indices to LPS
     millimetres. `hounsfield` says whether the values are Hounsfield units, and `mask` whether they only mark
     what is inside, as a boolean array's do. The voxels are not copied, be they NumPy's, CuPy's or PyTorch's.
+    With `labels` they number objects, and are never interpolated.
     """
 
     def __init__(
@@ -78,6 +79,7 @@ class Volume:
         hounsfield: bool = False,
         name: str = "",
         mask: bool | None = None,
+        labels: bool = False,
     ) -> None:
         self._device = _checked(borrow(data)) if is_on_gpu(data) else None
         self._blocks = _checked(data) if isinstance(data, Blocks) else None
@@ -88,6 +90,7 @@ class Volume:
         self._name = name
         self._units: Units = "HU" if hounsfield else "raw"
         self._is_mask: bool | None = _is_boolean(data) if mask is None else bool(mask)
+        self._is_labels = bool(labels)
         self._segments: tuple[Segment, ...] = ()
         self._layers: tuple[np.ndarray, ...] = ()
         self._study = Study()
@@ -196,6 +199,11 @@ class Volume:
         return self._is_mask
 
     @property
+    def labels(self) -> bool:
+        """Whether the values number objects: by the word of its maker or its file, or as a segmentation."""
+        return self._is_labels or (bool(self._segments) and not self.mask)
+
+    @property
     def segments(self) -> tuple[Segment, ...]:
         """The structures that a segmentation's file names."""
         return self._segments
@@ -251,9 +259,13 @@ def with_voxels(
     hounsfield: bool | None = None,
     mask: bool | None = None,
     same_labels: bool = False,
+    labels: bool | None = None,
+    affine: np.ndarray | None = None,
 ) -> Volume:
-    """Other voxels in the same place. None keeps what is known or guessed of the old."""
-    other = Volume(data, affine=volume.affine, name=volume.name, mask=volume.mask if mask is None else mask)
+    """Other voxels, by default in the same place. None keeps what is known or guessed of the old."""
+    affine = volume.affine if affine is None else affine
+    other = Volume(data, affine=affine, name=volume.name, mask=volume.mask if mask is None else mask)
+    other._is_labels = volume._is_labels if labels is None else labels
     other._units = volume.units if hounsfield is None else "HU" if hounsfield else "raw"
     other._study = volume._study
     other._frames = Frames(("" if volume.channel is None else volume.channels[volume.channel],))
