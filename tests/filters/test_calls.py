@@ -66,7 +66,7 @@ def test_steps_are_read_from_text(text, sigmas):
         (lambda: filters.apply(DATA, "gauss"), "no filter 'gauss'. Choose from gaussian"),
         (lambda: filters.apply(DATA, "gaussian:2"), "gaussian takes sigma=N"),
         (lambda: filters.apply(DATA, "gaussian:sigma=1,5"), "one number, or three"),
-        (lambda: filters.apply(DATA, "gaussian:sigma=2cm"), "'2cm' is not a number"),
+        (lambda: filters.apply(DATA, "gaussian:sigma=2ft"), "'2ft' is not a number"),
         (lambda: filters.apply(DATA, "gaussian:sigma=1,sigma=2"), "sigma is given twice"),
         (lambda: filters.apply(DATA, "bilateral"), "range_sigma is missing"),
         (lambda: filters.apply(DATA, ["box"]), "string of its own"),

@@ -242,4 +242,5 @@ def test_wide_labels_are_rounded_only_on_request(tmp_path):
 def test_a_median_keeps_the_names_of_segments_and_smoothing_does_not():
     segments = (Segment(1, "left"), Segment(2, "right"))
     labels = from_file(MASK * np.uint8(2), np.eye(4), "labels", "raw", segments)
-    assert (filters.median(labels).segments, filters.gaussian(labels, 1).segments) == (segments, ())
+    smoothed = filters.gaussian(labels, 1, kind="values")
+    assert (filters.median(labels).segments, smoothed.segments) == (segments, ())

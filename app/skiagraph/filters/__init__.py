@@ -1,12 +1,14 @@
-"""3D filters with the meaning of scipy.ndimage in float64, rounded once. `apply` lists the common options."""
+"""3D filters with the meaning of scipy.ndimage, and objects, tables and meshes. `apply` lists the options."""
 
 from skiagraph.filters.calls import (
     apply,
+    background,
     bilateral,
     binomial,
     box,
     closing,
     convolve,
+    crop,
     difference_of_gaussians,
     diffusion,
     dilate,
@@ -16,24 +18,50 @@ from skiagraph.filters.calls import (
     laplacian_of_gaussian,
     median,
     opening,
+    resample,
     unsharp_mask,
 )
+from skiagraph.filters.object_calls import (
+    ball,
+    distance,
+    fill_holes,
+    keep,
+    label,
+    measure,
+    mesh,
+    split,
+    threshold,
+)
+from skiagraph.filters.objects.meshing import Mesh
 
 __all__ = [
+    "Mesh",
     "apply",
+    "background",
+    "ball",
     "bilateral",
     "binomial",
     "box",
     "closing",
     "convolve",
+    "crop",
     "difference_of_gaussians",
     "diffusion",
     "dilate",
+    "distance",
     "erode",
+    "fill_holes",
     "gaussian",
     "gradient_magnitude",
+    "keep",
+    "label",
     "laplacian_of_gaussian",
+    "measure",
     "median",
+    "mesh",
     "opening",
+    "resample",
+    "split",
+    "threshold",
     "unsharp_mask",
 ]

@@ -1,12 +1,13 @@
 """The public calls."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from skiagraph.core.errors import ParameterError
 from skiagraph.core.render import BackendChoice
+from skiagraph.filters.forms import KindChoice
 from skiagraph.filters.notation import make_step, parse_step
 from skiagraph.filters.operations import Method
 from skiagraph.filters.running.dispatch import run
@@ -17,12 +18,14 @@ from skiagraph.volume.model import Volume
 V = TypeVar("V", Volume, Any)
 Sizes = int | Sequence[int]
 Sigmas = float | Sequence[float]
+Span = tuple[int, int] | None
 
 
 class Options(TypedDict, total=False):
     """What every filter takes. See `apply`."""
 
     dtype: DTypeLike | None
+    kind: KindChoice
     mode: Mode
     method: Method
     backend: BackendChoice
@@ -34,13 +37,15 @@ class Options(TypedDict, total=False):
 def apply(data: V, *steps: str, **options: Unpack[Options]) -> V:
     """Run steps written as for the command, such as "median:size=3" and "gaussian:sigma=1.5mm".
 
-    Like every filter, it takes voxels indexed (z, y, x) and keeps their shape. It gives a Volume for a
+    Like every filter, it takes voxels indexed (z, y, x). It gives a Volume for a
     Volume, a lazy Dask array for a Dask array, and a NumPy array for any other array. CuPy and PyTorch arrays
     are read where they lie. A `size` is a width in voxels, and a `sigma` a standard deviation in `unit`,
-    which is "voxels" or "mm". Both are one number or three (z, y, x). The options are:
+    which is "voxels", "mm" or "um". Both are one number or three (z, y, x). The options are:
 
     dtype: the result's type: uint8, uint16, int16 or float32. By default it is the input's, but float32 for a
         derivative and for a smoothed mask. "input" rounds a mask too. A warning counts any clipped voxels.
+    kind: what the input is: "values", "mask" or "labels". By default a Volume says so itself, a boolean array
+        is a mask, and any other array is values, unless the steps ask for objects and it can hold them.
     mode: what lies beyond the faces: "reflect" (default), "nearest", "constant" (zero), "mirror" or "wrap".
     method: the GPU's kernel strategy. "auto" is the fastest.
     backend: "auto", "cuda" or "cpu".
@@ -66,7 +71,7 @@ def binomial(data: V, size: Sizes = 3, **options: Unpack[Options]) -> V:
 def gaussian(data: V, sigma: Sigmas, *, unit: Unit = "voxels", **options: Unpack[Options]) -> V:
     """As `scipy.ndimage.gaussian_filter`, cut off at four standard deviations.
 
-    `sigma` is one number or three (z, y, x), in `unit`: "voxels" or "mm".
+    `sigma` is one number or three (z, y, x), in `unit`: "voxels", "mm" or "um".
     """
     return run(data, [make_step("gaussian", sigma=sigma, unit=unit)], **options)
 
@@ -152,3 +157,34 @@ def diffusion(
     units of the values, and `rate` is at most 1/6.
     """
     return run(data, [make_step("diffusion", kappa=kappa, iterations=iterations, rate=rate)], **options)
+
+
+def background(
+    data: V, radius: float, *, unit: Unit = "voxels", light: bool = False, **options: Unpack[Options]
+) -> V:
+    """How far each voxel lies above an uneven dark background, or below a `light` one, as float32.
+
+    `radius`, in `unit`, is that of the largest object. The background is a grey opening by a wider box.
+    """
+    return run(data, [make_step("background", radius=radius, unit=unit, light=light)], **options)
+
+
+def crop(data: V, *, z: Span = None, y: Span = None, x: Span = None, **options: Unpack[Options]) -> V:
+    """A box, given by (start, stop) in voxels along any of the axes. A Volume stays where it was."""
+    return run(data, [make_step("crop", z=z, y=y, x=x)], **options)
+
+
+def resample(
+    data: V,
+    spacing: Sigmas | None = None,
+    *,
+    factor: float | None = None,
+    unit: Literal["mm", "um"] = "mm",
+    **options: Unpack[Options],
+) -> V:
+    """To voxels of `spacing` (one length or z, y, x), or `factor` times as many along each axis.
+
+    With neither, they become cubes of the finest spacing. The volume's faces stay where they were. Values are
+    interpolated linearly, and averaged where the grid gets coarser. A mask or labels take the nearest.
+    """
+    return run(data, [make_step("resample", spacing=spacing, factor=factor, unit=unit)], **options)

@@ -56,6 +56,10 @@ def as_type(voxels: Any, dtype: np.dtype, kind: Kind = "values") -> np.ndarray:
     with np.errstate(over="ignore", invalid="ignore"):
         converted = np.ascontiguousarray(voxels, dtype)
     if kind == "labels" and not np.can_cast(voxels.dtype, dtype) and (wrong := converted != voxels).any():
-        way = "Labels are whole numbers from 0 to 2^32 - 1" if dtype == LABELS else "Leave the result type at auto"
+        way = (
+            "Labels are whole numbers from 0 to 2^32 - 1"
+            if dtype == LABELS
+            else "Leave the result type at auto"
+        )
         raise ParameterError(f"The label {voxels[wrong][0]} does not fit {dtype}. {way}.")
     return converted

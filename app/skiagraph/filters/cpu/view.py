@@ -52,8 +52,8 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
         return self.full if factor <= self.full.factor else self._level_of(self._reduced(factor), factor)
 
     def _choose_level(self, request: Request[FilterParams]) -> Level[np.ndarray]:
-        steps = self.full.scaled(self.steps(request.params))
-        return self._coarse if request.draft and self.full.results.valid(steps) < len(steps) else self.full
+        plan = self.plan(request.params).coarsened(self.full.factor)
+        return self._coarse if request.draft and self.full.results.valid(plan) < len(plan.steps) else self.full
 
     def _survey(
         self, kernel: Any, voxels: np.ndarray, minus: np.ndarray | None, *arguments: Any

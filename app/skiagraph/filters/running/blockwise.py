@@ -147,7 +147,11 @@ class _Components:
         pieces = pieces_of(edges, lambda axis, start, stop: (start, min(stop + 1, array.shape[axis])))
         outlines, found = zip(*cutter.survey(partial(self._outline, further), pieces, array), strict=True)
         tables, count = joined(pieces, outlines)
-        return [piece._replace(given=table) for piece, table in zip(pieces, tables, strict=True)], count, found
+        return (
+            [piece._replace(given=table) for piece, table in zip(pieces, tables, strict=True)],
+            count,
+            found,
+        )
 
     def renumbered(self, dtype: np.dtype, piece: Piece, block: np.ndarray) -> np.ndarray:
         result = _relabelled(self.labels(block), piece.given, dtype)[piece.own]
@@ -329,6 +333,8 @@ def tally_blockwise(cutter: Cutter, workers: Mapping[str | None, Worker], *array
 
 
 def _tally(workers: Mapping[Any, Worker], piece: Piece, *blocks: np.ndarray) -> measuring.Tally:
-    placed = {name: worker.placed(block) for (name, worker), block in zip(workers.items(), blocks, strict=True)}
+    placed = {
+        name: worker.placed(block) for (name, worker), block in zip(workers.items(), blocks, strict=True)
+    }
     labels, spacing = placed.pop(None), workers[None].form.spacing
     return measuring.tally(labels, placed, spacing, core=piece.own, origin=piece.origin).on_host()

@@ -3,7 +3,6 @@
 import bisect
 import itertools
 import math
-import operator
 import sys
 import uuid
 from collections.abc import Callable, Sequence
@@ -14,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.filters.running.pipeline import halo_of
 from skiagraph.filters.running.pieces import Cutter, Edges, Piece, T, halved, shape_of
+from skiagraph.filters.running.pipeline import halo_of
 from skiagraph.filters.running.plans import Plan
 from skiagraph.filters.taps import Mode
 
@@ -94,7 +93,9 @@ class Chunks(Cutter):
 
     def fill(self, function: Callable[..., Any], pieces: Sequence[Piece], array: Any, dtype: np.dtype) -> Any:
         sizes = [{piece.index[axis]: shape_of(piece.core)[axis] for piece in pieces} for axis in range(3)]
-        return _mapped(partial(_compact, function), pieces, [array], [tuple(s.values()) for s in sizes], dtype)
+        return _mapped(
+            partial(_compact, function), pieces, [array], [tuple(s.values()) for s in sizes], dtype
+        )
 
 
 def _starts(sizes: Sequence[int]) -> list[int]:

@@ -31,6 +31,7 @@ from skiagraph.filters.running.result_types import (
 )
 from skiagraph.filters.running.sources import plan_for
 from skiagraph.filters.steps import Step
+from skiagraph.filters.steps.regridding import Resample
 from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.model import Volume, resident, with_voxels
 from skiagraph.volume.writing import save_volume
@@ -38,26 +39,28 @@ from skiagraph.volume.writing import save_volume
 _LARGEST_RESULT_IN_MEMORY = 1 << 30
 
 
-def run(data: Any, steps: Sequence[Step], *, out: Any = None, folder: Path | None = None, **options: Any) -> Any:
+def run(
+    data: Any, steps: Sequence[Step], *, out: Any = None, folder: Path | None = None, **options: Any
+) -> Any:
     """Given a `folder`, large results wait in temporary files there, so that host memory stays bounded."""
     choices = Choices.create(**options)
     steps = [step for step in steps if step.on]
     volume = as_volume(data)
     if volume is data:
         note_overlaps(data)
-    elif any(vars(step).get("unit", "voxels") != "voxels" and vars(step).get("spacing", 1) for step in steps):
+    elif any(map(_needs_spacing, steps)):
         note("An array has no spacing, so its voxels are taken as 1 mm. Volume(array, spacing) gives it one.")
     if is_chunked(data):
         if out is not None or choices.on_device:
             raise ParameterError("A Dask array gives a Dask array, so it takes neither out nor on_device.")
         if choices.kind == "auto" and ranks.keeps_labels(steps, data.dtype, choices.dtype):
             data = data.map_blocks(ranks.checked_chunk, meta=data._meta)
-        plan = _to_run(volume, steps, choices)
+        plan = plan_to_run(volume, steps, choices)
         result = run_chunked(data, plan, choices)
     elif (labels := _wide_labels(volume, steps, choices, out)) is not None:
         return with_voxels(volume, labels, same_labels=True) if volume is data else labels
     else:
-        plan = _to_run(volume, steps, choices, out)
+        plan = plan_to_run(volume, steps, choices, out)
         fills_a_mask = _is_boolean(out) and _is_mask(plan.result)
         target = _viewed(out, np.uint8) if fills_a_mask else out
         result = run_on(volume, plan, choices, target, keep=volume is data and out is None, folder=folder)
@@ -76,6 +79,10 @@ def as_volume(data: Any) -> Volume:
         check_chunked(data)
         return Volume(Blocks(data), mask=data.dtype.kind == "b")
     return Volume(_viewed(data, np.uint8), mask=True) if _is_boolean(data) else Volume(data)
+
+
+def _needs_spacing(step: Step) -> bool:
+    return not step.factor if isinstance(step, Resample) else vars(step).get("unit", "voxels") != "voxels"
 
 
 def _is_mask(form: Form) -> bool:
@@ -108,7 +115,7 @@ def _viewed(array: Any, dtype: type) -> Any:
     return array.view(array.shape, dtype) if isinstance(array, DeviceArray) else array.view(dtype)
 
 
-def _to_run(volume: Volume, steps: Sequence[Step], choices: Choices, out: Any = None) -> Plan:
+def plan_to_run(volume: Volume, steps: Sequence[Step], choices: Choices, out: Any = None) -> Plan:
     """At least one step. Where no type is asked for, that of `out` is taken."""
     plan = plan_for(volume, steps, choices.dtype, choices.kind)
     if choices.dtype == "auto" and out is not None:
@@ -156,13 +163,17 @@ def run_on(
         most = (choices.memory_bytes or _LARGEST_RESULT_IN_MEMORY) if folder else limits.memory_bytes() // 2
         target = room_for(plan.result.shape, plan.result.dtype, most, folder)
     if stays or in_place or (whole and not plan.windowed):
-        return _at_once(operations(backend, choices.mode, choices.method), plan, volume, target, backend, stays)
+        return _at_once(
+            operations(backend, choices.mode, choices.method), plan, volume, target, backend, stays
+        )
     cutter = Slabs(0 if plan.windowed else choices.budget(backend), folder)
 
     def filter_all(part: Plan, voxels: Any) -> Any:
         return _in_slabs(backend, choices, part, voxels, cutter.room(part.result.shape, part.result.dtype))
 
-    return run_blockwise(cutter, plan, volume.blocks, choices, filter_all, partial(setattr, cutter, "out", target))
+    return run_blockwise(
+        cutter, plan, volume.blocks, choices, filter_all, partial(setattr, cutter, "out", target)
+    )
 
 
 def fits(forms: Sequence[Form], choices: Choices, backend: Backend) -> bool:

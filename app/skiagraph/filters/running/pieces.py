@@ -1,4 +1,4 @@
-"""A volume in overlapping pieces. Steps on objects are written once in these terms, for slabs and for Dask."""
+"""A volume in overlapping pieces. Steps on objects are written in these terms, for slabs and for Dask."""
 
 import errno
 import itertools

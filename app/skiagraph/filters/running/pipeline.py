@@ -10,8 +10,8 @@ import numpy as np
 
 from skiagraph.core.errors import DeviceMemoryError, ParameterError, collecting_notes, note
 from skiagraph.files.limits import size_text
-from skiagraph.filters.operations import FLOAT, A, Found, Operations, Region
 from skiagraph.filters.forms import Spacing
+from skiagraph.filters.operations import FLOAT, A, Found, Operations, Region
 from skiagraph.filters.running.plans import Plan
 from skiagraph.filters.steps import Step
 from skiagraph.filters.taps import Mode, source_indices
@@ -85,7 +85,9 @@ class Results(Generic[A]):
     def kept(self, plan: Plan, count: int) -> A | None:
         """What `plan.forms[count]` describes, unless it has not been run or has had to make room."""
         wanted = self._key(plan, count)
-        return next((result for key, _, result in self._kept if key == wanted), None) if count else self.source
+        return (
+            next((result for key, _, result in self._kept if key == wanted), None) if count else self.source
+        )
 
     def after(self, plan: Plan) -> A:
         done = self.valid(plan)

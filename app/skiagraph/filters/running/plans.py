@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from skiagraph.core.errors import ParameterError
 from skiagraph.filters.forms import LABELS, MASK, SPOKEN, Form, Kind
 from skiagraph.filters.operations import FLOAT
@@ -59,6 +61,19 @@ class Plan:
     def part(self, start: int, stop: int) -> Self:
         return type(self)(self.steps[start:stop], self.forms[start : stop + 1], self.places[start:stop])
 
+    def from_type(self, dtype: np.dtype) -> Self:
+        """For a source that is already held in some type."""
+        held = self.of(self.source.of(self.source.kind, dtype))
+        return held.as_type(self.source.dtype.name).followed(self)
+
+    def as_type(self, name: str) -> Self:
+        if self.result.dtype == name:
+            return self
+        return self.then((Retype if self.result.kind == "labels" else Convert)(to=name))
+
+    def followed(self, other: Self) -> Self:
+        return type(self)(self.steps + other.steps, self.forms + other.forms[1:], self.places + other.places)
+
     def coarsened(self, factor: int) -> Self:
         """About the same effect on every `factor`-th voxel of the source, for a preview."""
         if factor == 1:
@@ -92,11 +107,11 @@ def planned(steps: Sequence[Step], source: Form, wanted: ResultType = "auto") ->
             _check(step, plan)
             fitted = step.fitted(plan.result)
             if isinstance(step, ObjectStep):
-                plan = _as_type(plan, LABELS.name if plan.result.kind == "labels" else MASK.name)
+                plan = plan.as_type(LABELS.name if plan.result.kind == "labels" else MASK.name)
             elif not fitted.selects and _between(plan, wanted, place > free) == "float32":
-                plan = _as_type(plan, FLOAT.name)
+                plan = plan.as_type(FLOAT.name)
             plan = plan.then(fitted, place)
-    return plan if wanted in ("auto", "input") else _as_type(plan, wanted)
+    return plan if wanted in ("auto", "input") else plan.as_type(wanted)
 
 
 def _keeps_values(step: Step) -> bool:
@@ -111,12 +126,6 @@ def _between(plan: Plan, wanted: ResultType, bears: bool) -> ResultType:
     return "float32" if bears and not usual else "auto"
 
 
-def _as_type(plan: Plan, name: str) -> Plan:
-    if plan.result.dtype == name:
-        return plan
-    return plan.then((Retype if plan.result.kind == "labels" else Convert)(to=name))
-
-
 def _with_filters(plan: Plan, run: Sequence[tuple[int, Step]], wanted: ResultType) -> Plan:
     start = plan.result
     if start.kind == "labels":
@@ -129,7 +138,9 @@ def _with_filters(plan: Plan, run: Sequence[tuple[int, Step]], wanted: ResultTyp
     for count, step in enumerate(steps, 1):
         _check(step, plan)
         mask = start.kind == "mask" and stays_a_mask(steps[:count], start.dtype)
-        plan = plan.then(step, None if isinstance(step, Convert) else next(places), "mask" if mask else "values")
+        plan = plan.then(
+            step, None if isinstance(step, Convert) else next(places), "mask" if mask else "values"
+        )
     return plan
 
 
@@ -140,13 +151,21 @@ def _check(step: Step, plan: Plan) -> None:
     name = vars(step)["filter"]
     changes = (n for n in reversed(range(len(plan.steps))) if plan.forms[n].kind != kind)
     maker = next((vars(plan.steps[n]).get("filter") for n in changes), None)
+    unchanged = all(step.selects for step in plan.steps)
     if kind == "values":
-        way = "Put threshold before it" + ", or give the input's kind" * (maker is None)
+        way = (
+            "The step threshold makes a mask" + "; if it is one, or labels, give that as its kind" * unchanged
+        )
     elif "values" in step.takes:
-        way = f"Put it before {maker}" if maker else "To filter their numbers all the same, give the kind as values"
+        way = (
+            f"Put it before {maker}"
+            if maker
+            else "To filter their numbers all the same, give the kind as values"
+        )
     else:
         way = f"Put it before {maker}, or " if maker and maker != name else ""
         way = f"{way}threshold:low=1 makes a mask of them"
     origin = f"{maker} gives" if maker else "the input is"
     takes = " or ".join(SPOKEN[one] for one in step.takes)
-    raise Misfit(f"The step {name} takes {takes}, but {origin} {SPOKEN[kind]}. {way}.")
+    subject = name if name.startswith("--") else f"The step {name}"
+    raise Misfit(f"{subject} takes {takes}, but {origin} {SPOKEN[kind]}. {way}.")

@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from skiagraph.core.errors import note
-from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, A, Operations
 from skiagraph.filters.forms import Spacing
+from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, A, Operations
 from skiagraph.filters.steps import Step
 from skiagraph.volume.model import Volume
 

@@ -12,9 +12,9 @@ from skiagraph.core.progress import report
 from skiagraph.device import DeviceArray, free_memory, synchronize
 from skiagraph.device.context import Stream, on_stream
 from skiagraph.device.transfers import page_locked
+from skiagraph.filters.forms import as_type
 from skiagraph.filters.operations import Operations
 from skiagraph.filters.running.pipeline import Slab, halo_of, plan_slabs, run_plan
-from skiagraph.filters.forms import as_type
 from skiagraph.filters.running.plans import Plan
 from skiagraph.volume.blocks import Blocks
 
@@ -33,7 +33,7 @@ def _cut(ops: Operations, plan: Plan, voxels: Voxels, budgets: Sequence[int], co
 
 
 def _cost(plan: Plan) -> int:
-    """For each voxel, at most: both ends, two float32 volumes within a step, and the results between steps."""
+    """For each voxel, at most: both ends, two float32 volumes within a step, and results between steps."""
     between = {form.dtype.itemsize for form in plan.forms[1:-1]}
     scratch = 8 + 2 * plan.source.dtype.itemsize + min(len(plan.steps) - 1, 2) * sum(between)
     return plan.source.dtype.itemsize + plan.result.dtype.itemsize + scratch
@@ -56,8 +56,7 @@ def _copy(source: np.ndarray, into: np.ndarray) -> None:
 
 
 def filter_on_cpu(
-    ops: Operations[np.ndarray],
-    plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
+    ops: Operations[np.ndarray], plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
 ) -> Counter[int]:
     """Like `filter_on_gpu`, it returns what `take_clipped` does."""
     dtype, cost = plan.source.dtype, _cost(plan)
@@ -105,8 +104,7 @@ class _Lane:
 
 
 def filter_on_gpu(
-    ops: Operations[DeviceArray],
-    plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
+    ops: Operations[DeviceArray], plan: Plan, voxels: Voxels, out: np.ndarray, budget: int | None
 ) -> Counter[int]:
     dtype, cost = plan.source.dtype, _cost(plan)
     budget = min(budget or 2**62, free_memory() * 3 // 4)

@@ -44,8 +44,10 @@ def plan_for(
         with suppress(Misfit):
             plan = planned(steps, form_of(volume, "labels"), wanted)
             pairs = zip(plan.steps, plan.forms, strict=False)
-            if volume.dtype != LABELS and any(isinstance(s, Regridding) and f.kind == "labels" for s, f in pairs):
-                note(f"The {volume.dtype} voxels are taken as labels. If they are not, give the kind as values.")
+            if volume.dtype != LABELS and any(
+                isinstance(s, Regridding) and f.kind == "labels" for s, f in pairs
+            ):
+                note(f"The {volume.dtype} voxels are taken as labels. If not, give the kind as values.")
             return plan
     try:
         return planned(steps, form, wanted)
@@ -69,8 +71,7 @@ def _as_mask(volume: Volume, steps: Sequence[Step], wanted: ResultType) -> Plan:
     if volume.mask or only_mark(volume) == 1:
         return planned(steps, form_of(volume, "mask").of("mask", MASK), wanted)
     start = Plan.of(form_of(volume, "values")).then(Threshold(low=float(np.finfo(np.float32).tiny)))
-    rest = planned(steps, start.result, wanted)
-    return Plan(start.steps + rest.steps, (start.source, *rest.forms), start.places + rest.places)
+    return start.followed(planned(steps, start.result, wanted))
 
 
 def _once(search: Callable[[Volume], T]) -> Callable[[Volume], T]:

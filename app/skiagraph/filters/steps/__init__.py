@@ -13,7 +13,15 @@ from skiagraph.filters.steps.edges import (
 from skiagraph.filters.steps.morphology import Close, Dilate, Erode, Open
 from skiagraph.filters.steps.objects import Ball, Distance, FillHoles, Keep, Label, Split, Threshold
 from skiagraph.filters.steps.regridding import Crop, Resample
-from skiagraph.filters.steps.smoothing import Background, Bilateral, Binomial, Box, Diffusion, Gaussian, Median
+from skiagraph.filters.steps.smoothing import (
+    Background,
+    Bilateral,
+    Binomial,
+    Box,
+    Diffusion,
+    Gaussian,
+    Median,
+)
 
 __all__ = ["STEPS", "AnyStep", "Convolve", "Gaussian", "Median", "Step", "Unit"]
 

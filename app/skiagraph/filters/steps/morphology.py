@@ -1,19 +1,12 @@
 """Grey morphology with a box."""
 
-import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-import numpy as np
-from pydantic import Field
-
-from skiagraph.core.errors import ParameterError
-from skiagraph.core.params import Custom, Slider
-from skiagraph.core.progress import report
+from skiagraph.core.params import Custom
 from skiagraph.filters import taps
 from skiagraph.filters.forms import Spacing
-from skiagraph.filters.operations import FLOAT, A, Blending, Operations, Reduction, Separable
-from skiagraph.filters.steps.base import Step, Unit, voxel_in
-from skiagraph.filters.steps.windows import MAX_SIGMA, Scaled, Sized
+from skiagraph.filters.operations import A, Operations, Reduction, Separable
+from skiagraph.filters.steps.windows import Sized
 
 
 class _Morphology(Sized):

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from skiagraph.core.params import Custom, Only, Slider
-from skiagraph.filters.forms import LABELS, MASK, Form, Kind, Spacing
+from skiagraph.filters.forms import LABELS, MASK, Form, Spacing
 from skiagraph.filters.objects import components, distance, thresholds, watershed
 from skiagraph.filters.operations import A, Found, Operations
 from skiagraph.filters.steps.base import MM_IN, Step, Unit, voxel_in
@@ -186,7 +186,9 @@ class Keep(ObjectStep):
     def table(self, voxels: np.ndarray, on_border: np.ndarray) -> np.ndarray:
         """The new number of each label, given the objects from label 1 on."""
         barred = on_border & self.off_border
-        return components.choose(voxels, barred, least=self.min_size, most=self.max_size, largest=self.largest)
+        return components.choose(
+            voxels, barred, least=self.min_size, most=self.max_size, largest=self.largest
+        )
 
     def coarsened(self, factor: int) -> Self:
         return self._in_voxels(factor**-3) if self.unit == "voxels" else self

@@ -1,9 +1,8 @@
 """Filters that take away noise, or an uneven background."""
 
 import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
-import numpy as np
 from pydantic import Field
 
 from skiagraph.core.errors import ParameterError
@@ -12,7 +11,7 @@ from skiagraph.core.progress import report
 from skiagraph.filters import taps
 from skiagraph.filters.forms import Spacing
 from skiagraph.filters.objects.background import background, background_reach
-from skiagraph.filters.operations import FLOAT, A, Blending, Operations, Reduction, Separable
+from skiagraph.filters.operations import FLOAT, A, Operations, Separable
 from skiagraph.filters.steps.base import Step, Unit, voxel_in
 from skiagraph.filters.steps.windows import MAX_SIGMA, Scaled, Sized
 

@@ -1,17 +1,13 @@
 """The two ways to give a filter's window: by its width, or by a Gaussian's sigma."""
 
-import math
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Self
 
-import numpy as np
 from pydantic import Field
 
 from skiagraph.core.errors import ParameterError
-from skiagraph.core.params import Custom, Slider
-from skiagraph.core.progress import report
+from skiagraph.core.params import Slider
 from skiagraph.filters import taps
 from skiagraph.filters.forms import Spacing
-from skiagraph.filters.operations import FLOAT, A, Blending, Operations, Reduction, Separable
 from skiagraph.filters.steps.base import Step, Unit, voxel_in
 
 Size = Annotated[int, Field(ge=1, le=1001)]

@@ -10,13 +10,15 @@ import numpy as np
 
 from skiagraph.core.errors import note
 from skiagraph.core.render import Box, Frame, Picture, Renderer, Request, Viewport
-from skiagraph.filters.operations import A, Operations
+from skiagraph.filters.forms import LABELS
+from skiagraph.filters.operations import FLOAT, A, Operations
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.running.dispatch import filtered
 from skiagraph.filters.running.pipeline import Results, check_shape
-from skiagraph.filters.running.ranks import needs_ranks
-from skiagraph.filters.running.result_types import note_clipped, note_overlaps, with_conversions, working_type
-from skiagraph.filters.steps import Step
+from skiagraph.filters.running.plans import Plan
+from skiagraph.filters.running.ranks import Retype, needs_ranks
+from skiagraph.filters.running.result_types import note_clipped, note_overlaps, working_type
+from skiagraph.filters.running.sources import plan_for
 from skiagraph.filters.view import geometry
 from skiagraph.filters.view.geometry import SOLID, Camera, Cut
 from skiagraph.filters.view.histogram import Histogram, bin_layout
@@ -66,9 +68,6 @@ class Level(Generic[A]):
     factor: int
     results: Results[A]
 
-    def scaled(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-        return steps if self.factor == 1 else tuple(step.coarsened(self.factor) for step in steps)
-
 
 class FilterRenderer(Renderer[FilterParams], Generic[A]):
     follows_view = True
@@ -108,14 +107,14 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
             return np.ascontiguousarray(self.volume.data[::factor, ::factor, ::factor], self.dtype)
 
     def _level_of(self, source: A, factor: int) -> Level[A]:
-        return Level(factor, Results(self.ops, source, tuple(factor * step for step in self.volume.spacing)))
+        return Level(factor, Results(self.ops, source))
 
     def update(self, request: Request[FilterParams]) -> Frame:
         params = request.params
         state = self._filter(request)
         facts = self._facts(request, state)
         where = " of the preview" * (self._level.factor > 1)
-        note_clipped(self._level.results.clipped, self.steps(params), self.dtype, where)
+        note_clipped(self._level.results.clipped, self.plan(params).steps, self.dtype, where)
         shown = facts.window
         if params.compare == "difference":
             reach = max(map(abs, self._statistics("difference", request, state).bulk))
@@ -134,20 +133,23 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         return Frame(pictures, status=status, facts=facts)
 
     def _facts(self, request: Request[FilterParams], state: object) -> Facts:
-        if request.params.derivative:
+        if request.params.derivative or self.plan(request.params).result.kind != "values":
             after = self._statistics("derivative", request, state)
             window = bulk = after.bulk
         else:
             after = (
-                self._statistics("values", request, state) if self.steps(request.params) else self._original
+                self._statistics("values", request, state)
+                if self.plan(request.params).steps
+                else self._original
             )
             window, bulk = self._plain_window, self._original.bulk
         bony = self.volume.hounsfield and not request.params.derivative and bulk[0] < _BONE_HU < bulk[1]
         return Facts(self._original, after, bulk, window, _BONE_HU if bony else 0.7 * bulk[0] + 0.3 * bulk[1])
 
-    def steps(self, params: FilterParams) -> tuple[Step, ...]:
-        """Those that run."""
-        return with_conversions(params.active_steps, self.dtype, self.volume.mask, params.dtype)
+    def plan(self, params: FilterParams) -> Plan:
+        """What runs, from the voxels in the type that the panes draw."""
+        plan = plan_for(self.volume, params.steps, params.dtype, params.kind)
+        return plan.from_type(self.dtype)
 
     def _filter(self, request: Request[FilterParams]) -> object:
         """Bring `before` and `after` up to date. Returns something that is equal while they are."""
@@ -156,8 +158,13 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
         level = self._choose_level(request)
         # If this is cancelled, the old result may be in use as scratch.
         self._level, self.before, self.after = level, level.results.source, level.results.source
-        self.after = level.results.after(level.scaled(self.steps(params)))
-        return (params.active_steps, params.dtype, params.mode, params.method, level.factor)
+        plan = self.plan(params).coarsened(level.factor)
+        self.after = level.results.after(
+            plan.then(Retype(to=FLOAT.name)) if plan.result.dtype == LABELS else plan
+        )
+        if self.after.shape != self.before.shape:  # the panes draw two volumes on one grid
+            self.before = self.after
+        return (plan.steps, params.mode, params.method, level.factor)
 
     def _statistics(self, topic: Topic, request: Request[FilterParams], state: object) -> Histogram:
         """During a drag, the last that was taken; but a preview's derivatives have a scale of their own."""
@@ -176,6 +183,7 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
     def _slice(self, pane: str, params: FilterParams, window: Range) -> Picture:
         plane = self._planes[pane]
         index = params.crosshair(self.volume.shape)[plane.normal] // self._level.factor
+        index = min(index, self.after.shape[plane.normal] - 1)
         wipe = {"wipe": params.wipe, "before": 1}.get(params.compare, 0)
         cut = self._cuts[pane] = geometry.cut(plane, self.after.shape, index, wipe, _LONGEST_SLICE)
         return Picture(cut.rows, cut.columns, "scalar", plane.extent, scale=window)
@@ -213,7 +221,7 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
 
     def values_at(self, index: tuple[int, ...]) -> tuple[float, float]:
         """The original and the filtered value of a voxel of the last frame."""
-        flat = int(np.ravel_multi_index([i // self._level.factor for i in index], self.after.shape))
+        flat = int(np.ravel_multi_index([i // self._level.factor for i in index], self.after.shape, "clip"))
         return self._voxel(self.before, flat), self._voxel(self.after, flat)
 
     def result(self, params: FilterParams) -> np.ndarray:
@@ -223,11 +231,13 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
 
     def keepsake(self, params: FilterParams) -> Volume | None:
         """The filtered volume, in an array that no later frame touches. None if the view is not exact."""
-        if self.full.factor > 1 or needs_ranks(self.volume, params.steps, params.dtype):
+        plan = self.plan(params)
+        wide = needs_ranks(self.volume, params.steps, params.dtype, params.kind)
+        if self.full.factor > 1 or wide or any(form.dtype == LABELS for form in plan.forms):
             return None
         note_overlaps(self.volume)
         self._filter(Request(params, {}))
-        return filtered(self.volume, self.steps(params), self._keepsake(self.after))
+        return filtered(self.volume, plan, self._keepsake(self.after))
 
     def _choose_level(self, request: Request[FilterParams]) -> Level[A]:
         return self.full

@@ -19,7 +19,7 @@ from skiagraph.filters.cuda.variants import RATES
 from skiagraph.filters.network import comparisons
 from skiagraph.filters.notation import parse_step
 from skiagraph.filters.operations import Method
-from skiagraph.filters.running.dispatch import operations
+from skiagraph.filters.running.choices import operations
 from skiagraph.filters.running.pipeline import run_step
 from skiagraph.filters.steps import Median
 from skiagraph.jobs.bench.measure import Measured, Row, measure

@@ -1,6 +1,8 @@
 """A filtered volume as a command and as Python."""
 
-from skiagraph.filters.notation import options_of
+from typing import Any
+
+from skiagraph.filters.notation import MEASURED, options_of
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.steps import Step
 from skiagraph.jobs.copying.command import Command
@@ -28,15 +30,22 @@ def python(script: Script, params: FilterParams, volume: Volume) -> None:
 def step_text(step: Step) -> str:
     """The inverse of `parse_step`."""
     values = step.model_dump()
-    options = {name: values[name] for name in options_of(values["filter"])}
+    options = {
+        name: values[name]
+        for name in options_of(values["filter"])
+        if values[name] is not None and values[name] is not False
+    }
     if values.get("axis_sizes"):
         options["size"] = values["axis_sizes"]
     if values.get("stretch", (1, 1, 1)) != (1, 1, 1):
         options["sigma"] = tuple(values["sigma"] * factor for factor in values["stretch"])
-    texts = {
-        name: ",".join(map(number, value if isinstance(value, tuple) else [value]))
-        for name, value in options.items()
-    }
-    if values.get("unit") == "mm":
-        texts["sigma"] += "mm"
-    return f"{values['filter']}:{','.join(f'{name}={text}' for name, text in texts.items())}"
+    unit, between = values.get("unit", "").replace("voxels", ""), ":" if values["filter"] == "crop" else ","
+    words = [_option(name, value, between) + unit * (name in MEASURED) for name, value in options.items()]
+    return f"{values['filter']}:{','.join(words)}".rstrip(":")
+
+
+def _option(name: str, value: Any, between: str) -> str:
+    if value is True:
+        return name
+    parts = value if isinstance(value, tuple) else [value]
+    return f"{name}={value if isinstance(value, str) else between.join(map(number, parts))}"
