@@ -7,6 +7,8 @@ from typing import Any
 
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.cli.options import flag, number, section
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.lengths import parse_length
 from skiagraph.files.reading_options import ReadingOption
 from skiagraph.jobs.workspaces import workspaces
 
@@ -42,7 +44,10 @@ def _add_options(parser: argparse.ArgumentParser, entries: list[dict[str, Any]],
 def _parsing(option: ReadingOption, axes: str) -> dict[str, Any]:
     match option.form:
         case "lengths":
-            return {"type": _lengths, "metavar": "x".join(axes.upper())}
+            return {
+                "type": _spacing if option.keyword == "spacing" else _lengths,
+                "metavar": "x".join(axes.upper()),
+            }
         case "counts":
             return {"type": _counts, "metavar": "x".join(axes.upper())}
         case "index":
@@ -83,6 +88,19 @@ def _lengths(text: str) -> float | tuple[float, ...]:
     """People write x first; arrays have it last."""
     lengths = tuple(number(part.strip()) for part in re.split("[xX×]", text))
     return lengths[0] if len(lengths) == 1 else lengths[::-1]
+
+
+def _spacing(text: str) -> float | tuple[float, ...]:
+    """In millimetres. A unit at the end holds for each number that has none."""
+    parts = [
+        re.fullmatch(r"(.*?)\s*([nuµμmc]?m)?", part.strip(), re.I | re.S) for part in re.split("[xX×]", text)
+    ]
+    pairs = [part.groups() for part in parts if part]
+    try:
+        lengths = [parse_length(f"{number(word)!r}{unit or pairs[-1][1] or ''}") for word, unit in pairs]
+    except ParameterError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return lengths[0] if len(lengths) == 1 else tuple(lengths[::-1])
 
 
 def _counts(text: str) -> tuple[int, ...]:

@@ -10,6 +10,7 @@ from typing import get_args
 import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
+from skiagraph.core.lengths import length_text
 from skiagraph.core.progress import report
 from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
 from skiagraph.device import DeviceArray, blocks
@@ -134,7 +135,8 @@ class DrrRenderer(Renderer[DrrParams]):
         extent = geometry.columns * across, geometry.rows * down
         status = (
             f"{'Hounsfield units' if material.hounsfield else 'Raw values as density'} · "
-            f"{geometry.columns} × {geometry.rows} pixels of {geometry.pixel_size_mm[0]:.3g} mm"
+            f"{geometry.columns} × {geometry.rows} pixels of "
+            f"{length_text(geometry.pixel_size_mm[0], digits=3)}"
         )
         picture = Picture(coarse.rows, coarse.columns, "scalar", extent, scale=shown)
         return Frame({MAIN: picture}, status=status, facts=facts)

@@ -25,6 +25,8 @@ class Claim(IntEnum):
     """What the file holds shows it."""
     NAME = 4
     """The suffix belongs to this kind alone."""
+    BOTH = 5
+    """The suffix shows which use of a shared container it is, as for MINC in NetCDF."""
 
 
 def plain_rows(facts: Facts) -> Iterable[tuple[str, Any]]:

@@ -67,6 +67,10 @@ class FileBytes:
         return bool(self._member or self._layers)
 
     @property
+    def zipped(self) -> bool:
+        return self._member is not None
+
+    @property
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 

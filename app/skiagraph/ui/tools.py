@@ -7,6 +7,7 @@ from PyQt6.QtCore import QObject, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen
 
 from skiagraph.core.display import colour_table, colourise
+from skiagraph.core.lengths import length_text
 from skiagraph.core.render import Box
 from skiagraph.ui import marks
 from skiagraph.ui.marks import to_image
@@ -73,6 +74,7 @@ class Ruler(QObject):
             for point in (start, end):
                 painter.drawEllipse(point, 3, 3)
         text = f"{self.length:.4g} {unit}" if unit else f"{self.length * pane.scale:.0f} screen pixels"
+        text = length_text(self.length) if unit == "mm" else text
         marks.label(painter, (start + end) / 2 - QPointF(0, 8), text, (0.5, 1))
 
 

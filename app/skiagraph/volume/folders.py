@@ -7,7 +7,7 @@ from pathlib import Path
 
 from skiagraph.core.errors import FileError
 from skiagraph.core.progress import report
-from skiagraph.files import archives, limits
+from skiagraph.files import archives, limits, stores
 from skiagraph.files.source import regular_file
 from skiagraph.volume.formats import PICTURE_SUFFIXES, is_dicom
 
@@ -15,28 +15,35 @@ _PASSED_OVER = r"\.|__MACOSX|(thumbs|thumbnails?|previews?)$"
 _HEADERS = r"\.(nhdr|mhd|hdr|dat)$"
 _WHOLE = r"\.(nrrd|mha|nii|vtk|pvm)(\.gz)?$"
 _BARE = r"\.(npy|raw)(\.gz)?$"  # which a header may describe
+_OTHERS = r"\.(h5|hdf5|ims|mrc|mgz|mgh|mnc|par|head)$"
 
 
 def files_under(folder: Path, *, deep: bool = True) -> list[Path]:
-    """The ordinary files that are neither hidden nor empty, with 2 before 10."""
-    found = []
+    """The ordinary files that are neither hidden nor empty, with 2 before 10. A Zarr store's are left out."""
+    found, zarrs = [], []
     for parent, folders, names in os.walk(folder):
+        if stores.is_store(Path(parent)):
+            folders.clear()
+            zarrs += [Path(parent)] * (Path(parent) != folder)
+            continue
         archives.report_used(Path(parent))
         folders[:] = [name for name in folders if deep and not re.match(_PASSED_OVER, name, re.I)]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
         if len(found) > limits.MAX_FILES:
             raise FileError(f"{folder} holds over {limits.MAX_FILES:,} files. Open the volume's own folder.")
         report()
-    return sorted((path for path in found if path.is_file() and path.stat().st_size), key=_by_number)
+    if zarrs and not found:
+        raise FileError(f"{folder.name} holds Zarr stores, such as {min(zarrs).name}. Open one.")
+    return sorted((path for path in found if path.is_file() and path.stat().st_size), key=by_number)
 
 
 def in_number_order(paths: list[Path]) -> list[Path]:
-    return sorted(map(regular_file, paths), key=_by_number)
+    return sorted(map(regular_file, paths), key=by_number)
 
 
 def candidates(paths: list[Path]) -> list[Path]:
     """Those that could be a volume or a part of one."""
-    named = "|".join([_HEADERS, _WHOLE, _BARE])
+    named = "|".join([_HEADERS, _WHOLE, _BARE, _OTHERS])
     return [
         path
         for path in paths
@@ -55,7 +62,7 @@ def content(folder: Path, paths: list[Path]) -> tuple[str | None, list[Path]]:
         if len(homes | {parent for parent, suffix in counts if suffix == main}) > 1:
             raise FileError(f"{folder.name} has pictures in several folders. Open the one with the slices.")
         return "slices", [path for path in pictures if counts[path.parent, path.suffix.lower()] > 1]
-    for pattern in [f"{_HEADERS}|{_WHOLE}", _BARE, r"\.tiff?$"]:
+    for pattern in [f"{_HEADERS}|{_WHOLE}", _BARE, r"\.tiff?$", _OTHERS]:
         volumes = [path for path in paths if re.search(pattern, path.name, re.I)]
         if len(volumes) > 1:
             raise FileError(
@@ -66,6 +73,6 @@ def content(folder: Path, paths: list[Path]) -> tuple[str | None, list[Path]]:
     raise FileError(f"{folder.name or folder} holds no DICOM files, numbered pictures or volume file.")
 
 
-def _by_number(path: Path) -> list[str | int]:
+def by_number(path: Path) -> list[str | int]:
     parts = re.split(r"(\d+)", str(path).lower())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from skiagraph.volume.blocks import Blocks
-from skiagraph.volume.model import Units
+from skiagraph.volume.model import Marked, Units, Volume
 
 Said = Units | Literal["CT"] | None
 """What a file says of its values. "CT" names only the kind of scan."""
@@ -16,9 +16,15 @@ _PADDING = (-1500, -2000, -2048, -3024, -8192)
 _OFFSET = 1024
 
 
-def mark(units: Units) -> str:
+def mark_of(volume: Volume) -> str:
     """What we put in a header's free text. The 1 is the mark's version."""
-    return f"skiagraph 1 values {units}"
+    kind = " as labels" if volume.labels and not volume.segments else " as mask" * volume.mask
+    return f"skiagraph 1 values {volume.units}{kind}"
+
+
+def kind_marked(free_text: str) -> Marked:
+    found = re.search(r"skiagraph \d+ values [a-z ]{1,20} as (labels|mask)", free_text, re.I)
+    return None if not found else "mask" if found[1].lower() == "mask" else "labels"
 
 
 def marked(free_text: str) -> Units | None:

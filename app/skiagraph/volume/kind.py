@@ -8,17 +8,20 @@ from typing import Any
 
 import numpy as np
 
+from skiagraph.core.lengths import unit_for
 from skiagraph.core.progress import report
+from skiagraph.files import stores
 from skiagraph.files.kinds import Claim, Facts, Kind
 from skiagraph.files.reading_options import LAYOUT, ReadingOption
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import Volume, formats, load_volume, save_volume
 from skiagraph.volume.formats import identify
 from skiagraph.volume.formats.headerless import layouts
+from skiagraph.volume.model import levels_of
 from skiagraph.volume.survey import first_picture, holds_pictures, is_map, is_one_file, survey
 
 _CHUNK = 2**22
-_LABELS = {"shape": "shape (z, y, x)", "spacing": "spacing (z, y, x), mm", "dtype": "type", "units": "values"}
+_LABELS = {"shape": "shape (z, y, x)", "dtype": "type", "units": "values"}
 _OPTIONS = (
     ReadingOption("spacing", "Spacing", "lengths", "voxel size, such as 0.5x0.5x2 (mm) or 0.2x0.2x0.8um"),
     ReadingOption("series", "Series", "index", "which series, position or data set, from 0"),
@@ -42,6 +45,8 @@ _OPTIONS = (
 
 
 def _claim(paths: list[Path]) -> Claim:
+    if any(map(stores.store_of, paths)):
+        return Claim.BOTH
     if is_one_file(paths):
         return _claim_file(FileBytes(paths[0]))
     found = survey(paths)
@@ -57,11 +62,15 @@ def _claim_slices(picture: FileBytes) -> Claim:
 
 
 def _claim_file(source: FileBytes) -> Claim:
+    if stores.zipped(source) is not None:
+        return Claim.BOTH
     if source.several:
         return _claim_slices(source) if holds_pictures(source) else Claim.POSSIBLE
     match identify(source):
         case "slices" | None:
             return Claim.NONE
+        case "mrc" | "neuro":
+            return Claim.BOTH
         case "tiff":
             from skiagraph.volume.formats import tiff
 
@@ -81,8 +90,9 @@ def _claim_file(source: FileBytes) -> Claim:
             return Claim.POSSIBLE if key == "vienna" else Claim.CONTENT  # that one has no signature
 
 
-def _describe(paths: list[Path], **options: Any) -> Facts:
-    volume = load_volume(paths, **options)
+def _statistics(volume: Volume) -> Facts:
+    if volume.lazy:  # they would take all of it
+        return dict.fromkeys(["min", "max", "sum", "nonfinite_voxels"])
     flat = volume.data.reshape(-1)
     low, high, total, finite = math.inf, -math.inf, 0, 0
     for start in range(0, flat.size, _CHUNK):
@@ -96,6 +106,16 @@ def _describe(paths: list[Path], **options: Any) -> Facts:
             with np.errstate(over="ignore", invalid="ignore"):
                 total += chunk.sum(dtype=exact, keepdims=True).item()
             finite += chunk.size
+    return {
+        "min": low if finite else None,
+        "max": high if finite else None,
+        "sum": total if math.isfinite(total) else None,
+        "nonfinite_voxels": flat.size - finite,
+    }
+
+
+def _describe(paths: list[Path], **options: Any) -> Facts:
+    volume = load_volume(paths, **options)
     segments = [
         asdict(one) | {"voxels": int(np.count_nonzero(volume.layers[one.layer] == one.label))}
         for one in volume.segments
@@ -104,26 +124,36 @@ def _describe(paths: list[Path], **options: Any) -> Facts:
         "shape": list(volume.shape),
         "dtype": volume.dtype.name,
         "spacing": list(volume.spacing),
-        "min": low if finite else None,
-        "max": high if finite else None,
-        "sum": total if math.isfinite(total) else None,
-        "nonfinite_voxels": flat.size - finite,
+        **_statistics(volume),
         "hounsfield": volume.hounsfield,
         "units": volume.units,
         "affine": volume.affine.tolist(),
         **({"segments": segments} if segments else {}),
+        **({"labels": True} if volume.labels else {}),
+        **(
+            {"channels": list(volume.channels), "channel": volume.channel}
+            if any(volume.channels) or len(volume.channels) > 1
+            else {}
+        ),
+        **({"times": volume.times, "time": volume.time} if volume.times > 1 else {}),
+        **({"levels": [*map(list, levels)]} if (levels := levels_of(volume)) else {}),
     }
 
 
 def _rows(facts: Facts) -> Iterator[tuple[str, Any]]:
+    unit, mm = unit_for(max(facts["spacing"]))
     for name, value in facts.items():
         if name == "segments":
             yield from (
                 (f"segment {one['label']}", f"{one['name']}, {one['voxels']:,} voxels") for one in value
             )
+        elif name == "levels":
+            yield from ((f"level {number}", shape) for number, shape in enumerate(value, 1))
+        elif name == "spacing":
+            yield f"spacing (z, y, x), {unit}", [length / mm for length in value]
         elif name == "affine":
-            lines = ["".join(f"{number:<12.6g}" for number in row) for row in value[:3]]
-            yield from zip(["(x, y, z) to LPS mm", "", ""], lines, strict=True)
+            lines = ["".join(f"{number / mm:<12.6g}" for number in row) for row in value[:3]]
+            yield from zip([f"(x, y, z) to LPS {unit}", "", ""], lines, strict=True)
         elif name != "hounsfield":  # which the units say better
             yield _LABELS.get(name, name.replace("_", " ")), value
 
@@ -145,7 +175,8 @@ KIND = Kind(
     key="volume",
     name="a volume",
     title="Volumes",
-    patterns=" ".join(f"*{suffix}" for suffix in formats.SUFFIXES) + " *.gz *.bz2 *.zip DICOMDIR",
+    patterns=" ".join(f"*{suffix}" for suffix in formats.SUFFIXES)
+    + " *.gz *.bz2 *.zip *.map DICOMDIR zarr.json .zattrs",
     claim=_claim,
     load=load_volume,
     describe=_describe,

@@ -22,6 +22,8 @@ _IDENTITY = np.broadcast_to(np.eye(4), (4, 4))  # which makes it read-only
 
 Units = Literal["HU", "raw", "probably HU", "probably raw", "maybe offset HU", "unknown"]
 """The first two are the word of the file or the user. The others are judged from the values."""
+Marked = Literal["labels", "mask"] | None
+"""What a file says that its values are, if they are no intensities."""
 
 
 @dataclass(frozen=True)
@@ -283,16 +285,21 @@ def from_file(
     layers: Sequence[np.ndarray] = (),
     study: Study | None = None,
     contours: Contours | None = None,
+    kind: Marked = None,
 ) -> Volume:
-    volume = Volume(data, affine=affine, name=name)
-    volume._units, volume._is_mask = units, None
+    volume = Volume(data, affine=affine, name=name, labels=kind == "labels" and data.dtype.kind in "iu")
+    # Programs copy a header's mark to what they compute, so voxels that are at hand are asked instead.
+    volume._units, volume._is_mask = (
+        units,
+        False if volume._is_labels else (kind == "mask" and volume.lazy) or None,
+    )
     volume._study, volume._contours = study or Study(), contours
     volume._segments, volume._layers = tuple(segments), tuple(map(_voxels, layers))
     return volume
 
 
-def set_origins(volume: Volume, frames: Frames, levels: Sequence[Level]) -> None:
-    """What else its file holds."""
+def set_rest_of_file(volume: Volume, frames: Frames, levels: Sequence[Level]) -> None:
+    """The other frames and the coarser copies that its file holds."""
     volume._frames, volume._levels = frames, tuple(levels)
 
 

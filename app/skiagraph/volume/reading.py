@@ -15,13 +15,13 @@ from skiagraph.core.files import PathLike, reading
 from skiagraph.core.paths import as_paths
 from skiagraph.core.provenance import without_results
 from skiagraph.core.questions import OptionQuestion, can_ask
-from skiagraph.files import archives, limits
+from skiagraph.files import archives, limits, stores
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import folders
 from skiagraph.volume.formats import FORMATS, identify
 from skiagraph.volume.formats.headerless import catalogue
 from skiagraph.volume.hounsfield import units_of
-from skiagraph.volume.model import Frames, Units, Volume, from_file, require_units, set_origins
+from skiagraph.volume.model import Frames, Units, Volume, from_file, require_units, set_rest_of_file
 from skiagraph.volume.storage.stored import Options, Stored, index_among, rescaled
 
 
@@ -70,7 +70,9 @@ def load_volume(
     options = Options(
         shape, dtype, byte_order, header_bytes, series, frame, mmap, stack, channel=channel, time=time
     )
-    whole = paths[0] if len(paths) == 1 else paths[0].absolute().parent
+    if len(paths) > 1 and any(map(stores.is_store, paths)):
+        raise FileError(f"{paths[0].name} and {paths[1].name} are not slices of one volume. Open one.")
+    whole = (stores.store_of(paths[0]) or paths[0]) if len(paths) == 1 else paths[0].absolute().parent
     # Broken headers give NaN and infinity, which the checks below turn into a sentence.
     with reading(whole, "a volume"), np.errstate(all="ignore"):
         stored = _read_files(whole, paths, options, named=True) if len(paths) > 1 else _read(whole, options)
@@ -88,14 +90,23 @@ def load_volume(
             data = rescaled(name, np.asarray(data), 1, -hounsfield_offset)
         elif hounsfield is None:
             said = stored.units or ("probably raw" if catalogue.lists(name, data.shape) else None)
+            said = "raw" if stored.kind == "labels" and data.dtype.kind in "iu" else said
             units = units_of(data, said, never_ask=guess_units)
         volume = from_file(
-            data, affine, name, units, stored.segments, stored.layers, stored.study, stored.contours
+            data,
+            affine,
+            name,
+            units,
+            stored.segments,
+            stored.layers,
+            stored.study,
+            stored.contours,
+            stored.kind,
         )
         frames = _frames(name, options, partial(load_volume, [*map(Path.absolute, paths)], **keywords))
-        set_origins(volume, frames, stored.levels if hounsfield_offset is None else ())
+        set_rest_of_file(volume, frames, stored.levels if hounsfield_offset is None else ())
         if coarse is not None and (smaller := volume.coarse(coarse)) is not volume:
-            set_origins(volume := smaller, frames, ())
+            set_rest_of_file(volume := smaller, frames, ())
         if volume.lazy and not limits.stays_on_disk(volume.blocks.nbytes, mmap):
             volume.data  # noqa: B018 (reads it)
         if can_ask():
@@ -112,14 +123,22 @@ def _frames(name: str, options: Options, read: Callable[..., Volume]) -> Frames:
 
 
 def _read(path: Path, options: Options) -> Stored:
+    if stores.is_store(path):
+        with reading(path, FORMATS["zarr"]):
+            return import_module("skiagraph.volume.formats.zarr").read_store(path, options)
     if path.is_dir():
         return _read_files(path, folders.files_under(path), options)
     archives.report_used(path)
     source = FileBytes(path)
-    if source.several:
-        with archives.extracted(path, "zip") as folder:
-            return _read(folder, replace(options, mmap=False))
-    key = identify(source)
+    if (inner := stores.zipped(source)) is not None:
+        with archives.extracted(path, "zip", paperwork=True) as folder:
+            return _in_memory(_read(stores.inside(folder, folder / inner), options))
+    key = None if source.several else identify(source)
+    if source.several or (source.packed and key == "hdf5"):
+        with archives.extracted(
+            path, archives.detect(path, FileBytes(path, unpack=False).head(16)) or ""
+        ) as folder:
+            return _in_memory(_read(folder, replace(options, mmap=False)))
     if key is None and options.shape is None:
         raise FileError(
             f"{path.name} is in no volume format that Skiagraph reads. "
@@ -129,10 +148,15 @@ def _read(path: Path, options: Options) -> Stored:
         key = "raw"
     elif key not in ("raw", "vienna") and options.give_a_layout:
         note(f"{path.name} has a header, so the layout given for a raw file is not used.")
-    if options.series and key not in ("dicom", "tiff"):
+    if options.series and key not in ("dicom", "tiff", "hdf5"):
         note(f"{path.name} has no series {options.series}. Its only volume is read.")
     with reading(path, FORMATS[key]):
         return import_module(f"skiagraph.volume.formats.{key}").read(source, options)
+
+
+def _in_memory(stored: Stored) -> Stored:
+    """For voxels in a temporary copy of their file."""
+    return replace(stored, data=np.asarray(stored.data), levels=())
 
 
 def _read_files(folder: Path, paths: list[Path], options: Options, *, named: bool = False) -> Stored:

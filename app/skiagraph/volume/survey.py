@@ -5,6 +5,7 @@ from pathlib import Path
 from skiagraph.core.errors import FileError
 from skiagraph.core.provenance import without_results
 from skiagraph.files.source import FileBytes
+from skiagraph.files.stores import is_store
 from skiagraph.volume import folders
 from skiagraph.volume.formats import identify
 
@@ -17,6 +18,8 @@ def is_one_file(paths: list[Path]) -> bool:
 
 def survey(paths: list[Path]) -> dict[FileBytes, str | None]:
     """Some of a folder's files, or of several chosen ones, each with its volume format if it has one."""
+    if any(map(is_store, paths)):
+        return {}
     files = [file for path in paths for file in (folders.files_under(path) if path.is_dir() else [path])]
     found = {}
     for file in files[:: max(1, len(files) // _MOST_FILES_LOOKED_AT)]:

@@ -1,7 +1,9 @@
 """Saving a volume with its geometry and units."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,6 +22,10 @@ _WRITERS = {
     ".mhd": "metaimage",
     ".tif": "tiff",
     ".tiff": "tiff",
+    ".ome.tif": "ome_tiff",
+    ".ome.tiff": "ome_tiff",
+    ".ome.zarr": "zarr",
+    ".zarr": "zarr",
     ".raw": "raw",
     ".npy": "npy",
 }
@@ -29,26 +35,41 @@ SUFFIXES = tuple(_WRITERS)
 def compression(path: Path, compress: bool) -> dict[str, bool]:
     """The writer's options. It is an error to ask for what a format cannot do."""
     suffix = output_suffix(path, SUFFIXES)
-    if not compress or suffix == ".nii.gz":
+    if not compress or suffix == ".nii.gz" or _WRITERS[suffix] == "zarr":
         return {}
-    if _WRITERS[suffix] not in ("nrrd", "metaimage"):
+    if _WRITERS[suffix] not in ("nrrd", "metaimage", "ome_tiff"):
         raise ParameterError(f"A {suffix} file cannot be compressed. Write .nrrd, .mha or .nii.gz.")
     return {"compress": True}
 
 
-def save_volume(volume: Volume, path: PathLike, *, compress: bool = False) -> None:
+def save_volume(
+    volume: Volume,
+    path: PathLike,
+    *,
+    compress: bool = False,
+    ome_version: Literal["0.4", "0.5"] = "0.5",
+    labels: Mapping[str, Volume] | None = None,
+) -> None:
     """Write the format that the suffix names. An old file stays whole until the new one is complete.
 
-    The suffixes are .nrrd, .nhdr, .nii, .nii.gz, .mha, .mhd, .tif, .tiff, .raw and .npy. All keep the affine,
-    in millimetres, and the units. A .raw or .npy file has no room for them, so a NRRD header goes beside it.
-    `compress` is for NRRD and MetaImage. A .nii.gz is always compressed.
+    The suffixes are .nrrd, .nhdr, .nii, .nii.gz, .mha, .mhd, .tif, .tiff, .ome.tif, .ome.zarr, .raw and .npy.
+    All keep the affine and the units. A .raw or .npy file has no room for them, so a NRRD header goes beside
+    it. `compress` is for NRRD, MetaImage and OME-TIFF. A .nii.gz and a Zarr store are always compressed.
+
+    OME-Zarr has a pyramid, in the layout of `ome_version`, and may have `labels` by name in its group of
+    them. A `lazy` volume is written a block at a time.
     """
     if not isinstance(volume, Volume):
         raise ParameterError(
             f"save_volume takes a Volume and then a path, not {type(volume).__name__} first."
         )
     path = as_path(path)
-    writer, options = _WRITERS[output_suffix(path, SUFFIXES)], compression(path, compress)
+    writer = _WRITERS[output_suffix(path, SUFFIXES)]
+    options: dict[str, Any] = compression(path, compress)
+    if writer == "zarr":
+        options = {"version": ome_version, "labels": labels}
+    elif labels:
+        raise ParameterError(f"Only OME-Zarr holds labels beside an image, and {path.name} is none.")
     if writer != "nrrd" and volume.segments:
         if any(((layer != 0) & (layer != volume.data)).any() for layer in volume.layers):
             raise FileError(f"{path.name} cannot hold segments that overlap. Save them as NRRD (.seg.nrrd).")

@@ -6,6 +6,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QDialog, QDialogButtonBox, QHBoxLayout, QLabel, QPushButton, QVBoxLayout, QWidget
 
 from skiagraph.ui.controls import NumberField
+from skiagraph.ui.controls.length import LengthField
 
 
 class QuestionDialog(QDialog):
@@ -43,7 +44,7 @@ def plain_label(text: str = "") -> QLabel:
 def number_field(
     name: str, value: float, low: float, high: float, unit: str = "", *, whole: bool = False
 ) -> NumberField:
-    field = NumberField(low, high, unit, whole=whole)
+    field = LengthField(low, high) if unit == "mm" else NumberField(low, high, unit, whole=whole)
     field.setAccessibleName(name)
     field.setToolTip(name)
     field.setValue(value)

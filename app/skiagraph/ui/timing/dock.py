@@ -7,6 +7,7 @@ from pathlib import Path
 from PyQt6.QtCore import QSize
 from PyQt6.QtWidgets import QHBoxLayout, QTabWidget, QToolButton, QWidget
 
+from skiagraph.core.lengths import unit_for
 from skiagraph.ui.icons import icon
 from skiagraph.ui.panel import Export, Panel
 from skiagraph.ui.plots import Plot, series_colour
@@ -70,8 +71,10 @@ class TimingPanel(QTabWidget):
             self.setCurrentIndex(0)
         self.setTabVisible(self.indexOf(self._profile), profile is not None)
         if profile and panel and ruler.pane:
-            self._curve.setData(*profile, connect="finite")
-            self._profile.setLabel("bottom", html.escape(panel.length_unit(ruler.pane) or ""))
+            unit = panel.length_unit(ruler.pane) or ""
+            unit, size = unit_for(ruler.length) if unit == "mm" else (unit, 1.0)
+            self._curve.setData(profile[0] / size, profile[1], connect="finite")
+            self._profile.setLabel("bottom", html.escape(unit))
             self._profile.setLabel("left", html.escape(panel.value_unit(ruler.pane)))
         if appears:
             self.setCurrentWidget(self._profile)

@@ -12,7 +12,10 @@ from skiagraph.files.source import FileBytes
 FORMATS = {
     "dat": "a volume descriptor",
     "dicom": "DICOM",
+    "hdf5": "HDF5",
     "metaimage": "MetaImage",
+    "mrc": "MRC",
+    "neuro": "MGH, MINC, PAR/REC or AFNI",
     "nifti": "NIfTI",
     "npy": "a NumPy array",
     "nrrd": "NRRD",
@@ -22,6 +25,7 @@ FORMATS = {
     "tiff": "TIFF",
     "vienna": "a Vienna .dat volume",
     "vtk": "legacy VTK",
+    "zarr": "Zarr",
 }
 PICTURE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".pgm")
 
@@ -31,6 +35,7 @@ _MAGIC = {
     "pvm": rb"DDS v3[de]\n|PVM[23]?\r?\n",
     "dicom": rb".{128}DICM",
     "nifti": rb".{344}n[+i]1\0|.{4}n[+i]2\0\r\n",
+    "mrc": rb"(?:...\0|\0...){4}.{192}MAP[ \0]",
     "slices": rb"\x89PNG\r\n|\xff\xd8\xff[\xdb\xe0-\xef]",
 }
 _WORDS = {
@@ -42,7 +47,10 @@ _WORDS = {
 # For files whose content did not tell. Most are broken, and their own reader says best how.
 _SUFFIXES = {
     "dicom": ".dcm .dicom .ima",
+    "hdf5": ".h5 .hdf5 .ims",
     "metaimage": ".mha .mhd",
+    "mrc": ".mrc .mrcs .st .ali .ccp4",
+    "neuro": ".mgz .mgh .mnc .par .rec .head .brik",
     "nifti": ".nii .hdr",
     "npy": ".npy",
     "nrrd": ".nrrd .nhdr",
@@ -51,6 +59,7 @@ _SUFFIXES = {
     "tiff": ".tif .tiff",
     "vienna": ".dat",
     "vtk": ".vtk",
+    "zarr": ".zarr .ozx",
 }
 SUFFIXES = {suffix: key for key, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 
@@ -64,6 +73,10 @@ def identify(source: FileBytes) -> str | None:
         # Bare voxels may start with any four bytes.
         if re.match(_MAGIC[key], head, re.S) and not (by_suffix == "raw" and key in ("tiff", "slices")):
             return key
+    if head.startswith(b"\x89HDF\r\n") and not (by_suffix or source.packed or source.suffix == ".nc"):
+        from skiagraph.volume.formats import hdf5
+
+        return "hdf5" if hdf5.holds_volumes(source) else None
     words = "\n".join(line for line, _ in text.lines(head))
     for key, pattern in _WORDS.items():
         if re.search(pattern, words, re.I | re.M):

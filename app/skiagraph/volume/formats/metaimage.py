@@ -94,7 +94,12 @@ def read(source: FileBytes, options: Options) -> Stored:
     )
     modality = fields.get("Modality").upper().removeprefix("MET_MOD_")
     units = hounsfield.marked(fields.get("Comment")) or hounsfield.of_modality(modality)
-    return Stored(stored.rescaled(name, data, slope, intercept), affine, units)
+    return Stored(
+        stored.rescaled(name, data, slope, intercept),
+        affine,
+        units,
+        kind=hounsfield.kind_marked(fields.get("Comment")),
+    )
 
 
 def _true(value: str) -> bool:
@@ -147,5 +152,5 @@ def _new_header(volume: Volume, data_file: Path | None, packed_size: int | None)
         "ElementDataFile": sink.name_in_header(data_file) if data_file else "LOCAL",
     }
     body = "".join(f"{name} = {value}\n" for name, value in fields.items())
-    mark = hounsfield.mark(volume.units)
+    mark = hounsfield.mark_of(volume)
     return sink.aligned(lambda padding: f"Comment = {mark}{padding}\nObjectType = Image\n{body}")

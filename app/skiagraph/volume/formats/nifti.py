@@ -21,6 +21,7 @@ from skiagraph.volume.storage import headers, sink, stored
 from skiagraph.volume.storage.stored import Options, Stored
 
 _MM_PER_UNIT_CODE = {1: 1e3, 3: 1e-3}
+_LABEL_INTENTS = (1002, 1003)
 
 
 def _header(source: FileBytes) -> Any:
@@ -79,9 +80,10 @@ def read(source: FileBytes, options: Options) -> Stored:
         data = stored.single_channel(name, data, options)
     elif slope != 0 and math.isfinite(slope):
         data = stored.rescaled(name, data, slope, intercept if math.isfinite(intercept) else 0.0)
-    return Stored(
-        data, affine, hounsfield.marked(header["descrip"].tobytes().decode("latin-1")) or _said_beside(source)
-    )
+    mark = header["descrip"].tobytes().decode("latin-1")
+    labels = isinstance(header, Nifti1Header) and header["intent_code"] in _LABEL_INTENTS
+    kind = "labels" if labels else hounsfield.kind_marked(mark)
+    return Stored(data, affine, hounsfield.marked(mark) or _said_beside(source), kind=kind)
 
 
 def _said_beside(source: FileBytes) -> hounsfield.Said:
@@ -118,7 +120,8 @@ def write(volume: Volume, path: Path) -> None:
     header.set_data_dtype(volume.dtype)
     header.set_xyzt_units("mm")
     header.set_slope_inter(1, 0)
-    header["descrip"] = hounsfield.mark(volume.units)
+    header["descrip"] = hounsfield.mark_of(volume)
+    header["intent_code"] = _LABEL_INTENTS[0] * volume.labels
     header["vox_offset"] = header.sizeof_hdr + 4
     affine = stored.RAS_TO_LPS @ volume.affine
     axes = affine[:3, :3] / volume.spacing[::-1]

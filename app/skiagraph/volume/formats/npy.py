@@ -43,9 +43,8 @@ def read(source: FileBytes, options: Options) -> Stored:
             fields = nrrd.read_header(FileBytes(beside)).fields
             if fields.integers("sizes") != list(data.shape[::-1]):
                 raise FileError("It gives another size.")
-            return Stored(
-                data, nrrd.geometry(fields, 3, [0, 1, 2], name), hounsfield.marked(fields.get("content"))
-            )
+            affine, mark = nrrd.geometry(fields, 3, [0, 1, 2], name), fields.get("content")
+            return Stored(data, affine, hounsfield.marked(mark), kind=hounsfield.kind_marked(mark))
         except SkiagraphError as error:
             note(f"{beside.name} is not used for the geometry of {name}. {error}")
     return Stored(data)
@@ -58,7 +57,7 @@ def write(volume: Volume, path: Path) -> None:
     beside, data = header_path(path), volume.blocks
     judged = hounsfield.units_of(data, None)
     plain = np.array_equal(volume.affine, np.eye(4)) and volume.hounsfield == (judged == "probably HU")
-    if plain and judged.startswith("probably") and not beside.exists():
+    if plain and not volume.labels and judged.startswith("probably") and not beside.exists():
         sink.write_attached(path, start.getvalue(), data)
     else:
         sink.write_detached(beside, nrrd.header_for(volume, path, start.tell()), path, data, start.getvalue())

@@ -120,7 +120,8 @@ def read(source: FileBytes, options: Options) -> Stored:
     else:
         data = stored.single_channel(name, data.reshape(*data.shape[:3], -1), options)
     units = headers.key(fields.get("sample units")).strip('"') in ("hu", "hounsfield", "hounsfieldunits")
-    return Stored(data, affine, "HU" if units else hounsfield.marked(fields.get("content")))
+    mark = fields.get("content")
+    return Stored(data, affine, "HU" if units else hounsfield.marked(mark), kind=hounsfield.kind_marked(mark))
 
 
 def _segments(fields: headers.Fields, layers: int) -> list[Segment]:
@@ -207,7 +208,7 @@ def header_for(
         f"kinds: {'list ' * listed}domain domain domain",
         "endian: little",
         f"encoding: {encoding}",
-        f"content: {hounsfield.mark(volume.units)}",
+        f"content: {hounsfield.mark_of(volume)}",
         *(
             f"Segment{index}_{field}:={value}"
             for index, segment in enumerate(volume.segments)

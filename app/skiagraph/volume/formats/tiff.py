@@ -1,4 +1,4 @@
-"""TIFF stacks: plain, ImageJ and OME. What we write is ImageJ's kind, with the affine added."""
+"""TIFF stacks: plain, ImageJ and OME. What is written here is ImageJ's kind, with the affine added."""
 
 import logging
 import math
@@ -31,6 +31,7 @@ _UNNAMED_AXES = "QI"
 _FRAME_AXES = {"C": "channels", "T": "times", "S": "colours", "R": "positions", "M": "tiles"}
 _MOST_IMAGEJ_CHANNELS = 7
 _CLASSIC_LIMIT = 2**32 - 2**26
+_PAGE_BYTES = 512
 
 
 @contextmanager
@@ -77,7 +78,7 @@ def is_stack(source: FileBytes) -> bool:
         if is_map(tiff):
             return False
         found = _stacks(tiff, stack=False)
-        if "skiagraph" in (tiff.imagej_metadata or {}) or len(found) > 1:
+        if _mark(tiff, found[0]) or len(found) > 1:
             return True
         return any(
             size > 1 for axis, size in zip(found[0].axes, found[0].shape, strict=True) if axis not in "YXS"
@@ -95,6 +96,14 @@ class _Stack:
 
     def size(self, axis: str) -> int:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1
+
+
+def _mark(tiff: Any, stack: _Stack) -> str:
+    """What we said of the values, if the file is ours."""
+    described = "" if stack.image is None else ome.description(stack.image)
+    return (
+        described if hounsfield.marked(described) else str((tiff.imagej_metadata or {}).get("skiagraph", ""))
+    )
 
 
 def _stacks(tiff: Any, *, stack: bool) -> list[_Stack]:
@@ -143,11 +152,11 @@ def read(source: FileBytes, options: Options) -> Stored:
             for one in found
         ]
         stack = found[stored.chosen_series(source.path, listed, options)]
-        metadata = tiff.imagej_metadata or {}
+        metadata, mark = tiff.imagej_metadata or {}, _mark(tiff, stack)
         data = samples(source, tiff, stack.shape, stack.pages, options.mmap)
         affine = None if stack.image is None else ome.affine(stack.image, name, stack.size("Z"))
         affine = _imagej_affine(tiff, name) if affine is None else affine
-    if set(stack.axes) <= set("YXS") and len(found) == 1 and "skiagraph" not in metadata:
+    if set(stack.axes) <= set("YXS") and len(found) == 1 and not mark:
         raise FileError(f"{name} is a single picture. To stack several, open their folder.")
     data, axes = (data, stack.axes) if "Z" in stack.axes else (data[None], "Z" + stack.axes)
     data = np.moveaxis(data, [axes.index(axis) for axis in "ZYX"], [0, 1, 2])
@@ -157,10 +166,9 @@ def read(source: FileBytes, options: Options) -> Stored:
         advice = "" if "Z" in stack.axes else "--stack takes them for slices."
         data = stored.single_frame(name, data, options, _frame_names(stack), advice)
     data = calibrated(name, data, metadata)
-    units = hounsfield.marked(str(metadata.get("skiagraph"))) or (
-        None if stack.image is None else "probably raw"
-    )
-    return Stored(data, units=units, spaced=False) if affine is None else Stored(data, affine, units)
+    units = hounsfield.marked(mark) or (None if stack.image is None else "probably raw")
+    placed = np.eye(4) if affine is None else affine
+    return Stored(data, placed, units, affine is not None, kind=hounsfield.kind_marked(mark))
 
 
 def _frame_names(stack: _Stack) -> dict[str, list[str]] | None:
@@ -169,7 +177,7 @@ def _frame_names(stack: _Stack) -> dict[str, list[str]] | None:
     if not set(axes) <= set(_FRAME_AXES):
         return None
     channels = dict(enumerate([] if stack.image is None else ome.channel_names(stack.image)))
-    return {
+    return ({} if "C" in axes or "S" in axes else {"channels": [channels.get(0, "")]}) | {
         _FRAME_AXES[axis]: [
             (axis == "C" and channels.get(index)) or f"{axis.lower()}{index}"
             for index in range(stack.size(axis))
@@ -225,11 +233,18 @@ def _imagej_affine(tiff: Any, name: str) -> np.ndarray | None:
     ]
     units = [said.get(key, said.get("unit", "")) for key in ("unit", "yunit", "zunit")]
     spacing = np.multiply(steps, [stored.millimetres(str(unit), name) for unit in units])
-    if matrix := numbers.in_header(str(said.get("affine", "")), 12):
-        affine = np.vstack([np.reshape(matrix, (3, 4)), [0, 0, 0, 1]])
-        if np.allclose(np.linalg.norm(affine[:3, :3], axis=0), spacing, rtol=1e-3, atol=0):
-            return affine
-    return stored.place(spacing)
+    return stored.with_axes(stored.place(spacing), numbers.in_header(str(said.get("affine", "")), 12))
+
+
+def planes(volume: Volume) -> Iterator[np.ndarray]:
+    for index, plane in enumerate(volume.blocks):
+        report(index / volume.shape[0])
+        yield plane
+
+
+def is_big(volume: Volume) -> bool:
+    """Whether it needs BigTIFF."""
+    return math.prod(volume.shape) * volume.dtype.itemsize + _PAGE_BYTES * volume.shape[0] > _CLASSIC_LIMIT
 
 
 def write(volume: Volume, path: Path) -> None:
@@ -241,21 +256,16 @@ def write(volume: Volume, path: Path) -> None:
         "unit": "mm",
         "spacing": repr(z),
         "affine": sink.exact(volume.affine[:3].flat),
-        "skiagraph": hounsfield.mark(volume.units),
+        "skiagraph": hounsfield.mark_of(volume),
     }
-
-    def planes() -> Iterator[np.ndarray]:
-        for index, plane in enumerate(data):
-            report(index / len(data))
-            yield plane
 
     with replacing(path) as scratch:
         tifffile.imwrite(
             scratch,
-            planes(),
+            planes(volume),
             shape=data.shape,
             dtype=data.dtype,
-            bigtiff=data.nbytes > _CLASSIC_LIMIT,
+            bigtiff=is_big(volume),
             photometric="minisblack",
             resolution=(1 / x, 1 / y),
             resolutionunit="none",

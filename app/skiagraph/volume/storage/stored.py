@@ -18,7 +18,7 @@ from skiagraph.files.source import FileBytes
 from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.contours import Contours
 from skiagraph.volume.hounsfield import Said
-from skiagraph.volume.model import Level, Segment, Study
+from skiagraph.volume.model import Level, Marked, Segment, Study
 from skiagraph.volume.storage import headers
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -75,7 +75,7 @@ class Stored:
     study: Study | None = None
     contours: Contours | None = None
     levels: Sequence[Level] = ()
-    labels: bool = False
+    kind: Marked = None
 
 
 def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | None = None) -> np.ndarray:
@@ -84,6 +84,16 @@ def place(spacing: ArrayLike, origin: ArrayLike = (0, 0, 0), axes: ArrayLike | N
     affine[:3, :3] = np.transpose(np.eye(3) if axes is None else axes) * np.asarray(spacing, float)
     affine[:3, 3] = origin
     return affine
+
+
+def with_axes(placed: np.ndarray, rows: Sequence[float] | None) -> np.ndarray:
+    """Our own affine of 12 numbers, for a format that has only `placed`, unless that was changed since."""
+    if rows is None or np.shape(rows) != (12,):
+        return placed
+    affine = np.vstack([np.reshape(rows, (3, 4)), [0, 0, 0, 1]]).astype(float)
+    spacing, given = np.linalg.norm(affine[:3, :3], axis=0), placed[:3, 3]
+    same_place = not given.any() or np.allclose(affine[:3, 3], given, rtol=1e-6, atol=1e-3 * spacing.min())
+    return affine if same_place and np.allclose(spacing, placed.diagonal()[:3], rtol=1e-3, atol=0) else placed
 
 
 def millimetres(unit: str, name: str) -> float:

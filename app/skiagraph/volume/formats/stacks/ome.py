@@ -6,6 +6,7 @@ import numpy as np
 from defusedxml import ElementTree
 
 from skiagraph.core.errors import note
+from skiagraph.files.numbers import in_header
 from skiagraph.volume.formats.stacks.naming import Place
 from skiagraph.volume.storage import headers, stored
 
@@ -18,6 +19,10 @@ def channel_names(image: Any) -> list[str]:
     return [channel.get("Name", "") for channel in image.findall("{*}Pixels/{*}Channel")]
 
 
+def description(image: Any) -> str:
+    return image.findtext("{*}Description", "")
+
+
 def affine(image: Any, name: str, slices: int) -> np.ndarray | None:
     pixels = image.find("{*}Pixels")
     said = {} if pixels is None else pixels.attrib
@@ -26,9 +31,10 @@ def affine(image: Any, name: str, slices: int) -> np.ndarray | None:
     if "PhysicalSizeZ" not in said and slices > 1:
         note(f"{name} does not say how far apart its slices are. They are taken as one pixel apart.")
     keys = [key if (key := f"PhysicalSize{axis}") in said else "PhysicalSizeX" for axis in "XYZ"]
-    return stored.place(
+    placed = stored.place(
         [headers.number(said[key]) * stored.millimetres(said.get(f"{key}Unit", "µm"), name) for key in keys]
     )
+    return stored.with_axes(placed, in_header(description(image).partition("; affine ")[2], 12))
 
 
 def files(found: list[Any]) -> dict[str, tuple[Place, Any]]:
