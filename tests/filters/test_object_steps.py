@@ -95,6 +95,14 @@ def test_labels_of_another_library_are_taken_as_such_with_a_note():
         assert (filters.resample(LABELS, factor=1.5, kind="values") % 1).any()
 
 
+def test_a_segmentation_in_bytes_is_not_interpolated_either():
+    painted = np.kron(np.arange(8).reshape(2, 2, 2), np.ones((9, 9, 9))).astype(np.uint8)
+    for data in painted, MASK * np.uint8(255):
+        with pytest.warns(SkiagraphWarning, match="uint8 voxels are taken as labels"):
+            np.testing.assert_array_equal(filters.resample(data, factor=2)[::2, ::2, ::2], data)
+    assert len(np.unique(filters.resample(painted * 30, factor=2))) > 8  # a phantom's grey values
+
+
 def test_labels_go_through_grey_morphology_unchanged(backend):
     grown = filters.apply(Volume(WIDE, labels=True), "dilate", "crop:z=1:", backend=backend)
     np.testing.assert_array_equal(grown.data, ndimage.maximum_filter(WIDE, 3)[1:], strict=True)
@@ -167,6 +175,10 @@ def test_labels_are_refused_rather_than_changed():
 )
 def test_steps_are_written_as_they_are_read(text):
     assert step_text(parse_step(text)) == text
+
+
+def test_an_option_without_effect_is_not_copied():
+    assert step_text(parse_step("otsu:dark").replace(low=3)) == "threshold:low=3"
 
 
 def test_lengths_may_be_in_any_unit():

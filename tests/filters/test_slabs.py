@@ -10,9 +10,10 @@ from skiagraph import SkiagraphError, SkiagraphWarning, Volume, filters, load_vo
 from skiagraph.core.progress import Cancelled, Progress, watching
 from skiagraph.device import DeviceArray, free_memory
 from skiagraph.filters.notation import parse_step
-from skiagraph.filters.running.dispatch import save_filtered
 from skiagraph.filters.taps import MODES
+from skiagraph.jobs.exporter import export
 from skiagraph.volume.model import resident
+from skiagraph.workspaces.filters.exporter import FilterSettings
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* clipped ")
 
@@ -56,12 +57,13 @@ def test_a_mapped_file_is_converted_and_filtered_in_bounded_host_memory(backend,
 def test_a_mapped_file_is_saved_filtered_without_ever_being_in_memory(tmp_path, suffix):
     data = np.lib.format.open_memmap(tmp_path / "in.npy", "w+", np.float32, (320, 256, 256))
     data[100, 7, 9] = 5
-    steps, path = [parse_step("dilate")], tmp_path / f"out{suffix}"
-    save_filtered(Volume(data[:1]), steps, path, backend="cpu")  # imports and compiles
-    tracemalloc.start()
-    save_filtered(
-        load_volume(tmp_path / "in.npy", mmap=True), steps, path, memory_bytes=16 << 20, backend="cpu"
+    settings, path = (
+        FilterSettings(steps=[parse_step("dilate")], memory_bytes=16 << 20),
+        tmp_path / f"out{suffix}",
     )
+    export("filters", Volume(data[:1]), settings, "cpu", path)  # imports and compiles
+    tracemalloc.start()
+    export("filters", load_volume(tmp_path / "in.npy", mmap=True), settings, "cpu", path)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < data.nbytes / 2

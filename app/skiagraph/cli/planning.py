@@ -28,6 +28,8 @@ from skiagraph.jobs.paper import page
 from skiagraph.jobs.projects import DATA, SAMPLE, SUFFIX, Source, holds_project, load_project, spoken
 from skiagraph.jobs.workspaces import engine
 
+_PARTS = ".parts"
+
 
 class BadInput(SkiagraphError):
     """One input is at fault, and a batch goes on without it."""
@@ -91,6 +93,8 @@ class Plan:
     is_batch: bool = True
     folder: Path = Path()
     bad_inputs: list[str] = field(default_factory=list)
+    tables: dict[Path, dict[Path, dict[str, str]]] = field(default_factory=dict)
+    """Each is joined from some of the outputs, whose rows get these further columns."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +105,36 @@ class _Item:
     part: int | None
 
 
+@dataclass(frozen=True)
+class _Target:
+    """An output as the command names it."""
+
+    path: Path
+    suffix: str
+
+    def is_joined(self, args: argparse.Namespace) -> bool:
+        """Whether it is a table whose name does not tell the batch's jobs apart."""
+        fields = naming.fields_in(str(self.path))
+        shared = (args.each and INPUT not in fields) or ((args.sweep or args.table) and not fields)
+        return self.suffix in args.joined and bool(shared)
+
+    def written(self, args: argparse.Namespace) -> Path:
+        """The rows of a joined table are kept for each job, so that a rerun does only what is new."""
+        parts = self.path.with_name(f".{self.path.name}{_PARTS}") / f"{{input}}-{{number}}{self.suffix}"
+        return parts if self.is_joined(args) else self.path
+
+
 class Planner:
     def __init__(self, args: argparse.Namespace, workspace: str, settings: Settings) -> None:
         self._args, self._workspace, self._settings = args, workspace, settings
         self._suffix = self._choose_suffix()
         self._movie = self._suffix in catalogue(workspace)["movies"]
+        if self._movie and args.further:
+            raise ParameterError(f"A movie is written alone. Leave out {args.further[0]}, or the movie.")
+        self._targets = [
+            _Target(args.output, self._suffix),
+            *(_Target(p, p.suffix.lower()) for p in args.further),
+        ]
         self._last_read: tuple[Source, Any] | None = None
         self._saved: dict[str, Any] = {}
         self._lacking: set[str] = set()
@@ -183,35 +212,50 @@ class Planner:
         several = swept or any(item.part is not None for item in items)
         if self._movie and not (several or args.each):
             raise ParameterError("A movie needs several frames: give it a --sweep, a --table or --each.")
-        plan.is_batch = several or bool(args.each or args.scheduler) or "{input}" in str(args.output)
+        per_input = any("{input}" in str(target.path) for target in self._targets)
+        plan.is_batch = several or bool(args.each or args.scheduler) or per_input
         if not plan.is_batch:
-            plan.outputs = [Output(args.output, [replace(items[0].job, output=args.output)], {})]
+            plan.outputs = [
+                Output(one.path, [self._job(items[0], one, one.path)], {}) for one in self._targets
+            ]
         else:
             self._last_read = None
             # Without other frames, a movie goes through the inputs.
             fields = [INPUT] * bool(args.each and (several or not self._movie))
             fields += ["number"] * (several and not self._movie)
-            pattern = naming.with_fields(args.output, self._suffix, fields)
-            plan.outputs, plan.folder = self._named(items, pattern, swept), naming.fixed_folder(pattern)
+            named = [self._named(items, target, fields, swept, plan) for target in self._targets]
+            # Those of one job follow each other, so that they can share their work.
+            plan.outputs = [output for outputs in zip(*named, strict=True) for output in outputs]
+            plan.folder = self._folder
             self._mention_leftovers(plan)
         return plan
+
+    @property
+    def _folder(self) -> Path:
+        """That of a batch's manifest."""
+        return naming.fixed_folder(self._targets[0].written(self._args))
+
+    def _job(self, item: _Item, target: _Target, path: Path) -> Job:
+        view = item.job.view if target is self._targets[0] else None
+        return replace(item.job, view=view, output=None if self._movie else path)
 
     @cached_property
     def _made_before(self) -> dict[Path, list[Path]]:
         """Earlier outputs whose names fit this batch's, each with its inputs."""
-        fits = naming.could_name(self._args.output, self._suffix)
-        made = Manifest(naming.fixed_folder(self._args.output)).made()
-        return {path: inputs for path, inputs in made.items() if fits(path)}
+        tests = [naming.could_name(one.written(self._args), one.suffix) for one in self._targets]
+        made = Manifest(self._folder).made()
+        return {path: inputs for path, inputs in made.items() if any(fits(path) for fits in tests)}
 
     def _mention_leftovers(self, plan: Plan) -> None:
         others = self._made_before.keys() - {plain(output.path) for output in plan.outputs}
-        if left := sorted(filter(status_of, others)):
+        if left := sorted(path for path in others if status_of(path) and path.parent.suffix != _PARTS):
             note(f"Outputs of an earlier run are left beside these: {_some(left)}.")
 
     def _each(self) -> list[Path]:
         """A wildcard also catches what this batch made of the other inputs, with any voxels beside it."""
         paths = {plain(path): path for path in _expanded(self._args.each) if path.name != NAME}
         made = {path for path, inputs in self._made_before.items() if paths.keys() & set(inputs)}
+        made |= {_table_of(path) for path in made if path.parent.suffix == _PARTS}
         if own := [path for path in paths if is_among(path, made)]:
             note(f"Outputs of this batch are left out of its inputs: {_some(own)}.")
         for path in own:
@@ -289,7 +333,11 @@ class Planner:
             )
         return None
 
-    def _named(self, items: list[_Item], pattern: Path, swept: bool) -> list[Output]:
+    def _named(
+        self, items: list[_Item], target: _Target, fields: list[str], swept: bool, plan: Plan
+    ) -> list[Output]:
+        pattern = naming.with_fields(target.written(self._args), target.suffix, fields)
+        joined = target.is_joined(self._args)
         inputs = naming.input_names(item.job.source.paths[0] for item in items if item.job.source.paths)
         numbers, counts = [], dict[object, int]()
         for item in items:
@@ -303,6 +351,9 @@ class Planner:
             values = {"number": f"{number:0{digits}}"} | item.values
             values[INPUT] = inputs[paths[0]] if paths else "sample"
             path = Path(naming.filled(str(pattern), values, for_file=True))
+            if joined:
+                own = {INPUT: values[INPUT]} if self._args.each or INPUT in item.values else {}
+                plan.tables.setdefault(_table_of(path), {})[path] = own | item.values | own
             # Many disks ignore case.
             sharing = files.setdefault(str(path).lower(), (path, []))[1]
             sharing.append(item)
@@ -310,10 +361,14 @@ class Planner:
                 raise ParameterError(f"Two outputs would both be {path}. Put {{number}} or {{input}} in OUT.")
         outputs = []
         for path, group in files.values():
-            jobs = [replace(item.job, output=None if self._movie else path) for item in group]
+            jobs = [self._job(item, target, path) for item in group]
             common = {k: v for k, v in group[0].values.items() if all(i.values[k] == v for i in group)}
             outputs.append(Output(path, jobs, common))
         return outputs
+
+
+def _table_of(part: Path) -> Path:
+    return part.parent.with_name(part.parent.stem.removeprefix("."))
 
 
 def _some(paths: list[Path]) -> str:

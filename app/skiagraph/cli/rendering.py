@@ -18,7 +18,13 @@ Without them files are numbered. A manifest beside them lets a rerun skip what i
 
 
 def add_job(
-    parser: argparse.ArgumentParser, workspace: str, what: str, help_text: str, examples: str
+    parser: argparse.ArgumentParser,
+    workspace: str,
+    what: str,
+    help_text: str,
+    examples: str,
+    *,
+    needs_output: bool = True,
 ) -> None:
     """`what` is the input's name in the usage."""
     formats = [*catalogue(workspace)["formats"], *catalogue(workspace)["movies"]]
@@ -28,7 +34,7 @@ def add_job(
     help_text += "; or a project, or a PNG exported by the window, whose settings the options then change"
     parser.add_argument("input", nargs="*", default=[], metavar=what, help=help_text)
     help_text = f"the file to write; its suffix picks the format: {' '.join(formats)}"
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=help_text)
+    parser.add_argument("-o", "--output", type=Path, required=needs_output, metavar="OUT", help=help_text)
     parser.add_argument("--sample", action="store_true", help=f"the window's sample, in place of {what}")
     help_text = "the data for a project or picture, in place of its own; give it again for each tile or slice"
     parser.add_argument("--data", type=Path, action="append", metavar="FILE", help=help_text)
@@ -41,6 +47,8 @@ def add_job(
     parser.set_defaults(unswept=(), templates=(), sweep_hint=lambda name: "")
     # And the names that the command itself gives a meaning, with a test for those that cannot be listed.
     parser.set_defaults(own_sweeps=tuple, is_own_sweep=lambda name: False, queue=False)
+    # Outputs of the same jobs besides OUT, and the suffixes of tables that a batch joins into one.
+    parser.set_defaults(further=(), joined=())
 
 
 def add_options(

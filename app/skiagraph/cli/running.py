@@ -10,11 +10,13 @@ from typing import Any
 
 from skiagraph.cli.planning import Invocation, Plan, Planner, Settings
 from skiagraph.cli.terminal import say, warn, warning_afterwards
-from skiagraph.core.errors import FileError, ParameterError, SkiagraphError
-from skiagraph.core.files import check_replaceable, output_suffix, unwritable
+from skiagraph.core.errors import ParameterError, SkiagraphError
+from skiagraph.core.files import output_suffix, unwritable
 from skiagraph.core.inputs import refuse_input
 from skiagraph.core.render import Backend
 from skiagraph.device import choose_backend
+from skiagraph.files.sheets import write_joined
+from skiagraph.files.stores import check_output
 from skiagraph.jobs.batches import manifest
 from skiagraph.jobs.batches.batch import Runner, run_batch
 from skiagraph.jobs.batches.pipeline import Outcome, run_here
@@ -36,9 +38,10 @@ def run_jobs(
             _enqueue(args, planner, plan)
             return {}
         if not plan.is_batch:
-            for path in (outputs := [args.output, *also]):
+            for path in (outputs := [args.output, *args.further, *also]):
                 check_writable(path)
-            return _run_one(planner, plan.outputs[0].jobs[0], outputs, choose_backend(args.backend))
+            jobs = [output.jobs[0] for output in plan.outputs]
+            return _run_one(planner, jobs, outputs, choose_backend(args.backend))
     _run_batch(args, plan)
     return {}
 
@@ -47,21 +50,24 @@ def check_writable(path: Path) -> None:
     """Before the work, so that a slip costs nothing."""
     try:
         output_suffix(path, [""])
-        if path.is_dir():
-            raise FileError(f"{path} cannot be written: it is a folder.")
-        check_replaceable(path)
+        check_output(path)
         tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise unwritable(path, error) from error
 
 
-def _run_one(planner: Planner, job: Job, outputs: Sequence[Path], backend: Backend) -> Mapping[str, Any]:
-    with exporting(job.workspace, planner.read(job.source), job.params, backend) as exporter:
+def _run_one(
+    planner: Planner, jobs: Sequence[Job], outputs: Sequence[Path], backend: Backend
+) -> Mapping[str, Any]:
+    """Nothing is written unless all can be made. The further outputs come first, since they ask the most."""
+    first, places = jobs[0], reversed(range(len(jobs)))
+    with exporting(first.workspace, planner.read(first.source), first.params, backend) as exporter:
         for path in outputs:
             refuse_input(path)
-        rendered = exporter.render(job.params, outputs[0], job.view)
-    rendered.write()
-    return rendered.facts
+        made = [exporter.render(jobs[place].params, outputs[place], jobs[place].view) for place in places]
+    for rendered in reversed(made):
+        rendered.write()
+    return made[-1].facts
 
 
 def _enqueue(args: argparse.Namespace, planner: Planner, plan: Plan) -> None:
@@ -78,12 +84,14 @@ def _enqueue(args: argparse.Namespace, planner: Planner, plan: Plan) -> None:
 
 
 def _run_batch(args: argparse.Namespace, plan: Plan) -> None:
-    told = set(plan.bad_inputs)
+    told, lacking = set(plan.bad_inputs), set[Path]()
     for error in plan.bad_inputs:
         say(f"failed: {error}")
 
     def tell(output: manifest.Output, outcome: Outcome) -> None:
         """Each message once, for the first output that it concerns. The manifest has them all."""
+        if outcome.error:
+            lacking.add(output.path)
         for text in outcome.notes:
             if (kind := re.sub(r"-?\d[\d.,e+-]*", "", text)) not in told:  # whatever its numbers
                 warn(f"{output.path.name}: {text}")
@@ -99,7 +107,13 @@ def _run_batch(args: argparse.Namespace, plan: Plan) -> None:
         runner = partial(run_on_cluster, backend=args.backend, scheduler=args.scheduler)
     else:
         choose_backend(args.backend)  # before any folder is made
+    for table in plan.tables:
+        if table.parent.is_dir():
+            check_writable(table)
     counts = run_batch(plan.outputs, plan.folder, runner, tell, force=args.force)
+    for table, parts in plan.tables.items():
+        if finished := {part: columns for part, columns in parts.items() if part not in lacking}:
+            write_joined(table, finished)
     summary = f"{counts.written:,} written" + f", {counts.skipped:,} already finished" * bool(counts.skipped)
     if failed := counts.failed + len(plan.bad_inputs):
         raise SkiagraphError(f"{failed:,} failed, {summary}.")

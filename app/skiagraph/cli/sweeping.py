@@ -43,7 +43,7 @@ class Sweeper:
     def __init__(self, args: argparse.Namespace, saved: Mapping[str, Any]) -> None:
         """`saved` are the values that hold where no option is given."""
         self._args, self._saved = args, saved
-        self._in_name = fields_in(str(args.output))
+        self._in_name = fields_in(" ".join(map(str, [args.output, *args.further])))
         self._actions: dict[str, argparse.Action] = {
             plain_name(max(action.option_strings[:1], default="")): action
             for action in args.parser._actions

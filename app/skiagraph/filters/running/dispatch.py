@@ -34,15 +34,11 @@ from skiagraph.filters.steps import Step
 from skiagraph.filters.steps.regridding import Resample
 from skiagraph.volume.blocks import Blocks
 from skiagraph.volume.model import Volume, resident, with_voxels
-from skiagraph.volume.writing import save_volume
 
 _LARGEST_RESULT_IN_MEMORY = 1 << 30
 
 
-def run(
-    data: Any, steps: Sequence[Step], *, out: Any = None, folder: Path | None = None, **options: Any
-) -> Any:
-    """Given a `folder`, large results wait in temporary files there, so that host memory stays bounded."""
+def run(data: Any, steps: Sequence[Step], *, out: Any = None, **options: Any) -> Any:
     choices = Choices.create(**options)
     steps = [step for step in steps if step.on]
     volume = as_volume(data)
@@ -63,7 +59,7 @@ def run(
         plan = plan_to_run(volume, steps, choices, out)
         fills_a_mask = _is_boolean(out) and _is_mask(plan.result)
         target = _viewed(out, np.uint8) if fills_a_mask else out
-        result = run_on(volume, plan, choices, target, keep=volume is data and out is None, folder=folder)
+        result = run_on(volume, plan, choices, target, keep=volume is data and out is None)
         if volume is data:
             return filtered(volume, plan, result)
     if out is not None:
@@ -150,7 +146,10 @@ def run_on(
     keep: bool = False,
     folder: Path | None = None,
 ) -> Any:
-    """The voxels after at least one step. With `keep`, those that come from the GPU stay there."""
+    """The voxels after at least one step. With `keep`, those that come from the GPU stay there.
+
+    Given a `folder`, large results wait in temporary files there, so that host memory stays bounded.
+    """
     check_shape(volume.shape)
     target = None if out is None else _target(out, volume, plan.result, choices.on_device)
     stays = choices.on_device or isinstance(target, DeviceArray)
@@ -228,12 +227,6 @@ def _at_once(ops: Operations, plan: Plan, volume: Volume, out: Any, backend: Bac
         ops.close()
     note_clipped(clipped, plan.steps, plan.source.dtype)
     return result
-
-
-def save_filtered(
-    volume: Volume, steps: Sequence[Step], path: Path, *, compress: bool = False, **options: Any
-) -> None:
-    save_volume(run(volume, steps, folder=path.parent, **options), path, compress=compress)
 
 
 def filtered(volume: Volume, plan: Plan, voxels: Any) -> Volume:

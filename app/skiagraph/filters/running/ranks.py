@@ -67,7 +67,11 @@ def keeps_labels(steps: Sequence[Step], dtype: np.dtype, wanted: ResultType) -> 
 def needs_ranks(volume: Volume, steps: Sequence[Step], wanted: ResultType, kind: KindChoice = "auto") -> bool:
     """Of a volume that is not known to hold labels. One that is has its ranks taken step by step."""
     unknown = kind == "values" or (kind == "auto" and not volume.labels)
-    return unknown and keeps_labels(steps, volume.dtype, wanted) and _farthest(volume.data) > _EXACT
+    return (
+        unknown
+        and keeps_labels(steps, volume.dtype, wanted)
+        and any(_farthest(plane) > _EXACT for plane in volume.blocks)
+    )
 
 
 def by_ranks(labels: np.ndarray, filter_ranks: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:

@@ -17,10 +17,11 @@ from skiagraph.filters.running.plans import Misfit, Plan, planned
 from skiagraph.filters.running.result_types import ResultType, working_type
 from skiagraph.filters.steps import Step
 from skiagraph.filters.steps.objects import Threshold
-from skiagraph.filters.steps.regridding import Regridding
+from skiagraph.filters.steps.regridding import Regridding, Resample
 from skiagraph.volume.model import Volume, resident
 
 T = TypeVar("T")
+_ENOUGH_VOXELS = 2**20
 
 
 def form_of(volume: Volume, kind: KindChoice = "auto") -> Form:
@@ -59,8 +60,11 @@ def plan_for(
 
 def _may_be_labels(volume: Volume, steps: Sequence[Step]) -> bool:
     """Labelling gives 32 or 64 bits in every library, and hardly any scanner does."""
-    if volume.dtype.kind not in "iu" or volume.dtype.itemsize < 4 or volume.hounsfield:
+    if volume.dtype.kind not in "iu" or volume.hounsfield:
         return False
+    if volume.dtype.itemsize < 4:  # it matters only where values would be mixed
+        first = next((step for step in steps if not step.selects), None)
+        return isinstance(first, Resample) and (only_mark(volume) is not None or _is_painted(volume))
     if all(step.windowed for step in steps) or any(isinstance(s, Threshold) and s.otsu for s in steps):
         return False
     return volume.dtype == LABELS or (only_mark(volume) is None and _fits_labels(volume))
@@ -100,6 +104,23 @@ def only_mark(volume: Volume) -> float | None:
             if not mark > 0 or np.count_nonzero(plane == mark) < inside:
                 return None
     return float(mark or 1)
+
+
+@_once
+def _is_painted(volume: Volume) -> bool:
+    """Whether it is flat patches that are numbered from 1, as a segmentation is."""
+    numbers, flat, inside, before = np.zeros(0, volume.dtype), 0, 0, None
+    for plane in volume.blocks:
+        report()
+        same = plane != 0
+        inside += np.count_nonzero(same)
+        same[1:] &= plane[1:] == plane[:-1]
+        same[:, 1:] &= plane[:, 1:] == plane[:, :-1]
+        flat += np.count_nonzero(same if before is None else same & (plane == before))
+        numbers, before = np.union1d(numbers, plane[~same]), plane
+        if numbers.min(initial=0) < 0 or (inside > _ENOUGH_VOXELS and 10 * flat < inside):
+            return False
+    return 2 * flat > inside and 2 * len(numbers) > numbers.max(initial=0) > 0
 
 
 @_once

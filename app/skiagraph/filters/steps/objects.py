@@ -42,7 +42,9 @@ class Threshold(Step):
 
     def fitted(self, form: Form) -> Step:
         # Otsu's method would part labels by their numbers.
-        return self.replace(low=1, dark=False) if self.otsu and form.kind == "labels" else self
+        if self.otsu and form.kind != "values":
+            return Threshold(high=0) if self.dark else Threshold(low=1)
+        return self
 
     def dtype(self, source: np.dtype) -> np.dtype:
         return MASK

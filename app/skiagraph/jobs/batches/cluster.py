@@ -26,6 +26,7 @@ from skiagraph.core.progress import report
 from skiagraph.core.render import BackendChoice
 from skiagraph.device import choose_backend
 from skiagraph.device.context import usable_cards
+from skiagraph.files import stores
 from skiagraph.jobs.batches.pipeline import Done, Load, Outcome, Reader, Writers, attempt, by_data, run_here
 from skiagraph.jobs.exporter import Exporter, Loaded, Rendered, exporter_for
 from skiagraph.jobs.job import Job
@@ -71,12 +72,23 @@ def work(parcel: Parcel, jobs: dict[int, Job]) -> tuple[list[tuple[Outcome, File
                     rendered = attempt(parcel.exporter, here, outcome)
                 if rendered:
                     rendered.write()
-            results.append((outcome, {file.name: file.read_bytes() for file in Path(folder).iterdir()}))
+            files = {
+                file.relative_to(folder).as_posix(): file.read_bytes()
+                for file in stores.files_in(Path(folder))
+            }
+            results.append((outcome, files))
     return results, time.perf_counter() - start
 
 
 def _store(output: Path, files: Files) -> None:
     """The output itself comes last, after any header or samples beside it."""
+    if output.name.lower().endswith(stores.SUFFIX):
+        with stores.replacing_store(output) as store:
+            for name, content in files.items():
+                path = stores.inside(store, store / name.partition("/")[2])
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+        return
     for name in sorted(files, key=lambda name: name == output.name):
         with replacing(output.with_name(name)) as scratch:
             scratch.write_bytes(files[name])

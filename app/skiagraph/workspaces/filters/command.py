@@ -4,10 +4,11 @@ import argparse
 import os
 import re
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skiagraph.cli.catalogue import catalogue
-from skiagraph.cli.options import given, offering
+from skiagraph.cli.options import given, offering, section
 from skiagraph.cli.rendering import add_job, add_options
 from skiagraph.core.errors import ParameterError
 
@@ -20,6 +21,8 @@ _EXAMPLES = """
     skiagraph filter head.nrrd bilateral:sigma=1,range_sigma=40 -o skull.png --view 3D
     skiagraph filter head.nrrd 'gaussian:sigma={s}' -o 'sigma-{s}.nii.gz' --sweep s=1,2,4
     skiagraph filter median -o 'clean/{input}.nrrd' --each scans/*.nrrd
+    skiagraph filter head.nrrd threshold:low=300 label -o labels.nrrd --measure bones.csv --mesh bones.stl
+    skiagraph filter gaussian:sigma=0.4um otsu split keep:min_size=20um3 --measure all.csv --each cells/*.tif
 """
 
 
@@ -36,7 +39,14 @@ def _steps() -> dict[str, list[str]]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_job(parser, "filters", "VOLUME", "a volume file, or its slices or their folder", _EXAMPLES)
+    add_job(
+        parser,
+        "filters",
+        "VOLUME",
+        "a volume file, or its slices or their folder",
+        _EXAMPLES,
+        needs_output=False,
+    )
     steps = _steps()
     action = parser.add_argument(
         "steps", nargs="*", default=[], metavar="STEP", help="a filter and its options; they run in order"
@@ -44,16 +54,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     action.completer = offering(steps)  # type: ignore[attr-defined]
     help_text = "filter in slabs, within this much memory"
     parser.add_argument("--memory", dest="memory_bytes", type=_mebibytes, metavar="MIB", help=help_text)
+    add = section(parser, "objects").add_argument
+    help_text = "write each object's size, place, shape and original values; a batch gives one table"
+    add("--measure", type=Path, metavar="TABLE.csv", help=help_text)
+    help_text = "also measure the values of these channels of the input, by name or from 0, or of all"
+    add("--measure-channels", type=_names, metavar="A,B", help=help_text)
+    add(
+        "--mesh",
+        type=Path,
+        metavar="OUT.stl",
+        help="write the objects' closed surfaces: .stl .ply .glb .gltf",
+    )
+    parser.set_defaults(unswept=["measure", "mesh"], joined=[".csv"])
     add_options(parser, "filters")
-    parser.usage = "%(prog)s VOLUME STEP... -o OUT [options]"
+    parser.usage = "%(prog)s VOLUME STEP... [-o OUT] [--measure TABLE.csv] [--mesh OUT.stl] [options]"
     parser.epilog = "\n".join(
         [
             "steps, and their options:",
             *(f"  {name:25}{', '.join(options)}" for name, options in steps.items()),
             "sigma and size may differ by axis: sigma=0,2,2 is z,y,x, and the same as sigma=2x2x0.",
+            "Lengths are in voxels, or have a unit: sigma=0.4um, radius=2mm, min_size=50um3.",
+            "threshold alone is Otsu's. open:radius=2mm is short for ball:operation=open,radius=2mm.",
+            "crop takes slices: z=10:50. A bare spacing is in mm. A switch stands alone: keep:largest.",
             f"\n{parser.epilog}",
         ]
     )
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(","))
 
 
 def _mebibytes(text: str) -> int:
@@ -69,6 +98,7 @@ def _mebibytes(text: str) -> int:
 def run(args: argparse.Namespace) -> None:
     from skiagraph.cli.running import run_jobs
 
+    args.output, *args.further = _outputs(args)
     words = [*args.input, *args.steps]
     named = not (args.sample or args.each or args.table or args.sweep)
     if named and words and words[0].partition(":")[0] in _steps() and _is_step(words[0]):
@@ -77,6 +107,23 @@ def run(args: argparse.Namespace) -> None:
     args.input, args.steps = words[:count], words[count:]
     args.templates, args.sweep_hint = args.steps, partial(_sweep_hint, args.steps)
     run_jobs(args, "filters", _settings)
+
+
+def _outputs(args: argparse.Namespace) -> list[Path]:
+    from skiagraph.workspaces.filters.exporter import MESHES, TABLES
+
+    for option, path, suffixes in (("--measure", args.measure, TABLES), ("--mesh", args.mesh, MESHES)):
+        if path and path.suffix.lower() not in suffixes:
+            raise ParameterError(
+                f"The file of {option} must end in {' or '.join(suffixes)}, unlike {path.name}."
+            )
+    if args.view and not args.output:
+        raise ParameterError("--view needs a picture to write: give -o OUT.png.")
+    if not (paths := list(dict.fromkeys(filter(None, (args.output, args.measure, args.mesh))))):
+        raise ParameterError("There is nothing to write: give -o OUT, --measure TABLE.csv or --mesh OUT.stl.")
+    if args.measure_channels and not any(path.suffix.lower() in TABLES for path in paths):
+        raise ParameterError("--measure-channels needs a table to write: give --measure TABLE.csv.")
+    return paths
 
 
 def _sweep_hint(steps: list[str], name: str) -> str:
@@ -96,12 +143,14 @@ def _is_step(word: str, after_input: bool = False) -> bool:
 def _settings(call: "Invocation") -> "FilterSettings":
     from skiagraph.filters.notation import parse_step
     from skiagraph.jobs.batches.naming import filled
+    from skiagraph.workspaces.filters.exporter import MESHES, TABLES
 
-    options = call.options() | given(call.args, ["memory_bytes"])
+    options = call.options() | given(call.args, ["memory_bytes", "measure_channels"])
     if call.args.steps:
         options["steps"] = [parse_step(filled(text, call.values)) for text in call.args.steps]
     elif "steps" not in call.saved:
-        if not (call.viewing or "dtype" in options):
+        of_objects = call.args.further or call.suffix in TABLES | MESHES
+        if not (call.viewing or of_objects or options.keys() & {"dtype", "kind"}):
             raise ParameterError(
                 "There is no STEP, such as gaussian:sigma=2 (see `skiagraph filter --help`)."
             )

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from skiagraph.core.params import specs
 from skiagraph.filters.notation import MEASURED, options_of
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.steps import Step
@@ -30,11 +31,7 @@ def python(script: Script, params: FilterParams, volume: Volume) -> None:
 def step_text(step: Step) -> str:
     """The inverse of `parse_step`."""
     values = step.model_dump()
-    options = {
-        name: values[name]
-        for name in options_of(values["filter"])
-        if values[name] is not None and values[name] is not False
-    }
+    options = {name: values[name] for name in options_of(values["filter"]) if _matters(step, name)}
     if values.get("axis_sizes"):
         options["size"] = values["axis_sizes"]
     if values.get("stretch", (1, 1, 1)) != (1, 1, 1):
@@ -49,3 +46,8 @@ def _option(name: str, value: Any, between: str) -> str:
         return name
     parts = value if isinstance(value, tuple) else [value]
     return f"{name}={value if isinstance(value, str) else between.join(map(number, parts))}"
+
+
+def _matters(step: Step, name: str) -> bool:
+    value, only = getattr(step, name), specs(type(step))[name].only
+    return value is not None and value is not False and (only is None or only.test(step))
