@@ -219,6 +219,12 @@ def test_a_page_of_a_tally_is_a_page_of_its_table(objects, backend):
     page = found[100:120].table(np.eye(4))
     assert page["label"].tolist() == list(range(101, 121))
     np.testing.assert_array_equal(page["voxels"], np.bincount(labels.ravel())[101:121])
+    np.testing.assert_equal(found[100:120].table(np.eye(4), ["area_mm2"]), {"area_mm2": page["area_mm2"]})
+
+
+def test_a_long_table_has_every_row():
+    labels = np.arange(1, 200_001).reshape(1, 1, -1)
+    np.testing.assert_array_equal(table_of(labels, "cpu")["centroid_x_mm"], np.arange(200_000))
 
 
 def test_sums_keep_their_digits_far_from_the_origin(backend):

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.parallel import spread
 from skiagraph.device import DeviceArray
 from skiagraph.filters.objects.backends import Array, twin
 from skiagraph.filters.objects.records import Block, crofton_weights, merge, value_of
+
+_ROWS_AT_ONCE = 1 << 14  # so that what lies between records and columns stays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,13 +49,29 @@ class Tally:
     def __add__(self, other: "Tally") -> "Tally":
         return total([self, other])
 
-    def table(self, affine: np.ndarray) -> dict[str, np.ndarray]:
-        """The columns, given the matrix from (x, y, z) indices to LPS millimetres.
+    def table(self, affine: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        """All columns or those named, given the matrix from (x, y, z) indices to LPS millimetres.
 
         A box in millimetres reaches to the voxels' faces. One in voxels is a slice's start and stop.
         """
         held = self.on_host()
-        shapes, *values = map(np.asarray, held.records)
+        if len(held) <= _ROWS_AT_ONCE and names is None:
+            return held._columns(affine)
+        kinds = held[:0]._columns(affine)
+        table = {name: np.empty(len(held), kinds[name].dtype) for name in names or kinds}
+
+        def fill(start: int, stop: int) -> None:
+            for first in range(start, stop, _ROWS_AT_ONCE):
+                rows = slice(first, min(first + _ROWS_AT_ONCE, stop))
+                columns = held[rows]._columns(affine)
+                for name, column in table.items():
+                    column[rows] = columns[name]
+
+        spread(fill, len(held))
+        return table
+
+    def _columns(self, affine: np.ndarray) -> dict[str, np.ndarray]:
+        shapes, *values = map(np.asarray, self.records)
         voxels, *moments, area = (column.astype(np.int64) for column in shapes["sums"].T)
         highs = shapes["highs"].T
         start, stop = (~highs[2::-1]).astype(np.int64, "C"), highs[:2:-1].astype(np.int64, "C") + 1
@@ -61,7 +80,7 @@ class Tally:
         volume, area = voxels * abs(np.linalg.det(matrix)), area * self.area_unit_mm2
         diameter = np.cbrt(6 / np.pi * volume)
         columns = {
-            "label": np.asarray(held.labels),
+            "label": np.asarray(self.labels),
             "voxels": voxels,
             "volume_mm3": volume,
             "diameter_mm": diameter,

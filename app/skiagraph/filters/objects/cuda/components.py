@@ -10,7 +10,7 @@ from skiagraph.device import DeviceArray, Program, blocks, kernel
 
 _THREADS = 256
 _SHARES = 1024  # blocks of a prefix sum
-PROGRAM = Program(Path(__file__).with_name("kernels") / "components.cu", {"THREADS": _THREADS, "VARIANT": 0})
+PROGRAM = Program(Path(__file__).with_name("kernels") / "components.cu", {"THREADS": _THREADS})
 
 
 def _launch(name: str, threads: int, nbytes: int, *arguments: object) -> None:

@@ -94,10 +94,8 @@ __device__ inline unsigned root_of(unsigned* parents, unsigned run) {
 }
 
 __device__ inline void unite(unsigned* parents, unsigned a, unsigned b) {
-#if VARIANT & 1
     a = root_of(parents, a), b = root_of(parents, b);
-#endif
-    while (a != b) {
+    while (a != b) {  // more than once only if another thread came first
         const unsigned later = max(a, b);
         b = min(a, b), a = parents[later];
         a = a != later ? climb(parents, later, a) : atomicCAS(&parents[later], later, b);
