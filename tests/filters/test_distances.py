@@ -170,7 +170,7 @@ def test_impossible_lengths_are_refused(job, cause):
         job(np.ones((4, 4, 4), np.uint8))
 
 
-@pytest.mark.parametrize("spacing", [CUBIC, (2, 0.8, 1)])
+@pytest.mark.parametrize("spacing", [CUBIC, (2, 0.8, 1), (3, 1, 1)])
 @pytest.mark.parametrize("direction", [(1, 0, 0), (0, 0.6, 0.8), (2 / 3, 1 / 3, 2 / 3)])
 def test_touching_balls_split_at_their_neck(backend, direction, spacing):
     at = points(10 + 8 * np.array(direction), spacing)
@@ -190,6 +190,12 @@ def test_a_ball_an_ellipsoid_and_a_rod_stay_whole(backend, spacing):
     rod = (np.hypot(at[..., 1], at[..., 2]) <= 4) & (abs(at[..., 0]) < 17)
     for mask in (rod, *(np.linalg.norm(at / axes, axis=-1) <= 1 for axes in (8, (18, 7, 4)))):
         assert parts_of(backend, mask.astype(np.uint8), spacing).max() == 1
+
+
+def test_the_terraces_of_a_thin_tilted_plate_are_no_necks(backend):
+    at = points((8, 5, 36), (2, 1, 1))
+    plate = (abs(at @ (1, 0, 0.1)) < 2.5).astype(np.uint8)
+    assert parts_of(backend, plate, (2, 1, 1)).max() == 1 < parts_of(backend, plate, (2, 1, 1), 1.7).max()
 
 
 @pytest.mark.parametrize("sigma", [0, 1.5])

@@ -16,25 +16,28 @@ from skiagraph.filters.objects.distance import distance
 from skiagraph.filters.objects.scratch import scratch
 from skiagraph.filters.operations import FLOAT, A
 
-_RIPPLE = 1.001  # in the coarsest spacing: how far the grid alone makes the distance dip along a ridge
-_WIDEST_NECK = 0.9
-
 
 def split(source: A, spacing: Sequence[float], depth_mm: float | None, out: A) -> int:
     """Label the parts of a mask, or of each object of labels, in scan order. Returns their number.
 
     Two parts are split where the radius of their neck is less than that of the thinner part by over
-    `depth_mm`. None asks for over a voxel, at the coarsest spacing, and over a tenth of that part's radius.
+    `depth_mm`. None asks for about a voxel at the coarsest spacing, and for a tenth of that part's radius.
     """
-    backend, share = twin("watershed", source), 1.0
-    if depth_mm is None:
-        steps = [step for step, length in zip(spacing, source.shape, strict=True) if length > 1]
-        depth_mm, share = _RIPPLE * max(steps, default=0), _WIDEST_NECK
-    if not 0 <= depth_mm < 1e38:
+    backend = twin("watershed", source)
+    if depth_mm is not None and not 0 <= depth_mm < 1e38:
         raise ParameterError(f"The depth of a neck must be a length of zero or more, and this is {depth_mm}.")
+    shallow = _ripples(spacing, source.shape) if depth_mm is None else (depth_mm, 1, 0)
     with scratch(source, source.shape, FLOAT) as heights:
         distance(source, spacing, heights)
         offsets = np.moveaxis(np.mgrid[-1:2, -1:2, -1:2], 0, -1) * np.divide(spacing, min(spacing))
         per_length = (1 / np.maximum(np.linalg.norm(offsets, axis=-1), 1)).astype(FLOAT).ravel()
-        shallow = np.float32(depth_mm), np.float32(share)
-        return backend.basins(source, heights, per_length, *shallow, out)
+        return backend.basins(source, heights, per_length, tuple(map(np.float32, shallow)), out)
+
+
+def _ripples(spacing: Sequence[float], shape: Sequence[int]) -> tuple[float, float, float]:
+    """How far the grid alone makes the distance dip along a ridge: a depth, a share of the peak, and `thin`.
+
+    Along a tilted plate it dips by a whole slice. That is `thin`, the depth for peaks up to two slices high.
+    """
+    steps = [1.001 * step for step, length in zip(spacing, shape, strict=True) if length > 1] or [0]
+    return max(min(steps), 0.8 * max(steps)), 0.9, max(steps)

@@ -20,7 +20,7 @@ _STRETCH = 1 << 22
 
 
 def basins(
-    source: np.ndarray, heights: np.ndarray, per_length: np.ndarray, depth: Any, share: Any, out: np.ndarray
+    source: np.ndarray, heights: np.ndarray, per_length: np.ndarray, shallow: tuple, out: np.ndarray
 ) -> int:
     shape, heights, parents = source.shape, heights.reshape(-1), out.reshape(-1)
     labels = source.reshape(-1) if source.dtype == np.uint32 else np.empty(0, np.uint32)
@@ -43,7 +43,7 @@ def basins(
     with timed("split, join", traffic(heights, out)):
         while True:
             in_order(_flatten)
-            if not any(over_rows(_find_saddles, depth, share)):
+            if not any(over_rows(_find_saddles, shallow)):
                 break
             in_order(_pass_to_roots, saddles)
             in_order(_join, saddles, heights)
@@ -107,11 +107,11 @@ def _find_saddles(
     heights: Any,
     parents: Any,
     saddles: Any,
-    depth: Any,
-    share: Any,
+    shallow: Any,
 ) -> bool:
     """Each voxel's highest shallow saddle, as its height's bits above those of the basin beyond, inverted."""
     (nz, ny, nx), bits, found = shape, heights.view(np.int32), False
+    depth, share, thin = shallow
     for row in range(start, stop):
         z, y = divmod(row, ny)
         for x in range(nx):
@@ -119,7 +119,7 @@ def _find_saddles(
             if not saddles[i]:
                 continue
             peak, best = heights[parents[i] - 1], 0
-            lowest = min(peak - depth, peak * share)
+            lowest = peak - thin if peak <= 2 * thin else min(peak - depth, peak * share)
             if heights[i] >= lowest:
                 for dz in range(-(z > 0), 1 + (z < nz - 1)):
                     for dy in range(-(y > 0), 1 + (y < ny - 1)):

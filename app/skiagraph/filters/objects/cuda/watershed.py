@@ -18,8 +18,7 @@ def basins(
     source: DeviceArray,
     heights: DeviceArray,
     per_length: np.ndarray,
-    depth: Any,
-    share: Any,
+    shallow: tuple,
     out: DeviceArray,
 ) -> int:
     terrain = heights, source if source.dtype == np.uint32 else None, *source.shape
@@ -36,7 +35,7 @@ def basins(
         launch("climb", *terrain, per_length, out)
         while True:
             launch("flatten", out, size)
-            launch("find_saddles", *terrain, depth, share, out, saddles.view(source.size), found.zero())
+            launch("find_saddles", *terrain, *shallow, out, saddles.view(source.size), found.zero())
             if not found.download()[0]:
                 break
             report()

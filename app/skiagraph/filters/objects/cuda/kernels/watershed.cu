@@ -62,13 +62,14 @@ extern "C" __global__ void watershed_flatten(volatile unsigned* parents, size_t 
 // A root gets its basin's highest shallow saddle: the height's bits above those of the basin beyond, inverted.
 extern "C" __global__ void watershed_find_saddles(
     const float* __restrict__ heights, const unsigned* __restrict__ labels, int nz, int ny, int nx, float depth,
-    float share, const unsigned* __restrict__ parents, unsigned long long* saddles, unsigned* found) {
+    float share, float thin, const unsigned* __restrict__ parents, unsigned long long* saddles, unsigned* found) {
     const Terrain terrain{heights, labels, nz, ny, nx};
     if (own_voxel() >= terrain.size()) return;
     const unsigned i = own_voxel(), basin = parents[i];
     const float own = heights[i];
     if (!basin) return;
-    const float peak = heights[basin - 1], lowest = fminf(peak - depth, peak * share);
+    const float peak = heights[basin - 1];
+    const float lowest = peak <= 2 * thin ? peak - thin : fminf(peak - depth, peak * share);
     if (own < lowest) return;
     unsigned long long best = 0;
     terrain.around(i, [&](unsigned j, int) {
