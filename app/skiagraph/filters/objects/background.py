@@ -27,11 +27,12 @@ def _half_width(radius_mm: float, step: float) -> int:
 def background(
     ops: Operations[A], source: A, radius_mm: float, spacing: Sequence[float], light: bool, out: A
 ) -> None:
-    """How far each voxel lies above a dark background, or below a `light` one: objects are bright either way.
+    """How far each voxel lies above a dark background, or below a `light` one. Objects come out bright.
 
-    The background is what a grey opening (if light, a closing) leaves, with a box that is just too wide for an
+    The background is what a grey opening (if light, a closing) leaves, with a box just too wide for an
     object of this radius. It is taken of the mean of 3 x 3 x 3 voxels, or it would follow the noise's
-    extremes. So noise leaves some results below zero, which an unsigned `out` clips.
+    extremes. So noise leaves some results below zero, which an unsigned `out` clips. A background that
+    rises towards a face keeps what it gains over the last radius.
     """
     window = tuple(box(2 * _half_width(radius_mm, step) + 1) for step in spacing)
     ops.separable(source, out, Separable((box(3),) * 3))

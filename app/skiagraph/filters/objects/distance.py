@@ -109,7 +109,7 @@ def _close(source: A, metric: Metric, out: A) -> None:
     depth = nz if planes >= nz + 2 * rz else min(max(planes - 4 * rz, 2 * rz, 1), nz)
     if plane * min(depth + 4 * rz, nz + 2 * rz) > max(4 * source.size, _MOST_PADDED_VOXELS):
         raise ParameterError(
-            f"Closing with a radius of {max(rz, ry, rx):,} voxels needs far more room than the volume itself. "
+            f"Closing with a radius of {max(rz, ry, rx):,} voxels needs far more room than the volume. "
             "Use a smaller radius, or resample first."
         )
     for start in range(0, nz, depth):

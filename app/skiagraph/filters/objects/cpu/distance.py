@@ -1,19 +1,23 @@
-"""Squared distances on the CPU: runs along x, then Meijster's lower envelope of parabolas along y and z.
+"""Squared distances on the CPU: runs along x, then tiles of neighbouring columns along y and z.
 
-Its sums are exact in float64, so ties are real ones. Columns are copied out and back a cache line at a time.
+Where distances are short, a tile is searched outwards as on the GPU, in vector code. Otherwise, and for
+labels, each column takes Meijster's lower envelope of parabolas, in linear time. Its sums are exact in
+float64, so ties are real ones.
 """
 
 import math
 from typing import Any
 
 import numpy as np
+from numba.extending import intrinsic
 
 from skiagraph.core.jit import inline, kernel
 from skiagraph.core.parallel import spread, thread_count
 from skiagraph.core.timing import timed
 from skiagraph.filters.operations import traffic
 
-_COLUMNS = 16
+_COLUMNS = 64
+_FURTHEST = 64  # steps of a search, which then costs about what the envelope does
 _PLAIN, _OWN, _NEAREST = range(3)
 _NO_LABELS = np.empty((0, 0, 0), np.uint32)
 
@@ -111,9 +115,12 @@ def _across_rows(
     padded = n + 16  # keeps the lines off the same sets of the cache
     lines, names = np.empty((_COLUMNS, padded), np.float32), np.empty((_COLUMNS, padded), np.uint32)
     envelope = np.empty((n + 2, 4))
+    rows = np.empty((2, n, _COLUMNS), np.float32)
     for tile in range(start, stop):
         plane, left = tile // across, tile % across * _COLUMNS
         width = min(_COLUMNS, columns - left)
+        if mode == _PLAIN and _search(out[plane], left, width, rows, np.float32(weight), unit):
+            continue
         for i in range(n):
             for c in range(np.uint64(width)):
                 lines[c, i] = out[plane, i, np.uint64(left) + c]
@@ -130,6 +137,45 @@ def _across_rows(
                 out[plane, i, np.uint64(left) + c] = lines[c, i]
             for c in range(width * (mode == _NEAREST)):
                 nearest[plane, i, left + c] = names[c, i]
+
+
+@inline
+def _search(plane: Any, left: int, width: int, rows: Any, weight: Any, unit: Any) -> bool:
+    """Whether it has finished the tile. If not, it has changed nothing."""
+    n, before, after, bits = len(plane), rows[0], rows[1], rows[1].view(np.int32)
+    before[:, width:] = 0
+    for i in range(n):
+        row = plane[i, left:]
+        for c in range(width):
+            before[i, c] = row[c]
+    for i in range(n):
+        for c in range(_COLUMNS):
+            after[i, c] = before[i, c]
+        for first in range(1, max(i + 1, n - i), 4):
+            worst = np.int32(0)
+            for c in range(_COLUMNS):  # as integers, whose maximum becomes vector code
+                worst = np.int32(max(worst, bits[i, c]))
+            if weight * np.float32(first * first) >= np.int32(worst).view(np.float32):
+                break
+            if first > _FURTHEST:
+                return False
+            for c in range(_COLUMNS):
+                best = after[i, c]
+                for step in range(4):
+                    k = first + step
+                    lower = _lower(before[max(i - k, 0), c], before[np.uint64(min(i + k, n - 1)), c])
+                    best = _lower(best, _fma(weight, np.float32(k * k), lower))
+                after[i, c] = best
+    for i in range(n):
+        row = plane[i, left:]
+        for c in range(width):
+            row[c] = np.sqrt(after[i, c]) * unit if unit else after[i, c]
+    return True
+
+
+@inline
+def _lower(one: float, other: float) -> float:
+    return other if other < one else one
 
 
 @inline
@@ -170,3 +216,9 @@ def _line(line: Any, names: Any, n: int, envelope: Any, mode: int, weight: float
             line[i] = min(envelope[top, 1] + weight * (i - envelope[top, 0]) ** 2, cap)
             if mode == _NEAREST:
                 names[i] = envelope[top, 2] if line[i] < cap else 0
+
+
+@intrinsic
+def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a b + c, rounded once. Left to itself, the compiler would take a b out of the loop and round it too."""
+    return a(a, b, c), lambda context, builder, signature, arguments: builder.fma(*arguments)

@@ -57,25 +57,32 @@ def basins(
 def _climb(
     start: int, stop: int, shape: Any, labels: Any, heights: Any, parents: Any, saddles: Any, per_length: Any
 ) -> None:
+    """A row meets each of its neighbours in turn, without a branch, so that this becomes vector code."""
     nz, ny, nx = shape
+    steepest, ways = np.empty(nx, np.float32), np.empty(nx, np.int32)
+    offsets = np.array([((k // 9 - 1) * ny + k // 3 % 3 - 1) * nx + k % 3 - 1 for k in range(27)])
     for row in range(start, stop):
         z, y = divmod(row, ny)
+        steepest[:], ways[:] = -1, 13
+        for k in range(27 if heights[row * nx : (row + 1) * nx].any() else 0):
+            if k == 13 or not (0 <= z + k // 9 - 1 < nz and 0 <= y + k // 3 % 3 - 1 < ny):
+                continue
+            left, right = int(k % 3 == 0), nx - (k % 3 == 2)
+            i, j = row * nx + left, row * nx + left + offsets[k]
+            own, other, slopes, chosen = heights[i:], heights[j:], steepest[left:], ways[left:]
+            names = labels if len(labels) else heights.view(np.uint32)
+            own_name, other_name = names[i:], names[j if len(labels) else i :]
+            level, scale = np.float32(0 if k < 13 else -1), per_length[k]
+            for x in range(right - left):
+                known, way, rise = slopes[x], chosen[x], (other[x] - own[x]) * scale
+                slope = level if other[x] == own[x] else rise
+                better = (slope >= 0) & (slope > known) & (own_name[x] == other_name[x])
+                slopes[x] = slope if better else known
+                chosen[x] = way + better * (k - way)
         for x in range(nx):
             i = row * nx + x
-            own, parent, steepest = heights[i], i, np.float32(-1)
-            if own == 0:
-                parents[i] = saddles[i] = 0
-                continue
-            for dz in range(-(z > 0), 1 + (z < nz - 1)):
-                for dy in range(-(y > 0), 1 + (y < ny - 1)):
-                    for dx in range(-(x > 0), 1 + (x < nx - 1)):
-                        j = i + (dz * ny + dy) * nx + dx
-                        if _above(heights, j, i) and (len(labels) == 0 or labels[j] == labels[i]):
-                            rise = heights[j] - own if heights[j] > own else np.float32(0)
-                            slope = rise * per_length[9 * dz + 3 * dy + dx + 13]
-                            if slope > steepest:
-                                parent, steepest = j, slope
-            parents[i], saddles[i] = parent + 1, _LOOK_AGAIN
+            inside = heights[i] != 0
+            parents[i], saddles[i] = inside * (i + offsets[ways[x]] + 1), inside * _LOOK_AGAIN
 
 
 @inline
@@ -118,18 +125,19 @@ def _find_saddles(
             i = row * nx + x
             if not saddles[i]:
                 continue
-            peak, best = heights[parents[i] - 1], 0
+            basin = parents[i]
+            peak, best = heights[basin - 1], 0
             lowest = peak - thin if peak <= 2 * thin else min(peak - depth, peak * share)
             if heights[i] >= lowest:
                 for dz in range(-(z > 0), 1 + (z < nz - 1)):
                     for dy in range(-(y > 0), 1 + (y < ny - 1)):
-                        for dx in range(-(x > 0), 1 + (x < nx - 1)):
-                            j = i + (dz * ny + dy) * nx + dx
-                            beyond = (parents[j] != parents[i]) & (parents[j] != 0) & (heights[j] >= lowest)
-                            if beyond and (len(labels) == 0 or labels[j] == labels[i]):
-                                best = max(
-                                    best, np.int64(min(bits[i], bits[j])) << 32 | _LOW_WORD - parents[j]
-                                )
+                        middle = i + (dz * ny + dy) * nx
+                        for j in range(np.uint64(middle - (x > 0)), np.uint64(middle + 1 + (x < nx - 1))):
+                            beyond = (parents[j] != basin) & (parents[j] != 0) & (heights[j] >= lowest)
+                            if len(labels):
+                                beyond &= labels[j] == labels[i]
+                            saddle = np.int64(min(bits[i], bits[j])) << 32 | _LOW_WORD - parents[j]
+                            best = max(best, saddle * beyond)
             saddles[i] = best
             found |= best != 0
     return found
