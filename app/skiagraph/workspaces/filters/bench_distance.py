@@ -36,7 +36,12 @@ def _rows(name: str, voxels: np.ndarray, backend: Backend, repeats: int) -> Iter
     floats, masked, labels = (empty(voxels.shape, dtype) for dtype in (np.float32, np.uint8, np.uint32))
 
     def time(job: Callable[..., object], *arguments: Any) -> float:
-        return wall_ms(lambda: (job(mask, *arguments), on_card and synchronize()), repeats)
+        def call() -> None:
+            job(mask, *arguments)
+            if on_card:
+                synchronize()
+
+        return wall_ms(call, repeats)
 
     ms, figures = time(distance, _SPACING, floats), dict[str, float | str]()
     with suppress(ImportError):

@@ -35,7 +35,8 @@ def gather(source: DeviceArray, indices: Sequence[np.ndarray], out: DeviceArray,
 def interpolate(
     source: DeviceArray, axis: int, firsts: np.ndarray, weights: np.ndarray, out: DeviceArray
 ) -> None:
-    limits = (0, 0) if out.dtype == FLOAT else (np.iinfo(out.dtype).min, np.iinfo(out.dtype).max)
+    name = out.dtype.name
+    limits = (0, 0) if out.dtype == FLOAT else (np.iinfo(name).min, np.iinfo(name).max)
     lines = source.shape[axis], out.shape[axis], np.uint32(math.prod(out.shape[axis + 1 :]))
     with scratch(out, firsts.shape, np.int32) as starts, scratch(out, weights.shape, np.float64) as table:
         tables = starts.upload(firsts.astype(np.int32)), table.upload(weights), weights.shape[1]

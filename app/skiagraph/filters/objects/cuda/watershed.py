@@ -11,6 +11,7 @@ from skiagraph.filters.objects.scratch import scratch
 from skiagraph.filters.operations import traffic
 
 _STRETCH = 2048
+_HOPS = 8
 PROGRAM = Program(Path(__file__).parent / "kernels/watershed.cu", {"STRETCH": _STRETCH})
 
 
@@ -31,14 +32,19 @@ def basins(
 
     with scratch(out, out.shape, np.uint64) as saddles, scratch(out, (stretches + 1,), np.uint32) as counts:
         saddles.zero()
-        found = counts[:1]
+        flag = counts[:1]
+
+        def raises_flag(name: str, *arguments: Any) -> bool:
+            report()
+            launch(name, *arguments, flag.zero())
+            return bool(flag.download()[0])
+
         launch("climb", *terrain, per_length, out)
         while True:
-            launch("flatten", out, size)
-            launch("find_saddles", *terrain, *shallow, out, saddles.view(source.size), found.zero())
-            if not found.download()[0]:
+            while raises_flag("flatten", out, size, _HOPS):
+                pass
+            if not raises_flag("find_saddles", *terrain, *shallow, out, saddles.view(source.size)):
                 break
-            report()
             launch("join", heights.view(source.size), out.view(source.size), saddles, size)
         firsts, numbers = (saddles.view(source.size, np.uint32, start) for start in (0, out.nbytes))
         launch("find_firsts", out, firsts, size)

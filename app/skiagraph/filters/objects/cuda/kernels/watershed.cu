@@ -50,13 +50,16 @@ extern "C" __global__ void watershed_climb(
     parents[i] = own ? parent + 1 : 0;
 }
 
-// A thread writes only its own voxel, and at each step, so that others' paths through it get shorter.
-extern "C" __global__ void watershed_flatten(volatile unsigned* parents, size_t count) {
+// A few hops towards the root. Each launch multiplies their length, so a long slope takes only a few launches.
+// Whether another thread's write is seen does not matter: the old parent is an ancestor too.
+extern "C" __global__ void watershed_flatten(unsigned* parents, size_t count, int hops, unsigned* unfinished) {
     const size_t i = own_voxel();
-    if (i >= count) return;
-    unsigned parent = parents[i];
-    if (!parent) return;
-    for (unsigned next; (next = parents[parent - 1]) != parent;) parents[i] = parent = next;
+    const unsigned old = i < count ? parents[i] : 0;
+    if (!old) return;
+    unsigned parent = old, next = parents[old - 1];
+    for (; next != parent && hops; --hops) parent = next, next = parents[next - 1];
+    if (next != old) parents[i] = next;
+    if (next != parent && !*unfinished) *unfinished = 1;
 }
 
 // A root gets its basin's highest shallow saddle: the height's bits above those of the basin beyond, inverted.
