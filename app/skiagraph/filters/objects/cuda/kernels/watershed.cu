@@ -50,25 +50,29 @@ extern "C" __global__ void watershed_climb(
     parents[i] = own ? parent + 1 : 0;
 }
 
-// A thread writes only its own voxel, and at each step, so that others' paths through it get shorter.
-extern "C" __global__ void watershed_flatten(volatile unsigned* parents, size_t count) {
+// A few hops towards the root. Each launch multiplies their length, so a long slope takes only a few launches.
+// Whether another thread's write is seen does not matter: the old parent is an ancestor too.
+extern "C" __global__ void watershed_flatten(unsigned* parents, size_t count, int hops, unsigned* unfinished) {
     const size_t i = own_voxel();
-    if (i >= count) return;
-    unsigned parent = parents[i];
-    if (!parent) return;
-    for (unsigned next; (next = parents[parent - 1]) != parent;) parents[i] = parent = next;
+    const unsigned old = i < count ? parents[i] : 0;
+    if (!old) return;
+    unsigned parent = old, next = parents[old - 1];
+    for (; next != parent && hops; --hops) parent = next, next = parents[next - 1];
+    if (next != old) parents[i] = next;
+    if (next != parent && !*unfinished) *unfinished = 1;
 }
 
 // A root gets its basin's highest shallow saddle: the height's bits above those of the basin beyond, inverted.
 extern "C" __global__ void watershed_find_saddles(
     const float* __restrict__ heights, const unsigned* __restrict__ labels, int nz, int ny, int nx, float depth,
-    float share, const unsigned* __restrict__ parents, unsigned long long* saddles, unsigned* found) {
+    float share, float thin, const unsigned* __restrict__ parents, unsigned long long* saddles, unsigned* found) {
     const Terrain terrain{heights, labels, nz, ny, nx};
     if (own_voxel() >= terrain.size()) return;
     const unsigned i = own_voxel(), basin = parents[i];
     const float own = heights[i];
     if (!basin) return;
-    const float peak = heights[basin - 1], lowest = fminf(peak - depth, peak * share);
+    const float peak = heights[basin - 1];
+    const float lowest = peak <= 2 * thin ? peak - thin : fminf(peak - depth, peak * share);
     if (own < lowest) return;
     unsigned long long best = 0;
     terrain.around(i, [&](unsigned j, int) {
