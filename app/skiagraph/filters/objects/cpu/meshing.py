@@ -1,5 +1,7 @@
 """Marching cubes on the CPU. `meshes/layout.py` has the numbering."""
 
+from typing import Any
+
 import numpy as np
 
 from skiagraph.core.jit import compile_formulas, inline, kernel
@@ -65,7 +67,8 @@ class Marcher:
 
 @inline
 def _label(voxels: np.ndarray, top: int, index: int) -> int:
-    return min(np.int64(voxels[np.uint64(index)]), top)
+    value: Any = np.int64(voxels[np.uint64(index)])
+    return min(value, top)
 
 
 @inline
@@ -191,7 +194,7 @@ def _connect(
 @inline
 def _vote(label: int, own: int, other: int) -> int:
     """Against the background, any other label counts as outside. At a wall, only the two labels vote."""
-    return np.int64(label == own) - np.int64((label != own) & ((other == 0) | (label == other)))
+    return int(label == own) - int((label != own) & ((other == 0) | (label == other)))
 
 
 @kernel
@@ -219,7 +222,7 @@ def _place(
                 reach[n] = max(reach[n], abs(offsets[axis, tap, n]) + 1)
     for vertex in range(start, stop):
         x, y, z = int(vertices[vertex, 0]), int(vertices[vertex, 1]), int(vertices[vertex, 2])
-        axis, up = divmod(np.int64(labels[vertex]), 2)
+        axis, up = labels[vertex] >> 1, labels[vertex] & 1
         own = _label(voxels, top, (z * ny + y) * nx + x)
         dx, dy, dz = int(axis == 0), int(axis == 1), int(axis == 2)
         if not up:
@@ -233,7 +236,8 @@ def _place(
                 and reach[1] <= y < ny - reach[1]
                 and reach[2] <= z < nz - reach[2]
             )
-            depth = along = across = aside = np.float32(0)
+            zero: Any = np.float32(0)
+            depth = along = across = aside = zero
             for tap in range(offsets.shape[1]):
                 if clear:
                     near = _label(voxels, top, low + steps[axis, tap])
@@ -247,7 +251,7 @@ def _place(
                 along += weights[axis, tap, 1] * np.float32(near - far)
                 across += weights[axis, tap, 2] * np.float32(near - far)
                 aside += weights[axis, tap, 3] * np.float32(near - far)
-            sign = np.float32(2 * up - 1)
+            sign: Any = np.float32(1 if up else -1)
             step += formulas.crossing(sign * depth, sign * along, across, aside) - (
                 sign * GAP if other else 0
             )

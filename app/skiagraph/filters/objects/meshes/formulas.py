@@ -5,8 +5,8 @@ import numpy as np
 # Short of a voxel's centre, where vertices would meet.
 FARTHEST = 0.48
 
-ROUGH = 0.7
-FLAT = 0.9
+ROUGH = 0.6
+FLAT = 0.85
 
 
 def crossing(depth: float, along: float, across: float, aside: float) -> float:
