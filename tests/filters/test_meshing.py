@@ -65,6 +65,7 @@ def test_smoothing_does_not_shrink_a_small_ball(off):
     assert area == pytest.approx(400 * np.pi, rel=0.02)
 
 
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning")  # scikit-image on NumPy 2.5
 def test_unsmoothed_vertices_are_scikit_images(backend):
     measure = pytest.importorskip("skimage.measure")
     mask = ball(5)

@@ -1,1 +1,1 @@
-"""Masks, labels and what is made of them."""
+"""From a volume to masks, objects and their measurements, on NumPy arrays or arrays on the GPU."""

@@ -1,1 +1,1 @@
-"""Masks, labels and what is made of them."""
+"""The CPU back end."""

@@ -1,1 +1,1 @@
-"""Masks, labels and what is made of them."""
+"""The CUDA back end and its kernels."""
