@@ -104,6 +104,18 @@ def test_a_folder_of_scans_gives_one_table_and_a_rerun_only_adds_to_it(capsys):
     assert columns("scans/all.csv", "input") == [("'=b,ü",), ("c",)]
 
 
+def test_a_folder_stands_for_its_scans_unless_they_are_slices():
+    save_volume(Volume(VALUES), "scans/detached.nhdr")
+    for name in "stacks", "slices":
+        Path(name).mkdir()
+        for number in range(2):
+            pages = VALUES if name == "stacks" else VALUES[2 + 5 * number]
+            tifffile.imwrite(f"{name}/{name}{number}.tif", pages, photometric="minisblack")
+    assert run(f"{STEPS} --measure t.csv --no-hounsfield --each scans stacks slices") == 0
+    inputs = {name for (name,) in columns("t.csv", "input")}
+    assert inputs == {"a", "'=b,ü", "detached", "stacks0", "stacks1", "slices"}
+
+
 def test_a_sweep_is_a_column_of_the_table_or_part_of_its_name():
     line = "scans/a.nrrd threshold:low={low} label --sweep low=300,500"
     assert run(f"{line} -o l/{{low}}.nrrd --measure t.csv") == 0

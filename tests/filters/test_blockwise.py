@@ -8,6 +8,7 @@ from skiagraph import SkiagraphError, Volume, filters
 from skiagraph.volume.blocks import Blocks
 
 da = pytest.importorskip("dask.array")
+pytestmark = pytest.mark.emulated
 
 RANDOM = np.random.default_rng(2)
 FIELD = ndimage.gaussian_filter(RANDOM.normal(size=(26, 22, 30)), 1).astype(np.float32)

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage.filters import threshold_otsu
 
 from oracles.filters import noise
 from skiagraph import SkiagraphError, SkiagraphWarning, filters
@@ -55,7 +57,11 @@ def test_a_zarr_volume_is_filtered_by_two_worker_processes(tmp_path):
         filters.apply(da.from_zarr(tmp_path / "in.zarr"), *steps, backend="cpu").to_zarr(
             tmp_path / "out.zarr"
         )
+        labels = filters.apply(da.from_zarr(tmp_path / "out.zarr"), "otsu", "label", backend="cpu")
+        table = filters.measure(labels, backend="cpu")
     np.testing.assert_array_equal(zarr.open_array(tmp_path / "out.zarr")[:], expected)
+    sizes = np.bincount(ndimage.label(expected > threshold_otsu(expected))[0].ravel())
+    np.testing.assert_array_equal(table["voxels"], sizes[1:])
 
 
 def test_what_cannot_be_chunked_says_why():

@@ -253,7 +253,8 @@ class Planner:
 
     def _each(self) -> list[Path]:
         """A wildcard also catches what this batch made of the other inputs, with any voxels beside it."""
-        paths = {plain(path): path for path in _expanded(self._args.each) if path.name != NAME}
+        given = (one for path in _expanded(self._args.each) for one in self._args.inputs_in(path))
+        paths = {plain(path): path for path in given if path.name != NAME}
         made = {path for path, inputs in self._made_before.items() if paths.keys() & set(inputs)}
         made |= {_table_of(path) for path in made if path.parent.suffix == _PARTS}
         if own := [path for path in paths if is_among(path, made)]:

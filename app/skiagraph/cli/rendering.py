@@ -49,6 +49,7 @@ def add_job(
     parser.set_defaults(own_sweeps=tuple, is_own_sweep=lambda name: False, queue=False)
     # Outputs of the same jobs besides OUT, and the suffixes of tables that a batch joins into one.
     parser.set_defaults(further=(), joined=())
+    parser.set_defaults(inputs_in=lambda path: [path])  # what a word of --each stands for
 
 
 def add_options(

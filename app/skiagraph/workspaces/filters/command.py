@@ -97,8 +97,10 @@ def _mebibytes(text: str) -> int:
 
 def run(args: argparse.Namespace) -> None:
     from skiagraph.cli.running import run_jobs
+    from skiagraph.volume.scans import scans_in
 
     args.output, *args.further = _outputs(args)
+    args.inputs_in = scans_in
     words = [*args.input, *args.steps]
     named = not (args.sample or args.each or args.table or args.sweep)
     if named and words and words[0].partition(":")[0] in _steps() and _is_step(words[0]):
