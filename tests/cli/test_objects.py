@@ -49,6 +49,13 @@ def test_one_run_gives_labels_their_table_and_their_mesh(backend, more):
     assert np.linalg.det(corners).sum() / 6 == pytest.approx(108, rel=0.35)  # of such small boxes
 
 
+def test_no_objects_give_a_table_without_rows(capsys):
+    assert run("scans/a.nrrd threshold:low=5000 label --measure t.csv --mesh m.glb --memory 0.02") == 0
+    assert Path("t.csv").read_text().startswith("label,voxels,volume_mm3,")
+    assert columns("t.csv", "label") == []
+    assert "There are no objects" in capsys.readouterr().err
+
+
 def test_the_pipeline_runs_once_for_all_outputs(monkeypatch):
     calls, label = [], components.label
     monkeypatch.setattr(components, "label", lambda *given: calls.append(1) or label(*given))

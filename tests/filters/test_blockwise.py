@@ -55,6 +55,13 @@ def test_a_pipeline_gives_the_same_bytes(backend, data, steps):
         np.testing.assert_array_equal(found, whole, strict=True)
 
 
+@pytest.mark.parametrize("mask", [np.zeros((5, 4, 6), bool), np.ones((5, 4, 6), bool), SPECKS[:1] < 0.5])
+@pytest.mark.parametrize("steps", ["fill_holes keep:largest", "split keep:off_border", "label distance"])
+def test_empty_full_and_flat_masks_go_through_chunks(mask, steps):
+    chunked = filters.apply(da.from_array(mask, (3, 4, 6)), *steps.split(), backend="cpu")
+    np.testing.assert_array_equal(chunked.compute(), filters.apply(mask, *steps.split(), backend="cpu"))
+
+
 def test_touching_balls_split_alike_in_pieces(backend):
     z, y, x = np.indices((90, 12, 20))
     pairs = np.min([np.sqrt((z % 15 - 7) ** 2 + (y - 6) ** 2 + (x - at) ** 2) for at in (5, 13)], 0) < 4.5

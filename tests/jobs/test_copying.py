@@ -168,6 +168,7 @@ def test_slices_that_were_opened_together(folder):
     [
         (steps.Median(), steps.Box(on=False), steps.Gaussian(sigma=1.5, unit="mm", stretch=(0, 1, 2))),
         (steps.Box(axis_sizes=(1, 3, 5)), steps.Convolve(weights=(-1e-5, *range(26)))),
+        (steps.Crop(z=(1, 9)), steps.Threshold(), steps.Label(), steps.Keep(min_size=2.5, unit="mm3")),
         (),
     ],
 )

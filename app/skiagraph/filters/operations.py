@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 
@@ -24,7 +24,8 @@ VOXEL_TYPES = tuple(map(np.dtype, ("uint8", "uint16", "int16", "float32")))
 EVERYWHERE = (range(2**30),) * 3
 
 
-class Found(NamedTuple):
+@dataclass(frozen=True)
+class Found:
     """What a step worked out on the way."""
 
     threshold: float | None = None

@@ -13,6 +13,9 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
+from skiagraph.core.parallel import thread_count
+from skiagraph.device import choose_backend
+from skiagraph.filters.running.choices import Choices
 from skiagraph.filters.running.pieces import Cutter, Edges, Piece, T, halved, shape_of
 from skiagraph.filters.running.pipeline import halo_of
 from skiagraph.filters.running.plans import Plan
@@ -76,6 +79,12 @@ class Chunks(Cutter):
 
     budget: int
 
+    @classmethod
+    def within(cls, choices: Choices) -> "Chunks":
+        """Dask works on a chunk in each thread at once. Its workers are taken to be like this computer."""
+        backend = choose_backend("cpu" if choices.backend == "cpu" else "auto")
+        return cls(choices.memory_bytes or choices.budget(backend) // thread_count())
+
     def _edges(self, array: Any, halo: Sequence[int], most_voxels: int) -> Edges:
         # Chunks that are thinner than the halo are joined, or the same voxels would be read over and over.
         sides = list(zip(array.chunks, halo, array.shape, strict=True))
@@ -87,12 +96,12 @@ class Chunks(Cutter):
         ]
 
     def survey(self, function: Callable[..., T], pieces: Sequence[Piece], *arrays: Any) -> list[T]:
-        chunks = [(1,) * (last + 1) for last in pieces[-1].index]
+        chunks = [(1,) * (last + 1) for last in pieces[-1].at]
         found = _mapped(partial(_boxed, function), pieces, arrays, chunks, np.dtype(object)).compute()
         return found.ravel().tolist()
 
     def fill(self, function: Callable[..., Any], pieces: Sequence[Piece], array: Any, dtype: np.dtype) -> Any:
-        sizes = [{piece.index[axis]: shape_of(piece.core)[axis] for piece in pieces} for axis in range(3)]
+        sizes = [{piece.at[axis]: shape_of(piece.core)[axis] for piece in pieces} for axis in range(3)]
         return _mapped(
             partial(_compact, function), pieces, [array], [tuple(s.values()) for s in sizes], dtype
         )
@@ -120,7 +129,7 @@ def _mapped(
     import dask.array as da
     from dask.highlevelgraph import HighLevelGraph
 
-    name, tasks = f"skiagraph-{uuid.uuid4().hex}", {}
+    name, tasks = f"skiagraph-{uuid.uuid4().hex}", dict[Any, Any]()
     bounds = [[[*itertools.accumulate(sizes, initial=0)] for sizes in array.chunks] for array in arrays]
 
     def parts(number: int, piece: Piece) -> list[Any]:
@@ -128,13 +137,13 @@ def _mapped(
         keys = np.empty([*map(len, sides)], object)
         for at in np.ndindex(keys.shape):
             index, box = zip(*(side[n] for side, n in zip(sides, at, strict=True)), strict=True)
-            keys[at] = key = (f"part-{name}", number, *piece.index, *at)
+            keys[at] = key = (f"part-{name}", number, *piece.at, *at)
             tasks[key] = partial(_part, box), (arrays[number].name, *index)
         return keys.tolist()
 
     for piece in pieces:
         blocks = [(np.block, parts(number, piece)) for number in range(len(arrays))]
-        tasks[name, *piece.index] = partial(function, piece), *blocks
+        tasks[name, *piece.at] = partial(function, piece), *blocks
     graph = HighLevelGraph.from_collections(name, tasks, dependencies=arrays)
     return da.Array(graph, name, tuple(chunks), meta=np.empty((0, 0, 0), dtype))
 

@@ -129,7 +129,9 @@ def run_chunked(array: Any, plan: Plan, choices: Choices) -> Any:
     def filter_all(part: Plan, chunked: Any) -> Any:
         return filter_chunks(chunked, part, choices.mode, partial(_filter_block, part, choices))
 
-    return run_blockwise(Chunks(choices.budget("cpu")), plan, array, choices, filter_all)
+    if plan.windowed:
+        return filter_all(plan, array)
+    return run_blockwise(Chunks.within(choices), plan, array, choices, filter_all)
 
 
 def _filter_block(plan: Plan, choices: Choices, block: np.ndarray, **where: Any) -> Any:

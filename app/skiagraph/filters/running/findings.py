@@ -54,7 +54,7 @@ def table(labels: Any, channels: Mapping[str, Any], choices: Choices) -> dict[st
             one if is_chunked(one) else da.from_array(volume.blocks, chunked[0].chunks, name=False)
             for one, volume in zip(given, [objects, *volumes.values()], strict=True)
         ]
-        tally = tally_blockwise(Chunks(choices.budget("cpu")), workers, *arrays)
+        tally = tally_blockwise(Chunks.within(choices), workers, *arrays)
     elif fits([forms[None]], choices, backend):
         values = {name: placed(one, forms[name], backend) for name, one in volumes.items()}
         tally = measuring.tally(placed(objects, forms[None], backend), values, forms[None].spacing)

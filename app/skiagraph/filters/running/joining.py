@@ -85,11 +85,11 @@ def joined(pieces: Sequence[Piece], outlines: Sequence[Outline]) -> tuple[list[n
     from scipy import sparse
 
     starts = np.cumsum([0, *(len(outline.firsts) for outline in outlines)])
-    place_of = {piece.index: place for place, piece in enumerate(pieces)}
+    place_of = {piece.at: place for place, piece in enumerate(pieces)}
     links = [np.empty((2, 0), np.int64)]
     for place, piece in enumerate(pieces):
         for axis in range(3):
-            if other := place_of.get(tuple(n + (a == axis) for a, n in enumerate(piece.index))):
+            if other := place_of.get(tuple(n + (a == axis) for a, n in enumerate(piece.at))):
                 sides = outlines[place].far[axis], outlines[other].near[axis]
                 links.append(np.array(sides, np.int64) + starts[[place, other], None] - 1)
     ones, others = np.concatenate(links, axis=1)

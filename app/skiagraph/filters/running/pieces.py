@@ -29,7 +29,8 @@ MOST_VOXELS = 2**31 - 1
 
 
 class Piece(NamedTuple):
-    index: tuple[int, ...]
+    at: tuple[int, ...]
+    """Its place among the pieces along z, y and x."""
     core: Box
     """The part of the result that it answers for."""
     read: Box

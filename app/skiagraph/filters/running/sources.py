@@ -113,10 +113,10 @@ def _is_painted(volume: Volume) -> bool:
     for plane in volume.blocks:
         report()
         same = plane != 0
-        inside += np.count_nonzero(same)
+        inside += int(np.count_nonzero(same))
         same[1:] &= plane[1:] == plane[:-1]
         same[:, 1:] &= plane[:, 1:] == plane[:, :-1]
-        flat += np.count_nonzero(same if before is None else same & (plane == before))
+        flat += int(np.count_nonzero(same if before is None else same & (plane == before)))
         numbers, before = np.union1d(numbers, plane[~same]), plane
         if numbers.min(initial=0) < 0 or (inside > _ENOUGH_VOXELS and 10 * flat < inside):
             return False

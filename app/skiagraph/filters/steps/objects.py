@@ -1,13 +1,13 @@
 """From values to a mask, from a mask to labels, and what is done with those."""
 
 import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from skiagraph.core.params import Custom, Only, Slider
-from skiagraph.filters.forms import LABELS, MASK, Form, Spacing
+from skiagraph.filters.forms import LABELS, MASK, Form, Kind, Spacing
 from skiagraph.filters.objects import components, distance, thresholds, watershed
 from skiagraph.filters.operations import A, Found, Operations
 from skiagraph.filters.steps.base import MM_IN, Step, Unit, voxel_in
@@ -69,7 +69,7 @@ class ObjectStep(Step):
     """It gets a mask as uint8 and labels as uint32, and so tells them apart."""
 
     windowed = False
-    takes = ("mask", "labels")
+    takes: ClassVar[tuple[Kind, ...]] = ("mask", "labels")
 
 
 class FillHoles(ObjectStep):
