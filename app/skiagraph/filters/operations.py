@@ -25,6 +25,16 @@ EVERYWHERE = (range(2**30),) * 3
 
 
 @dataclass(frozen=True)
+class Found:
+    """What a step worked out on the way."""
+
+    threshold: float | None = None
+    """Otsu's: the lowest of the bright values."""
+    count: int | None = None
+    """Of the objects, if the result is labels that number them from 1."""
+
+
+@dataclass(frozen=True)
 class Separable(Generic[A]):
     """A filter along each axis, whose result r may be blended with the voxel o of another volume.
 
@@ -48,6 +58,8 @@ class Operations(ABC, Generic[A]):
         """Names the work in the timing panel."""
         self.place = 0
         """The running step's, in its pipeline."""
+        self.found = Found()
+        """By the step that ran last."""
         self.counted: Region = EVERYWHERE
         """Where clipped voxels are counted. A halo belongs to another slab or chunk."""
 

@@ -5,7 +5,8 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from skiagraph.volume.model import Units
+from skiagraph.volume.blocks import Blocks
+from skiagraph.volume.model import Marked, Units, Volume
 
 Said = Units | Literal["CT"] | None
 """What a file says of its values. "CT" names only the kind of scan."""
@@ -15,9 +16,15 @@ _PADDING = (-1500, -2000, -2048, -3024, -8192)
 _OFFSET = 1024
 
 
-def mark(units: Units) -> str:
+def mark_of(volume: Volume) -> str:
     """What we put in a header's free text. The 1 is the mark's version."""
-    return f"skiagraph 1 values {units}"
+    kind = " as labels" if volume.labels and not volume.segments else " as mask" * volume.mask
+    return f"skiagraph 1 values {volume.units}{kind}"
+
+
+def kind_marked(free_text: str) -> Marked:
+    found = re.search(r"skiagraph \d+ values [a-z ]{1,20} as (labels|mask)", free_text, re.I)
+    return None if not found else "mask" if found[1].lower() == "mask" else "labels"
 
 
 def marked(free_text: str) -> Units | None:
@@ -30,7 +37,7 @@ def of_modality(modality: str) -> Said:
     return "CT" if modality == "CT" else None if modality in ("", "OT", "SC", "OTHER", "UNKNOWN") else "raw"
 
 
-def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
+def units_of(data: np.ndarray | Blocks, said: Said, *, never_ask: bool = False) -> Units:
     if said in ("HU", "raw"):
         return said
     values = _sample(data)
@@ -40,7 +47,7 @@ def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
         air = _air(values)
         found = data.dtype.kind in "if" and air > 0.005 and air > 20 * _share(values, -1450, -1250)
         return "probably HU" if found else "probably raw"
-    judged = "probably raw" if data.itemsize == 1 or not values.size else _judged(values, data.dtype)
+    judged = "probably raw" if data.dtype.itemsize == 1 or not values.size else _judged(values, data.dtype)
     if said is None or said == judged:
         return judged
     if not said.startswith("probably") or not judged.startswith("probably"):
@@ -48,8 +55,11 @@ def units_of(data: np.ndarray, said: Said, *, never_ask: bool = False) -> Units:
     return "unknown" if said == "probably HU" else judged
 
 
-def _sample(data: np.ndarray) -> np.ndarray:
+def _sample(data: np.ndarray | Blocks) -> np.ndarray:
     """Whole rows from a few slices, so that a mapped file is barely touched."""
+    if isinstance(data, Blocks):  # rows through its middle, which lie in few chunks
+        z, y, x = (size // 2 for size in data.shape)
+        data = data[z : z + 2, y : y + 32, max(0, x - 1024) : x + 1024]
     planes = data[:: max(1, len(data) // 16)]
     values = planes[:, :: max(1, planes.size // _SAMPLES)].astype(np.float32).ravel()
     return values[np.isfinite(values)]

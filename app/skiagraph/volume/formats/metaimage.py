@@ -83,8 +83,8 @@ def read(source: FileBytes, options: Options) -> Stored:
 
     data = stored.read_parts(name, names, shape, dtype, samples)
     data = data.reshape(frames, *sizes[2::-1], channels)
-    frame = stored.chosen_frame(name, frames, options) if frames > 1 or channels == 1 else 0
-    data = stored.single_channel(name, data[frame], options if frames == 1 else Options())
+    frame, options = stored.frame_then_channel(name, frames, channels, options)
+    data = stored.single_channel(name, data[frame], options)
     slope, intercept = (
         fields.numbers(field, 1)[0] if field in fields else default
         for field, default in (
@@ -94,7 +94,12 @@ def read(source: FileBytes, options: Options) -> Stored:
     )
     modality = fields.get("Modality").upper().removeprefix("MET_MOD_")
     units = hounsfield.marked(fields.get("Comment")) or hounsfield.of_modality(modality)
-    return Stored(stored.rescaled(name, data, slope, intercept), affine, units)
+    return Stored(
+        stored.rescaled(name, data, slope, intercept),
+        affine,
+        units,
+        kind=hounsfield.kind_marked(fields.get("Comment")),
+    )
 
 
 def _true(value: str) -> bool:
@@ -122,7 +127,7 @@ def write(volume: Volume, path: Path, *, compress: bool = False) -> None:
             voxels = stack.enter_context(stack.enter_context(replacing(beside)).open("wb"))
         head.write(room)
         start = voxels.tell()
-        sink.stream(voxels, volume.data, "zlib" if compress else None)
+        sink.stream(voxels, volume.blocks, "zlib" if compress else None)
         if compress:  # ITK needs the size, which is known only now
             header = _new_header(volume, beside, voxels.tell() - start)
             head.seek(0)
@@ -147,5 +152,5 @@ def _new_header(volume: Volume, data_file: Path | None, packed_size: int | None)
         "ElementDataFile": sink.name_in_header(data_file) if data_file else "LOCAL",
     }
     body = "".join(f"{name} = {value}\n" for name, value in fields.items())
-    mark = hounsfield.mark(volume.units)
+    mark = hounsfield.mark_of(volume)
     return sink.aligned(lambda padding: f"Comment = {mark}{padding}\nObjectType = Image\n{body}")
