@@ -107,6 +107,17 @@ def test_components_are_those_of_scipy(connectivity, backend):
     assert count == 1
 
 
+def test_slabs_may_start_at_any_byte(backend):
+    values = noise((4, 7, 9), 0.4)
+    mask, labels = put(np.zeros_like(values), backend), put(np.zeros(values.shape, np.uint32), backend)
+    threshold(put(values, backend)[1:], 1, 255, mask[1:])
+    label(mask[1:], 6, labels[1:])
+    values[0] = 0
+    np.testing.assert_array_equal(
+        labels.download() if backend == "cuda" else labels, ndimage.label(values)[0]
+    )
+
+
 def test_holes_are_filled_as_by_scipy(backend):
     for mask in (noise(shape, share) for shape in SHAPES for share in (0, 0.6, 0.8, 1)):
         filled, _ = call(fill_holes, mask, backend, "u1")

@@ -16,7 +16,7 @@ def threshold(values: Array, low: float, high: float, out: Array) -> None:
         with np.errstate(over="ignore"):
             bounds = np.array([low, high], values.dtype)
     else:
-        limits = np.iinfo(values.dtype)
+        limits = np.iinfo(values.dtype.name)
         first, last = np.ceil(float(max(low, limits.min))), np.floor(float(min(high, limits.max)))
         bounds = np.array([first, last] if first <= last else [1, 0], values.dtype)
     twin("thresholds", values).threshold(values, *bounds, out)

@@ -16,7 +16,7 @@ _IN_ORDER = np.empty(0, np.uint32)
 
 
 @inline
-def _row_of(label: int, known: np.ndarray, rows: int) -> int:
+def _row_of(label: int, known: np.ndarray, rows: int) -> Any:
     """`rows` for a label that has none."""
     if len(known) == 0:
         return min(np.int64(label) - 1, rows)
@@ -87,7 +87,7 @@ def _values(lines: Any, labels: Any, known: Any, block: Any, sums: Any, highs: A
             start, x = x, _run_stop(line, x, block[1, 2])
             if line[start]:
                 row = _row_of(line[start], known, len(sums) - 1)
-                total, low, high = 0.0, highs[row, 0], highs[row, 1]
+                total, low, high = np.float64(0), highs[row, 0], highs[row, 1]
                 for at in range(start, x):
                     value = np.float32(samples[np.uint64(at)])
                     bits, spoilt = np.int32(np.float32(value).view(np.int32)), -np.int32(value != value)

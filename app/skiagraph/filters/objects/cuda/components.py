@@ -32,7 +32,15 @@ class _Runs:
         )
         bits = self.voxels, self.starts
         bit_bytes = self.voxels.nbytes + self.starts.nbytes
-        _launch("find_runs", words, mask.nbytes + bit_bytes, mask, np.uint32([mask.size, nx]), inside, *bits)
+        _launch(
+            "find_runs",
+            words,
+            mask.nbytes + bit_bytes,
+            mask,
+            np.array([mask.size, nx], np.uint32),
+            inside,
+            *bits,
+        )
         self._rank(self.starts, words)
         self._count = self.marks_counted() + 1
         report()
@@ -45,7 +53,7 @@ class _Runs:
             stretches,
             bit_bytes + nbytes,
             *bits,
-            np.uint32(shape),
+            np.array(shape, np.uint32),
             axes,
             not inside,
             self.parents,

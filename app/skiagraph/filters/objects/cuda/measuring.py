@@ -11,8 +11,8 @@ from skiagraph.device import DeviceArray, Program, blocks, kernel
 from skiagraph.device.structs import C_TYPES, pointer, struct
 from skiagraph.filters.objects.records import SHAPE, SIZE, VALUES, Block
 
-_TILE = 8, 64, 32  # its area must fit 32 bits
-_SLOTS = 128
+_TILE = 8, 32, 32  # the sum of its voxels' areas must fit 32 bits
+_SLOTS = 512  # more are faster for noise, but leave room for one block on the oldest cards
 _THREADS = 256
 _BLOCK = struct("Block", shape=("u4", 3), start=("u4", 3), stop=("u4", 3), origin=("u4", 3))
 _ROWS = struct("Rows", known=pointer("const unsigned"), count="u4")
