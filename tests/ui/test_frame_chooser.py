@@ -13,7 +13,7 @@ from skiagraph.ui.questions.dialog import number_field
 
 def test_another_channel_and_time_keep_the_parameters_and_their_history(start, tmp_path):
     frames = np.random.default_rng(0).integers(0, 255, (3, 2, 8, 9, 10), np.uint8)
-    zarr.create_array(path := tmp_path / "a.zarr", data=frames)
+    zarr.create_array(path := tmp_path / "a.zarr", data=frames, attributes={"element_size_um": [4, 1, 1]})
     user = start("filters")
     session = user.window.session
     chooser = FrameChooser(session, user.window, user.window)

@@ -187,6 +187,7 @@ def test_an_option_that_a_refusal_names_is_offered(start, tmp_path):
     "words",
     [
         "--as volume --spacing 1x2x3 --series 1 --frame 2 --stack --no-hounsfield --hounsfield-offset 1000 "
+        "--channel GFP --time 3 --coarse 2 "
         "--guess-units --raw-size 4x5x6 --raw-type int16 --byte-order big --header-bytes 7",
         "--as terrain --cell-size 2x3 --height-range -5 9 --height-unit ft --nodata -3.4e38 --no-guess-voids "
         "--variable z --encoding terrarium "

@@ -157,7 +157,7 @@ def test_a_skyscan_log_gives_the_spacing(tmp_path, step, encoding):
     assert set(tmp_path.iterdir()) <= inputs  # the preview is no slice, but is one of the originals
 
 
-@pytest.mark.parametrize("suffix", SUFFIXES)
+@pytest.mark.parametrize("suffix", [suffix for suffix in SUFFIXES if not suffix.endswith(".zarr")])
 @pytest.mark.parametrize("scan", ["slices", "stack", "nifti", "raw"])
 def test_a_volume_of_ours_in_the_folder_is_left_out(tmp_path, scan, suffix):
     {
@@ -167,6 +167,9 @@ def test_a_volume_of_ours_in_the_folder_is_left_out(tmp_path, scan, suffix):
         "raw": lambda: VOXELS.tofile(tmp_path / "s_6x5x4_uint16.raw"),
     }[scan]()
     save_volume(Volume(VOXELS[:1] + 1, 2), tmp_path / f"s4{suffix}")
+    (tmp_path / "s5.zarr/0").mkdir(parents=True)  # a store's files are never slices
+    for name in (".zgroup", "0/1.tif", "0/2.tif"):
+        (tmp_path / "s5.zarr" / name).write_text("{}")
     with pytest.warns(SkiagraphWarning, match="own output.*s4"):
         assert open_file(tmp_path).data.data.tolist() == VOXELS.tolist()
 

@@ -39,6 +39,11 @@ def test_ome_tiff_has_physical_sizes_and_keeps_the_affine(tmp_path, shape):
     assert np.array_equal(again.data, volume.data) and np.array_equal(again.affine, TURNED)
 
 
+def test_ome_tiff_refuses_integers_that_it_would_change(tmp_path):
+    with pytest.raises(SkiagraphError, match="up to 32 bits"):
+        save_volume(Volume(VOXELS + np.int64(2**32)), tmp_path / "a.ome.tif")
+
+
 def test_a_large_ome_tiff_is_a_bigtiff(tmp_path, monkeypatch):
     monkeypatch.setattr("skiagraph.volume.formats.tiff._CLASSIC_LIMIT", VOXELS.nbytes)
     save_volume(Volume(VOXELS), path := tmp_path / "a.ome.tiff")
@@ -83,6 +88,9 @@ def test_a_channel_and_a_time_are_the_same_in_any_order_of_axes(tmp_path, capsys
 def test_other_formats_have_channels_and_times_too(tmp_path):
     nibabel.Nifti1Image(FRAMES.T.swapaxes(3, 4), np.eye(4)).to_filename(path := tmp_path / "a.nii")
     assert np.array_equal(opened(path, channel=2, time=1).data, FRAMES[1, 2])
+    assert np.array_equal(opened(path, frame=5, channel=0).data, FRAMES[1, 0])
+    nibabel.Nifti1Image(FRAMES[0].T, np.eye(4)).to_filename(path)
+    assert opened(path, time=2).select(time=0).times == len(opened(path, channel=2).select(0).channels) == 3
     (folder := tmp_path / "slices").mkdir()
     for t, c, z in np.ndindex(2, 2, 2):
         tifffile.imwrite(folder / f"a_t{t}_c{c}_z{z}.tif", FRAMES[t, c, z])
@@ -91,7 +99,6 @@ def test_other_formats_have_channels_and_times_too(tmp_path):
     for options, cause in (
         ({"channel": 1}, "no channel 1"),
         ({"time": -1}, "no time -1"),
-        ({"time": 0, "frame": 0}, "either"),
     ):
         with pytest.raises(SkiagraphError, match=cause):
             opened(path, **options)
@@ -160,6 +167,11 @@ def test_mrc_has_its_axes_angstroms_and_origin(tmp_path, name, dtype):
     with mrcfile.open(path, "r+") as file:
         file.header.origin = 4, 5, 6
     assert np.allclose(opened(path).affine[:3, 3] * 1e7, (4, 5, 6))
+    assert opened(path, shape=(1, 1, 210), dtype="uint8", header_bytes=path.stat().st_size - 210).shape == (
+        1,
+        1,
+        210,
+    )
     path.write_bytes(path.read_bytes()[:-9])
     with pytest.raises(SkiagraphError, match="truncated"):
         opened(path)

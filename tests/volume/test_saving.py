@@ -2,6 +2,7 @@ import errno
 import gzip
 import os
 import re
+from pathlib import Path
 
 import nibabel
 import nrrd
@@ -14,9 +15,11 @@ from oracles.volumes import DETACHED, LITTLE, VOXELS, ct_series, save_slices
 from skiagraph import SkiagraphError, SkiagraphWarning, Volume, load_volume, save_volume
 from skiagraph.core.progress import Cancelled, Progress, watching
 from skiagraph.files import limits
-from skiagraph.volume.writing import SUFFIXES
+from skiagraph.volume import writing
 
 pytestmark = pytest.mark.filterwarnings("error::skiagraph.SkiagraphWarning", "ignore:.*sheared grid")
+
+SUFFIXES = [suffix for suffix in writing.SUFFIXES if suffix not in (".zarr", ".ome.tiff")]  # other spellings
 
 # Turned, mirrored and sheared.
 AFFINE = np.eye(4)
@@ -34,7 +37,8 @@ def test_voxels_geometry_and_units_survive(tmp_path, suffix, dtype):
     path = tmp_path / f"tête 1{suffix.upper() if dtype == 'u1' else suffix}"
     save_volume(Volume(VOXELS.astype(dtype), affine=AFFINE, hounsfield=True), path)
     volume = load_volume(path)
-    np.testing.assert_array_equal(volume.data, VOXELS.astype(dtype), strict=True)
+    kept = "u4" if dtype == "u8" and ".ome.tif" in suffix else dtype
+    np.testing.assert_array_equal(volume.data, VOXELS.astype(kept), strict=True)
     np.testing.assert_allclose(volume.affine, AFFINE, rtol=1e-7, atol=1e-12)
     assert volume.hounsfield
 
@@ -96,20 +100,20 @@ def test_a_save_that_fails_midway_leaves_the_old_files_whole(tmp_path, suffix, f
         raise fault
 
     save_volume(Volume(VOXELS, (1, 2, 3)), tmp_path / f"a{suffix}")
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")}
     with (
         watching(Progress(fail)),
         pytest.raises(Cancelled if isinstance(fault, Cancelled) else SkiagraphError),
     ):
         save_volume(Volume(VOXELS[:2] + 1, (4, 5, 6)), tmp_path / f"a{suffix}")
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.rglob("*")} == before
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_an_uncompressed_volume_larger_than_memory_is_mapped(tmp_path, monkeypatch, suffix):
     save_volume(Volume(VOXELS.astype(np.float64), affine=AFFINE), tmp_path / f"a{suffix}")
     monkeypatch.setattr(limits, "memory_bytes", lambda: 500)
-    if suffix == ".nii.gz":
+    if suffix.endswith((".gz", ".zarr")):  # one chunk
         with pytest.raises(SkiagraphError, match="500 bytes of memory"):
             load_volume(tmp_path / f"a{suffix}")
     else:
@@ -141,7 +145,7 @@ def test_a_sheared_nifti_file_names_the_format_that_itk_opens(tmp_path):
 def test_a_saved_volume_holds_nothing_of_the_patient_or_the_folder(tmp_path, suffix):
     folder = save_slices(tmp_path / "Zebra", ct_series(PatientName="Zebra", SeriesDescription="Zebra"))
     save_volume(load_volume(folder), folder / f"out{suffix}")
-    for path in folder.glob("out*"):
+    for path in filter(Path.is_file, [*folder.glob("out*"), *folder.glob("out*/**/*")]):
         assert b"Zebra" not in (gzip.decompress if suffix.endswith("gz") else bytes)(path.read_bytes())
 
 

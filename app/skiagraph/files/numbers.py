@@ -43,6 +43,12 @@ def samples_with_points(file_name: str, words: Sequence[str]) -> list[str]:
     return [with_point(word) for word in words]
 
 
+def by_number(name: object) -> list[str | int]:
+    """A key that sorts names or paths with 2 before 10."""
+    parts = re.split(r"(\d+)", str(name).lower())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
 def in_header(text: str, count: int | None = None) -> list[float] | None:
     """A comma is a decimal mark or a separator, whichever gives `count` numbers. None if neither does.
 

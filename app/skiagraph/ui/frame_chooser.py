@@ -66,8 +66,8 @@ class FrameChooser(QWidget):
         if self._reading or not volume or (volume.channel, volume.time) == (wanted["channel"], time):
             return
         source = session.source
-        options = {key: value for key, value in source.options.items() if key not in ("frame", *wanted)}
-        options |= {key: value for key, value in wanted.items() if value is not None}
+        several = {"channel": len(volume.channels) > 1 and channel >= 0, "time": volume.times > 1}
+        options = {**source.options, **{key: value for key, value in wanted.items() if several[key]}}
 
         def read() -> tuple[Volume, Any]:
             with collecting_inputs() as inputs, collecting_notes():  # which were shown on opening

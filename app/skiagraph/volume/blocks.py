@@ -30,7 +30,8 @@ class Blocks:
     def __init__(self, source: Any, axes: Sequence[str | int] = "zyx", path: Path | None = None) -> None:
         self._source, self._axes, self._path = source, tuple(axes), path
         self._ranges = [range(size) for size in self._along(source.shape)]
-        self.dtype = np.dtype(np.uint8) if source.dtype == bool else np.dtype(source.dtype).newbyteorder("=")
+        self.boolean = bool(source.dtype == bool)
+        self.dtype = np.dtype(np.uint8) if self.boolean else np.dtype(source.dtype).newbyteorder("=")
 
     def _along(self, sizes: Sequence[Any]) -> list[Any]:
         return [sizes[self._axes.index(axis)] if axis in self._axes else 1 for axis in "zyx"]

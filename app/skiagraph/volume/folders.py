@@ -8,6 +8,7 @@ from pathlib import Path
 from skiagraph.core.errors import FileError
 from skiagraph.core.progress import report
 from skiagraph.files import archives, limits, stores
+from skiagraph.files.numbers import by_number
 from skiagraph.files.source import regular_file
 from skiagraph.volume.formats import PICTURE_SUFFIXES, is_dicom
 
@@ -71,8 +72,3 @@ def content(folder: Path, paths: list[Path]) -> tuple[str | None, list[Path]]:
         if volumes:
             return None, volumes
     raise FileError(f"{folder.name or folder} holds no DICOM files, numbered pictures or volume file.")
-
-
-def by_number(path: Path) -> list[str | int]:
-    parts = re.split(r"(\d+)", str(path).lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

@@ -167,7 +167,7 @@ class Volume:
             return self
         if self._frames.read is None:
             raise ParameterError(f"{self.name or 'This volume'} has only one channel and one time.")
-        return self._frames.read(channel=channel, time=time)
+        return self._frames.read(channel=channel, time=None if self.times == 1 and not time else time)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -291,7 +291,7 @@ def from_file(
     # Programs copy a header's mark to what they compute, so voxels that are at hand are asked instead.
     volume._units, volume._is_mask = (
         units,
-        False if volume._is_labels else (kind == "mask" and volume.lazy) or None,
+        False if volume._is_labels else (kind == "mask" and volume.lazy) or volume._is_mask or None,
     )
     volume._study, volume._contours = study or Study(), contours
     volume._segments, volume._layers = tuple(segments), tuple(map(_voxels, layers))
@@ -310,6 +310,8 @@ def require_units(volume: Volume) -> None:
 
 
 def _is_boolean(data: Any) -> bool:
+    if isinstance(data, Blocks):
+        return data.boolean
     dtype = data.dtype if hasattr(data, "dtype") else np.asarray(data).dtype
     return dtype.kind == "b" if isinstance(dtype, np.dtype) else str(dtype).endswith("bool")  # torch.bool
 

@@ -24,6 +24,8 @@ from skiagraph.volume.hounsfield import units_of
 from skiagraph.volume.model import Frames, Units, Volume, from_file, require_units, set_rest_of_file
 from skiagraph.volume.storage.stored import Options, Stored, index_among, rescaled
 
+_RAW_IF_TOLD = ("vienna", "mrc", "neuro", "hdf5")  # whose suffixes bare voxels may have too
+
 
 def load_volume(
     path: PathLike | Sequence[PathLike],
@@ -53,16 +55,14 @@ def load_volume(
     explain are Hounsfield units if they have a peak at air, and otherwise raw.
 
     `series` picks one of several series, positions or data sets. `channel` (a name, or a number from 0) and
-    `time` pick a frame; `frame` does so by its one number, and also picks a segmentation's layer. `stack`
+    `time` pick a frame, and overrule `frame`, which picks a frame or a layer by one number. `stack`
     takes pictures for slices, even if they are named as channels or times. `shape` (z, y, x), `dtype`,
     `byte_order` and `header_bytes` describe a headerless file. `mmap` leaves uncompressed voxels on the disk
     until they are used; by default that is done for those over a quarter of the computer's memory.
     Of Zarr and HDF5 it leaves compressed ones there too, and the volume is `lazy`. `coarse` gives
     `Volume.coarse` of that factor, which reads only that level of a pyramid.
     """
-    keywords = {name: value for name, value in locals().items() if name not in ("path", "frame")}
-    if frame is not None and (channel is not None or time is not None):
-        raise ParameterError("Give either a frame, or a channel and a time.")
+    keywords = {name: value for name, value in locals().items() if name != "path"}
     if hounsfield_offset is not None and (hounsfield is False or not np.isfinite(hounsfield_offset)):
         raise ParameterError("A Hounsfield offset must be a number, and the values then Hounsfield units.")
     paths = as_paths(path)
@@ -104,7 +104,7 @@ def load_volume(
             stored.kind,
         )
         frames = _frames(name, options, partial(load_volume, [*map(Path.absolute, paths)], **keywords))
-        set_rest_of_file(volume, frames, stored.levels if hounsfield_offset is None else ())
+        set_rest_of_file(volume, frames, stored.levels if data is stored.data else ())
         if coarse is not None and (smaller := volume.coarse(coarse)) is not volume:
             set_rest_of_file(volume := smaller, frames, ())
         if volume.lazy and not limits.stays_on_disk(volume.blocks.nbytes, mmap):
@@ -144,7 +144,7 @@ def _read(path: Path, options: Options) -> Stored:
             f"{path.name} is in no volume format that Skiagraph reads. "
             "If it is bare voxels, give --raw-size and --raw-type, or end its name in .raw."
         )
-    if key is None or (key == "vienna" and options.shape is not None):
+    if key is None or (key in _RAW_IF_TOLD and options.shape is not None):
         key = "raw"
     elif key not in ("raw", "vienna") and options.give_a_layout:
         note(f"{path.name} has a header, so the layout given for a raw file is not used.")

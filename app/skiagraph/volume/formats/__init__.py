@@ -73,7 +73,9 @@ def identify(source: FileBytes) -> str | None:
         # Bare voxels may start with any four bytes.
         if re.match(_MAGIC[key], head, re.S) and not (by_suffix == "raw" and key in ("tiff", "slices")):
             return key
-    if head.startswith(b"\x89HDF\r\n") and not (by_suffix or source.packed or source.suffix == ".nc"):
+    if head.startswith(b"\x89HDF\r\n") and not (
+        by_suffix or source.packed or source.suffix in (".nc", ".bag")
+    ):
         from skiagraph.volume.formats import hdf5
 
         return "hdf5" if hdf5.holds_volumes(source) else None

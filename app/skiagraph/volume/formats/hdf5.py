@@ -16,8 +16,8 @@ import numpy as np
 from skiagraph.core.errors import FileError
 from skiagraph.core.progress import report
 from skiagraph.core.questions import Series
+from skiagraph.files.numbers import by_number
 from skiagraph.files.source import FileBytes
-from skiagraph.volume import folders
 from skiagraph.volume.storage import arrays, headers, stored
 from skiagraph.volume.storage.stored import Options, Stored
 
@@ -67,7 +67,7 @@ def check_own(name: str, data: Any) -> None:
 def _volumes(found: dict[str, Any]) -> dict[str, Any]:
     sets = {name: one for name, one in found.items() if isinstance(one, h5py.Dataset)}
     named = [name for name, one in sets.items() if 3 <= one.ndim <= 5 and one.dtype.kind in "biuf"]
-    return {name: sets[name] for name in sorted(named, key=lambda name: folders.by_number(Path(name)))}
+    return {name: sets[name] for name in sorted(named, key=by_number)}
 
 
 def holds_volumes(source: FileBytes) -> bool:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import tifffile
 
 from skiagraph.core.errors import ParameterError
@@ -10,13 +11,21 @@ from skiagraph.core.lengths import unit_for
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.volume import hounsfield
 from skiagraph.volume.formats import tiff
-from skiagraph.volume.model import Volume
+from skiagraph.volume.model import Volume, with_voxels
 from skiagraph.volume.storage import sink
+
+
+def _narrowed(volume: Volume, name: str) -> Volume:
+    """OME has no integers of 64 bits, which is how scikit-image gives labels."""
+    data = volume.data.astype(np.uint32 if volume.data.min() >= 0 else np.int32)
+    if not np.array_equal(data, volume.data):
+        raise ParameterError(f"OME-TIFF holds integers of up to 32 bits. Save {name} as OME-Zarr or NRRD.")
+    return with_voxels(volume, data)
 
 
 def write(volume: Volume, path: Path, *, compress: bool = False) -> None:
     if volume.dtype.kind in "iu" and volume.dtype.itemsize == 8:
-        raise ParameterError(f"OME-TIFF cannot hold {volume.dtype}. Save {path.name} as OME-Zarr or NRRD.")
+        volume = _narrowed(volume, path.name)
     symbol, mm = unit_for(max(volume.spacing))
     sizes = [float(f"{length / mm:.15g}") for length in volume.spacing]
     metadata = {

@@ -51,8 +51,11 @@ def chosen(
 def blocks(path: Path, array: Any, axes: Sequence[str | int]) -> Blocks:
     if np.dtype(array.dtype).kind not in "biuf":
         raise FileError(f"{path.name} holds values of type {array.dtype}, not real numbers.")
-    if array.chunks:
-        limits.check_size(f"A chunk of {path.name}", array.chunks, array.dtype)
+    if array.chunks and (size := math.prod(array.chunks) * array.dtype.itemsize) > limits.memory_bytes():
+        raise FileError(
+            f"{path.name} has chunks of {limits.size_text(size)}, and this computer has "
+            f"{limits.size_text(limits.memory_bytes())} of memory. Save it with smaller chunks."
+        )
     voxels = Blocks(array, axes, path.absolute())
     limits.check_size(path.name, voxels.shape, voxels.dtype, in_memory=False)
     return voxels

@@ -121,23 +121,22 @@ def chosen_frame(
 ) -> int:
     """Which of a file's frames to read. `axes` names them, slowest first: {"channels": ["DAPI", "GFP"]}."""
     # Frames that the file does not explain are whichever the user asks for.
-    unnamed = "channels" if options.channel is not None and not options.time else "times"
+    by_channel = options.channel is not None and (options.time is None or options.channel not in (0, "0"))
+    unnamed = "channels" if by_channel else "times"
     named = axes or {unnamed: [""] * min(count, limits.MAX_FILES)}
     sizes = [len(names) for names in named.values()] if axes else [count]
     roles = ["channels" if what == "colours" and "channels" not in named else what for what in named]
     wanted = {"channels": options.channel, "times": options.time}
-    if options.channel is None and options.time is None:
+    frame = 0
+    if given := options.frame is not None or options.channel is options.time is None:
         frame = _numbered_frame(name, count, options, axes, advice)
-    else:
-        picks = [
-            index_among(name, role, names, wanted.get(role))
-            for role, names in zip(roles, named.values(), strict=True)
-        ]
-        frame = int(np.ravel_multi_index(picks, sizes))
-    for role, names, index in zip(roles, named.values(), np.unravel_index(frame, sizes), strict=True):
+    picks = [*map(int, np.unravel_index(frame, sizes))]
+    for axis, (role, names) in enumerate(zip(roles, named.values(), strict=True)):
+        if wanted.get(role) is not None or not given:
+            picks[axis] = index_among(name, role, names, wanted.get(role))
         if len(names) > 1 or role not in options.found:
-            options.found[role] = names, int(index)
-    return frame
+            options.found[role] = names, picks[axis]
+    return int(np.ravel_multi_index(picks, sizes))
 
 
 def index_among(name: str, what: str, names: Sequence[str], wanted: int | str | None) -> int:

@@ -12,8 +12,9 @@ from skiagraph.core.errors import FileError, note
 from skiagraph.core.progress import report
 from skiagraph.core.questions import Series
 from skiagraph.files import archives, limits, stores
+from skiagraph.files.numbers import by_number
 from skiagraph.files.source import FileBytes
-from skiagraph.volume import folders, hounsfield
+from skiagraph.volume import hounsfield
 from skiagraph.volume.formats.zarr.opening import open_array
 from skiagraph.volume.storage import arrays, stored
 from skiagraph.volume.storage.stored import Options, Stored
@@ -100,7 +101,7 @@ def _images(store: Path, folder: Path, depth: int = 0, beside: bool = False) -> 
             raise FileError(f"{store.name} is a later OME-Zarr than 0.5. Save it as 0.4 or 0.5.")
         shape = open_array(store, folder / pyramid["datasets"][0]["path"]).shape
         yield _Image(folder, attributes, pyramid, shape, _axes(store.name, pyramid, shape), beside)
-    children = [folder / "labels"] if pyramids else sorted(folder.iterdir(), key=folders.by_number)
+    children = [folder / "labels"] if pyramids else sorted(folder.iterdir(), key=by_number)
     for child in children if depth < _DEEPEST else ():
         if not child.is_symlink() and stores.is_store(child):
             yield from _images(store, child, depth + 1, beside or bool(pyramids))
