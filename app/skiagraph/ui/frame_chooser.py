@@ -27,7 +27,7 @@ class FrameChooser(QWidget):
     """`session.data` is another frame on the same grid. `data_changed` is only for other files."""
 
     def __init__(self, session: Session, host: Host, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__(parent)  # type: ignore[arg-type]
         self._session, self._host = session, host
         self._reading = False
         self.channel, self.time = QComboBox(), QLabeledSlider(Qt.Orientation.Horizontal)
@@ -65,7 +65,7 @@ class FrameChooser(QWidget):
         wanted: dict[str, Any] = {"channel": None if channel < 0 else channel, "time": time}
         if self._reading or not volume or (volume.channel, volume.time) == (wanted["channel"], time):
             return
-        source = session.source
+        source, shape = session.source, volume.shape
         several = {"channel": len(volume.channels) > 1 and channel >= 0, "time": volume.times > 1}
         options = {**source.options, **{key: value for key, value in wanted.items() if several[key]}}
 
@@ -77,7 +77,7 @@ class FrameChooser(QWidget):
         def show(result: tuple[Volume, Any]) -> None:
             if session.data is not volume:
                 return
-            if result[0].shape != volume.shape:  # the file was replaced, or a folder lacks some slices
+            if result[0].shape != shape:  # the file was replaced, or a folder lacks some slices
                 session.load(result[0], session.engine.adapt(session.params, result[0]), result[1])
                 return
             session.data, session.source = result

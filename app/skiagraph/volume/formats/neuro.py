@@ -76,4 +76,4 @@ def _minc2(source: FileBytes, stack: ExitStack) -> Any:
             raise FileError(f"{name} holds a link, which is not followed.")
     minc = minc2.Minc2File(file)
     header = minc2.Minc2Header(minc.get_data_dtype(), minc.get_data_shape(), minc.get_zooms())
-    return minc2.Minc2Image(minc1.MincImageArrayProxy(minc), minc.get_affine(), header)
+    return minc2.Minc2Image(minc1.MincImageArrayProxy(minc), minc.get_affine(), header)  # type: ignore[arg-type]
