@@ -89,11 +89,12 @@ class Blocks:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if self.nbytes > limits.memory_bytes():
+            factor = 2 ** math.ceil(math.log(4 * self.nbytes / limits.memory_bytes(), 8))
             raise FileError(
                 f"{self._path.name if self._path else 'The volume'} is "
                 f"{limits.describe(self.shape, self.dtype)}, or {limits.size_text(self.nbytes)}, and this "
                 f"computer has {limits.size_text(limits.memory_bytes())} of memory. "
-                "Take a coarser level (--coarse 4), or a part (volume.blocks[...])."
+                f"Take a coarser level (--coarse {factor}), or a part (volume.blocks[...])."
             )
         whole, done = np.empty(self.shape, dtype or self.dtype), 0
         for slab in slabs(self):
