@@ -30,7 +30,8 @@ class Blocks:
     def __init__(self, source: Any, axes: Sequence[str | int] = "zyx", path: Path | None = None) -> None:
         self._source, self._axes, self._path = source, tuple(axes), path
         self._ranges = [range(size) for size in self._along(source.shape)]
-        self.dtype = np.dtype(np.uint8) if source.dtype == bool else np.dtype(source.dtype).newbyteorder("=")
+        self.boolean = bool(source.dtype == bool)
+        self.dtype = np.dtype(np.uint8) if self.boolean else np.dtype(source.dtype).newbyteorder("=")
 
     def _along(self, sizes: Sequence[Any]) -> list[Any]:
         return [sizes[self._axes.index(axis)] if axis in self._axes else 1 for axis in "zyx"]
@@ -88,11 +89,12 @@ class Blocks:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         if self.nbytes > limits.memory_bytes():
+            factor = 2 ** math.ceil(math.log(4 * self.nbytes / limits.memory_bytes(), 8))
             raise FileError(
                 f"{self._path.name if self._path else 'The volume'} is "
                 f"{limits.describe(self.shape, self.dtype)}, or {limits.size_text(self.nbytes)}, and this "
                 f"computer has {limits.size_text(limits.memory_bytes())} of memory. "
-                "Take a coarser level (--coarse 4), or a part (volume.blocks[...])."
+                f"Take a coarser level (--coarse {factor}), or a part (volume.blocks[...])."
             )
         whole, done = np.empty(self.shape, dtype or self.dtype), 0
         for slab in slabs(self):
