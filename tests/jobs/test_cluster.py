@@ -201,9 +201,7 @@ def test_a_local_cluster_equals_a_plain_run(backend, monkeypatch):
 
 
 def test_a_store_and_a_joined_table_come_back_from_workers(dask):
-    words = (
-        "filter otsu label -o OUT/{input}.ome.zarr --measure OUT/t.csv --each ct.nrrd brick.nrrd"
-    )
+    words = "filter otsu label -o OUT/{input}.ome.zarr --measure OUT/t.csv --each ct.nrrd brick.nrrd"
     assert run(words, "here") == run(words, "there", "--scheduler", dask.address) == 0
     assert Path("there/t.csv").read_bytes() == Path("here/t.csv").read_bytes()
     here, there = (sg.load_volume(f"{folder}/ct.ome.zarr").data for folder in ("here", "there"))

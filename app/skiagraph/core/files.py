@@ -53,8 +53,7 @@ def replacing(path: Path) -> Iterator[Path]:
     """
     check_replaceable(path)
     target = Path(os.path.realpath(path))
-    scratch = target.with_name(f"{_SCRATCH}{os.getpid()}-{secrets.token_hex(4)}.{path.name[-50:]}")
-    _remove_orphans(target.parent)
+    scratch = scratch_beside(target, path.name)
     try:
         scratch.touch(0o600 if target.exists() else 0o666)
         yield scratch
@@ -72,6 +71,12 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def scratch_beside(target: Path, name: str) -> Path:
+    """A free name, whose file or folder is removed by a later write there if this process is killed."""
+    _remove_orphans(target.parent)
+    return target.with_name(f"{_SCRATCH}{os.getpid()}-{secrets.token_hex(4)}.{name[-50:]}")
 
 
 def check_replaceable(path: Path) -> None:
@@ -114,7 +119,8 @@ def _rename(scratch: Path, target: Path) -> None:
 
 def free_name(path: Path) -> Path:
     """`head.nii.gz` if there is no such file, or else the first of `head-2.nii.gz`, `head-3.nii.gz`, ..."""
-    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() == ".gz" else path.suffix
+    twofold = path.suffix.lower() == ".gz" or path.stem.lower().endswith(".ome")
+    suffix = "".join(path.suffixes[-2:]) if twofold else path.suffix
     others = (path.with_name(f"{path.name.removesuffix(suffix)}-{n}{suffix}") for n in itertools.count(2))
     return next(name for name in itertools.chain([path], others) if not os.path.lexists(name))
 
@@ -128,7 +134,7 @@ def _remove_orphans(folder: Path) -> None:
 
             owner = re.match(r"\d{1,9}(?=-)", scratch.name.removeprefix(_SCRATCH))
             if owner and not psutil.pid_exists(int(owner[0])):
-                scratch.unlink()
+                (shutil.rmtree if scratch.is_dir() else Path.unlink)(scratch)
 
 
 def output_suffix(path: Path, allowed: Collection[str]) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from skiagraph.core.errors import FileError
-from skiagraph.core.files import _SCRATCH, check_replaceable, free_name, unwritable
+from skiagraph.core.files import check_replaceable, free_name, scratch_beside, unwritable
 from skiagraph.core.progress import report
 from skiagraph.files import archives, limits, text
 from skiagraph.files.source import FileBytes, regular_file
@@ -106,7 +105,7 @@ def replacing_store(path: Path) -> Iterator[Path]:
     """Yield an empty folder that takes the place of `path` on success, as `replacing` does for a file."""
     check_output(path)
     target = Path(os.path.realpath(path))
-    scratch = target.with_name(f"{_SCRATCH}{os.getpid()}-{secrets.token_hex(4)}{SUFFIX}")
+    scratch = scratch_beside(target, path.name)
     try:
         scratch.mkdir()
         if target.is_dir():

@@ -53,7 +53,9 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
 
     def _choose_level(self, request: Request[FilterParams]) -> Level[np.ndarray]:
         plan = self.plan(request.params).coarsened(self.full.factor)
-        return self._coarse if request.draft and self.full.results.valid(plan) < len(plan.steps) else self.full
+        return (
+            self._coarse if request.draft and self.full.results.valid(plan) < len(plan.steps) else self.full
+        )
 
     def _survey(
         self, kernel: Any, voxels: np.ndarray, minus: np.ndarray | None, *arguments: Any

@@ -31,7 +31,15 @@ from skiagraph.filters.cuda.tiling import (
     median_tiling,
 )
 from skiagraph.filters.network import cuda_source
-from skiagraph.filters.objects.cuda import components, distance, measuring, resampling, thresholds, watershed
+from skiagraph.filters.objects.cuda import (
+    components,
+    distance,
+    measuring,
+    meshing,
+    resampling,
+    thresholds,
+    watershed,
+)
 from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, Separable
 from skiagraph.filters.taps import NARROW
 from skiagraph.filters.view import formulas
@@ -148,6 +156,7 @@ def programs() -> Iterable[Program]:
     yield RATES
     yield from (thresholds.program(FLOAT), components.PROGRAM, measuring.program(np.dtype(np.uint32)))
     yield from (distance.program(byte), watershed.PROGRAM, resampling.program(FLOAT, short))
+    yield from meshing.programs()
 
 
 _compiling: dict[Program, Future] = {}

@@ -39,11 +39,11 @@ def resample(source: A, out: A, nearest: bool) -> None:
         for axis in axes:
             shape = (*source.shape[:axis], out.shape[axis], *source.shape[axis + 1 :])
             result = out if axis == axes[-1] else held.enter_context(scratch(source, shape, FLOAT))
-            twin("resampling", result).interpolate(source, axis, *_triangles(*sizes[axis]), result)
+            twin("resampling", result).interpolate(source, axis, *triangles(*sizes[axis]), result)
             source = result
 
 
-def _triangles(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
+def triangles(old: int, new: int) -> tuple[np.ndarray, np.ndarray]:
     """For each new voxel, the first old one that it weighs, and the weights. Those beyond an end are zero."""
     width = max(old / new, 1)
     centres = (2 * np.arange(new) + 1) * old / (2 * new) - 0.5

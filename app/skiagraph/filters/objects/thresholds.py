@@ -1,7 +1,5 @@
 """Masks from a range of values, and Otsu's choice of that range."""
 
-import math
-
 import numpy as np
 
 from skiagraph.core.errors import ParameterError
@@ -40,14 +38,13 @@ def histogram(values: Array, low: float, high: float) -> np.ndarray:
 
 
 def otsu_of(counts: np.ndarray, low: float, high: float, dtype: np.dtype) -> float:
-    from skimage.filters import threshold_otsu
-
+    """Parts the bins where the two sides' means differ most, weighed by their sizes (Otsu 1979)."""
     edges, level = _edges(low, high, dtype), low
     if np.count_nonzero(counts) > 1:
         centres = edges[:-1] / 2 + edges[1:] / 2 if dtype.kind == "f" else edges[:-1].astype(float)
-        # A power of two changes no digit, and keeps the squares within float32.
-        exponent = math.frexp(max(-low, high))[1]
-        level = math.ldexp(threshold_otsu(hist=(counts, np.ldexp(centres, -exponent))), exponent)
+        below, moments = np.cumsum(counts, dtype=float), np.cumsum(counts * centres.astype(float))
+        sizes, gaps = below * (below[-1] - below), moments[-1] * below - moments * below[-1]
+        level = float(centres[np.argmax(gaps**2 / np.where(sizes > 0, sizes, np.inf))])
     with np.errstate(over="ignore"):
         return float(np.nextafter(np.float32(level), np.inf)) if dtype.kind == "f" else level + 1
 

@@ -302,7 +302,7 @@ def _resampled(worker: Worker, step: Interpolate, piece: Piece, block: np.ndarra
     source = worker.placed(block)
     axes = [axis for axis, (old, new) in enumerate(sizes) if old != new] or [0]
     for axis in (axes := sorted(axes, key=lambda axis: sizes[axis][1] / sizes[axis][0])):
-        firsts, weights = (part[piece.core[axis]] for part in resampling._triangles(*sizes[axis]))
+        firsts, weights = (part[piece.core[axis]] for part in resampling.triangles(*sizes[axis]))
         shape = (*source.shape[:axis], len(firsts), *source.shape[axis + 1 :])
         result = type(source)(shape, worker.form.dtype if axis == axes[-1] else FLOAT)
         twin("resampling", source).interpolate(source, axis, firsts - piece.origin[axis], weights, result)

@@ -60,7 +60,7 @@ def input_name(path: Path) -> str:
     """Without its folder and suffixes: `head` for `scans/head.nii.gz`."""
     path = path.absolute()
     if path.is_dir():
-        return path.name
+        return re.sub(r"(?i)(\.ome)?\.zarr$", "", path.name) or path.name
     name = re.sub(r"(?i)\.(gz|bz2|zip)$", "", path.name)
     return re.sub(r"\.[A-Za-z]\w{0,8}$", "", name) or path.name
 

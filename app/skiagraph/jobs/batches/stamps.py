@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from skiagraph.core.errors import SkiagraphError, collecting_notes
-from skiagraph.core.inputs import Inputs, collecting_inputs
+from skiagraph.core.inputs import Inputs, collecting_inputs, status_of
+from skiagraph.files import stores
 from skiagraph.jobs.job import Job, load_data
 
 
@@ -89,7 +90,11 @@ class Stamps:
         self._digests[job.data_key] = stamp.digest if stamp else None
 
     def _stamp(self, inputs: Inputs) -> Stamp:
-        return Stamp(frozenset(map(plain, inputs)), _digest(inputs.files), self._surroundings(inputs))
+        # A store's reader opens few of its chunks, and a manifest could not list them all.
+        chunks = "".join(sorted(map(_chunks, filter(stores.is_store, set(map(plain, inputs.folders))))))
+        return Stamp(
+            frozenset(map(plain, inputs)), _digest(inputs.files) + chunks, self._surroundings(inputs)
+        )
 
     def _surroundings(self, inputs: Inputs) -> str:
         folders = sorted({*map(plain, inputs.folders), *(plain(path).parent for path in inputs.files)})
@@ -118,6 +123,14 @@ def is_among(path: Path, outputs: Collection[Path]) -> bool:
 
 def _digest(files: Mapping[Path, os.stat_result]) -> str:
     return _hashed(sorted((path.name, one.st_size, one.st_mtime_ns) for path, one in files.items()))
+
+
+def _chunks(store: Path) -> str:
+    """Of the names, sizes and times of a store's files. A sum needs no order, and so no list of them."""
+    statuses = ((path.relative_to(store).as_posix(), status_of(path)) for path in stores.files_in(store))
+    return _hashed(
+        [sum(int(_hashed([name, one.st_size, one.st_mtime_ns]), 16) for name, one in statuses if one)]
+    )
 
 
 def _hashed(values: Sequence[object]) -> str:

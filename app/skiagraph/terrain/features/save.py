@@ -17,13 +17,13 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import check_replaceable, output_suffix, replacing
 from skiagraph.core.libraries import library
+from skiagraph.files.sheets import as_text
 from skiagraph.terrain.features.model import MULTIPOLYGON, POLYGON, reprojected
 from skiagraph.terrain.features.names import distinct
 from skiagraph.terrain.grid.geography import epsg, parsed
 
 FORMATS = {".csv": "CSV table", ".geojson": "GeoJSON", ".gpkg": "GeoPackage", ".shp": "Shapefile"}
 
-_FORMULA = re.compile(r"(?![-+]\d+([.,]\d+)?\Z)(\s*[-=+@]|[\t\r])")
 _SHAPEFILE_TEXT_BYTES = 254
 # What describes the Shapefile that is replaced, unless it is written anew.
 _STALE = (".prj", ".qpj", ".qix", ".sbn", ".sbx")
@@ -72,7 +72,7 @@ def _save_csv(path: Path, table: Mapping[str, np.ndarray]) -> None:
 def _cell(value: Any) -> Any:
     if isinstance(value, float):
         return "" if value != value else repr(value).removesuffix(".0")
-    return "'" + value if isinstance(value, str) and _FORMULA.match(value) else value
+    return as_text(value) if isinstance(value, str) else value
 
 
 def _write(

@@ -10,16 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import h5py
 import numpy as np
 
 from skiagraph.core.errors import FileError
+from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.core.questions import Series
 from skiagraph.files.numbers import by_number
 from skiagraph.files.source import FileBytes
 from skiagraph.volume.storage import arrays, headers, stored
 from skiagraph.volume.storage.stored import Options, Stored
+
+h5py = library("h5py")
 
 _IMARIS = "DataSet/ResolutionLevel {}/TimePoint {}/Channel {}/Data"
 

@@ -26,6 +26,7 @@ from skiagraph.jobs.bench.measure import Measured, Row, measure
 from skiagraph.jobs.bench.noise import noise_volume
 from skiagraph.jobs.bench.outside import beyond_kernels, bus_ms, command, python, wall_ms
 from skiagraph.volume.model import Volume
+from skiagraph.workspaces.filters import bench_components, bench_distance, bench_mesh
 
 Case = tuple[str, Method]
 
@@ -147,6 +148,8 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
             if source.nbytes >= 1 << 30:
                 yield _in_slabs(source)
             source.free()
+    for part in (bench_components, bench_distance, bench_mesh):
+        yield from part.run(backend, quick)
 
 
 def dragged_data(backend: Backend, quick: bool) -> Volume:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -63,6 +63,8 @@ class FilterSettings(FilterParams):
     memory_bytes: Annotated[Annotated[int, Field(gt=0)] | None, Custom()] = None
     compress: bool = False
     """Compress a NRRD, MetaImage or OME-TIFF file. A .nii.gz and a Zarr store always are."""
+    ome_version: Literal["0.4", "0.5"] = "0.5"
+    """Of an OME-Zarr store. Older programs read only 0.4."""
     measure_channels: Annotated[tuple[str, ...], Custom()] = ()
     smooth_mesh: Annotated[bool, Group("Objects")] = True
     """Fit the mesh to the voxels around it. Without this it shows their steps."""
@@ -97,7 +99,10 @@ class FilterExporter(Exporter[Volume, FilterParams]):
             result = self._after(plan_to_run(self.data, steps, choices), choices, output.parent)
         on_host = with_voxels(result, result.data, same_labels=True)
         return Rendered(
-            partial(save_volume, on_host, output, compress=settings.compress), on_host.data.nbytes
+            partial(
+                save_volume, on_host, output, compress=settings.compress, ome_version=settings.ome_version
+            ),
+            on_host.data.nbytes,
         )
 
     def _table(self, settings: FilterSettings, choices: Choices, output: Path) -> Rendered:
