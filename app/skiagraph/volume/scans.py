@@ -7,6 +7,7 @@ from skiagraph.core.errors import FileError
 from skiagraph.core.files import reading
 from skiagraph.core.provenance import without_results
 from skiagraph.files import stores
+from skiagraph.files.numbers import by_number
 from skiagraph.files.source import FileBytes
 from skiagraph.volume import folders
 from skiagraph.volume.formats import PICTURE_SUFFIXES, is_dicom
@@ -16,7 +17,7 @@ def scans_in(path: Path) -> list[Path]:
     """The whole volumes that lie side by side in a folder. Anything else stands for itself."""
     with suppress(FileError), reading(path, "a folder"):  # its reader will say what is wrong
         if path.is_dir() and not stores.is_store(path):
-            entries = sorted((one for one in path.iterdir() if one.name[0] != "."), key=folders.by_number)
+            entries = sorted((one for one in path.iterdir() if one.name[0] != "."), key=by_number)
             files = without_results(folders.candidates([one for one in entries if one.is_file()]))
             pictures = [one for one in files if one.suffix.lower() in PICTURE_SUFFIXES]
             if any(map(is_dicom, files)) or (len(pictures) > 1 and not any(map(_has_pages, pictures[:2]))):
