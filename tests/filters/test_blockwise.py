@@ -8,6 +8,7 @@ from skiagraph import SkiagraphError, Volume, filters
 from skiagraph.volume.blocks import Blocks
 
 da = pytest.importorskip("dask.array")
+pytestmark = pytest.mark.emulated
 
 RANDOM = np.random.default_rng(2)
 FIELD = ndimage.gaussian_filter(RANDOM.normal(size=(26, 22, 30)), 1).astype(np.float32)
@@ -52,6 +53,13 @@ def test_a_pipeline_gives_the_same_bytes(backend, data, steps):
     assert len(np.unique(whole)) > 1
     for found in in_pieces(data, *steps.split(), backend=backend, share=2):
         np.testing.assert_array_equal(found, whole, strict=True)
+
+
+@pytest.mark.parametrize("mask", [np.zeros((5, 4, 6), bool), np.ones((5, 4, 6), bool), SPECKS[:1] < 0.5])
+@pytest.mark.parametrize("steps", ["fill_holes keep:largest", "split keep:off_border", "label distance"])
+def test_empty_full_and_flat_masks_go_through_chunks(mask, steps):
+    chunked = filters.apply(da.from_array(mask, (3, 4, 6)), *steps.split(), backend="cpu")
+    np.testing.assert_array_equal(chunked.compute(), filters.apply(mask, *steps.split(), backend="cpu"))
 
 
 def test_touching_balls_split_alike_in_pieces(backend):
