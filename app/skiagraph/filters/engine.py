@@ -25,6 +25,8 @@ def _sample() -> Volume:
 
 def _adapt(params: FilterParams, volume: Volume) -> FilterParams:
     z, y, x = (length // 2 for length in volume.shape)
+    if volume.labels and params.steps == FilterParams().steps:  # which would smooth them
+        params = params.replace(steps=())
     return params.for_other_data().replace(z=z, y=y, x=x)
 
 
@@ -34,9 +36,7 @@ def _display(params: FilterParams, pane: str, picture: Picture) -> Display:
         return Display(low, high, params.colormap)
     if params.compare == "difference":
         return Display(low, high, "signed")
-    level = (low + high) / 2 if params.level is None else params.level
-    width = params.width or high - low
-    return Display(level - width / 2, level + width / 2, params.colormap)
+    return params.display(picture.scale)
 
 
 ENGINE = Engine(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from skiagraph.core.display import Colormap
+from skiagraph.core.display import Colormap, Display
 from skiagraph.core.params import Custom, Group, Look, OfData, Only, Params, Slider, Unit, ViewOnly, specs
 from skiagraph.filters.forms import KindChoice
 from skiagraph.filters.operations import Method
@@ -47,6 +47,13 @@ class FilterParams(Params):
     colormap: Annotated[Colormap, Field(title="Colours"), Group("Display"), Look()] = "grey"
     """The colour map of the slices."""
 
+    opacity: Annotated[float, Field(ge=0, le=1), Group("Display"), ViewOnly()] = 0.4
+    """Of the colour that a mask or labels lay over the original."""
+    selected: Annotated[
+        int | None, Field(ge=1, lt=2**32, title="Selected label"), Group("Display"), ViewOnly(), OfData()
+    ] = None
+    """The object that stands out. In 3D it shows through the others."""
+
     rendering: Annotated[Literal["shaded", "maximum"], Group("3D view"), ViewOnly()] = "shaded"
     """Lit surfaces, or the greatest value along each ray."""
     threshold: Annotated[
@@ -77,11 +84,23 @@ class FilterParams(Params):
 
     @property
     def derivative(self) -> bool:
-        return any(step.derivative for step in self.active_steps)
+        """Whether the values on show are in other units than the input. Objects lie over the input's own."""
+        objects = other = False
+        for step in self.active_steps:
+            if step.gives in ("mask", "labels"):
+                objects, other = True, False
+            elif step.derivative or (objects and step.windowed and not step.selects):
+                objects, other = False, True
+        return other
+
+    def display(self, automatic: tuple[float, float]) -> Display:
+        low, high = automatic
+        level, width = (low + high) / 2 if self.level is None else self.level, self.width or high - low
+        return Display(level - width / 2, level + width / 2, self.colormap)
 
     def with_steps(self, steps: Sequence[Step]) -> Self:
-        """A window or threshold that was set for other units goes back to automatic."""
-        changed = self.replace(steps=tuple(steps))
+        """A window or threshold that was set for other units goes back to automatic. Labels may change too."""
+        changed = self.replace(steps=tuple(steps), selected=None)
         same_units = changed.derivative == self.derivative
         return changed if same_units else changed.replace(level=None, width=None, threshold=None)
 

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from skiagraph.core.parallel import spread
 from skiagraph.core.render import Picture, Request, Viewport
@@ -13,12 +12,17 @@ from skiagraph.core.timing import timed
 from skiagraph.device import blocks
 from skiagraph.files.limits import memory_bytes
 from skiagraph.filters.cpu import view_kernels as kernels
+from skiagraph.filters.cpu import view_objects
 from skiagraph.filters.cpu.operations import CpuOperations, as_voxels
 from skiagraph.filters.operations import traffic
 from skiagraph.filters.params import FilterParams
-from skiagraph.filters.view.geometry import SOLID
+from skiagraph.filters.running.plans import Plan
+from skiagraph.filters.view.facts import Range
+from skiagraph.filters.view.geometry import SOLID, Cut
 from skiagraph.filters.view.histogram import BINS
-from skiagraph.filters.view.renderer import FilterRenderer, Level, Range, Shading
+from skiagraph.filters.view.levels import Level, preview_factor
+from skiagraph.filters.view.overlay import HIT, RIM, Slice, Tint
+from skiagraph.filters.view.renderer import FilterRenderer, Shading
 from skiagraph.volume.model import Volume
 
 _DRAFT_VOXELS = 1_500_000
@@ -35,6 +39,18 @@ def _brick_maxima(block: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(block / np.float32(65535))
 
 
+def _pixels(voxels: np.ndarray, cut: Cut, shape: tuple[int, ...], margin: int = 0) -> np.ndarray:
+    """Values as float32, with NaN outside the array; or with a margin, labels as uint32, with 0."""
+    pixels = np.full(np.add(shape[:2], 2 * margin), *((0, np.uint32) if margin else (np.nan, np.float32)))
+    rows = np.floor(cut.first_row + np.arange(-margin, shape[0] + margin) * cut.row_step).astype(int)
+    columns = np.floor(cut.first_column + np.arange(-margin, shape[1] + margin) * cut.column_step).astype(int)
+    y, x = (np.flatnonzero((at >= 0) & (at < n)) for at, n in ((rows, cut.rows), (columns, cut.columns)))
+    if cut.origin >= 0 and len(y) and len(x):
+        flat = cut.origin + rows[y, None] * cut.row_stride + columns[x] * cut.column_stride
+        pixels[y[0] : y[-1] + 1, x[0] : x[-1] + 1] = voxels.take(flat)
+    return pixels
+
+
 class CpuRenderer(FilterRenderer[np.ndarray]):
     measures_drafts = True
     longest_block = 320
@@ -42,18 +58,25 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
     def __init__(self, volume: Volume) -> None:
         super().__init__(volume, CpuOperations())
 
-    def _first_level(self) -> Level[np.ndarray]:
-        factor = self._preview_factor(memory_bytes(), "This computer's memory")
-        return self._level_of(self._reduced(factor), factor)
+    def _first_factor(self) -> int:
+        return preview_factor(self.volume, self.dtype, memory_bytes(), "This computer's memory")
+
+    def _placed(self, voxels: np.ndarray, name: str) -> np.ndarray:
+        return voxels
 
     @cached_property
     def _coarse(self) -> Level[np.ndarray]:
-        factor = math.ceil((math.prod(self.volume.shape) / _DRAFT_VOXELS) ** (1 / 3))
-        return self.full if factor <= self.full.factor else self._level_of(self._reduced(factor), factor)
+        full = self.full
+        every = math.ceil((full.voxels(self.dtype).size / _DRAFT_VOXELS) ** (1 / 3))
 
-    def _choose_level(self, request: Request[FilterParams]) -> Level[np.ndarray]:
-        plan = self.plan(request.params).coarsened(self.full.factor)
-        return self._coarse if request.draft and self.full.results.valid(plan) < len(plan.steps) else self.full
+        def load(channel: int | None, dtype: np.dtype) -> np.ndarray:
+            return np.ascontiguousarray(full.voxels(dtype, channel)[::every, ::every, ::every])
+
+        return full if every == 1 else Level(self.ops, full.factor * every, load)
+
+    def _choose_level(self, request: Request[FilterParams], plan: Plan) -> Level[np.ndarray]:
+        done = self.full.results("steps", plan.source.dtype).valid(plan.coarsened(self.full.factor))
+        return self._coarse if request.draft and done < len(plan.steps) else self.full
 
     def _survey(
         self, kernel: Any, voxels: np.ndarray, minus: np.ndarray | None, *arguments: Any
@@ -71,10 +94,12 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
     def _count(self, voxels: np.ndarray, minus: np.ndarray | None, start: float, width: float) -> np.ndarray:
         return self._survey(kernels.histogram, voxels, minus, start, width, BINS).sum(axis=(0, 1))[:BINS]
 
-    def _fill_block(self, shape: tuple[int, ...], factors: tuple[int, ...], shading: Shading) -> None:
+    def _fill_block(
+        self, voxels: np.ndarray, shape: tuple[int, ...], factors: tuple[int, ...], shading: Shading
+    ) -> None:
         self._block = np.empty(shape, np.uint16)
-        with timed("3D block", traffic(self.after, self._block)):
-            source = (as_voxels(self.after), self.after.shape, factors)
+        with timed("3D block", traffic(voxels, self._block)):
+            source = (as_voxels(voxels), voxels.shape, factors)
             spread(kernels.fill_block, shape[0], self._block, *source, shading.low, shading.span)
             self._bricks = _brick_maxima(self._block)
 
@@ -82,12 +107,30 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
         scale = min(1, math.sqrt(_RAYS[draft] / (viewport.width * viewport.height)))
         return math.ceil(viewport.height * scale), math.ceil(viewport.width * scale), 1.5 if draft else 0.7
 
-    def _prepare_rays(self, picture: Picture, rays: np.ndarray, shading: Shading) -> None:
-        shaded = picture.format == "rgba"
+    def _cast(self, picture: Picture, rays: np.ndarray, shaded: bool, threshold: float) -> np.ndarray:
         out = np.empty((picture.rows, picture.columns, 2), np.float32)
         with timed("3D view"):
-            scene = (self._block, self._bricks, rays[()], shaded, shading.threshold)
+            scene = (self._block, self._bricks, rays[()], shaded, threshold)
             spread(kernels.cast_rays, picture.rows, out, *scene, chunks_per_thread=8)
+        return out
+
+    def _prepare_ghost(self, picture: Picture, rays: np.ndarray, gain: float) -> None:
+        self._ghost = gain * self._cast(picture, rays, False, 0.0)[..., 0]
+
+    def _trace_objects(self, picture: Picture, rays: np.ndarray, selected: int) -> None:
+        self._hits = np.empty((picture.rows, picture.columns), HIT)
+        labels = self.after.view()
+        labels.flags.writeable = False  # as a volume's own voxels are, so that one compilation serves
+        with timed("3D objects"):
+            spread(
+                view_objects.trace, picture.rows, self._hits, labels, rays[()], selected, chunks_per_thread=8
+            )
+            ghost = self._ghost if self._labels_before is None else None
+            self._solid_pixels = view_objects.painted(self._hits, labels, ghost, selected)
+
+    def _prepare_rays(self, picture: Picture, rays: np.ndarray, shading: Shading) -> None:
+        shaded = picture.format == "rgba"
+        out = self._cast(picture, rays, shaded, shading.threshold)
         if shaded:
             self._solid_pixels = np.rint(np.dstack([out[..., :1] * _IVORY, 255 * out[..., 1]])).clip(0, 255)
         else:
@@ -97,20 +140,28 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
         if pane == SOLID:
             target[:] = self._solid_pixels
             return
-        cut, mix = self._cuts[pane], self._mix
-
-        def pixels(voxels: np.ndarray) -> np.ndarray:
-            strides = (cut.row_stride * voxels.itemsize, cut.column_stride * voxels.itemsize)
-            return as_strided(voxels.reshape(-1)[cut.origin :], (cut.rows, cut.columns), strides)
-
         with timed("slices"), np.errstate(all="ignore"):
-            target[:] = pixels(self.after)
+            cuts, mix = self._slices[pane], self._mix
+            before = _pixels(self.before, cuts.before, target.shape)
+            if self._tint:
+                target[:] = self._tinted(before, cuts, self._tint)
+                return
+            target[:] = _pixels(self.after, cuts.after, target.shape)
             if mix.minus:
-                target += mix.minus * pixels(self.before)
-            target[:, : cut.wiped] = mix.before * pixels(self.before)[:, : cut.wiped] + mix.offset
+                target += mix.minus * before
+            target[:, : cuts.wiped] = mix.before * before[:, : cuts.wiped] + mix.offset
 
-    def _voxel(self, voxels: np.ndarray, flat: int) -> float:
-        return float(voxels.flat[flat])
+    def _tinted(self, before: np.ndarray, cuts: Slice, tint: Tint) -> np.ndarray:
+        labels, left = _pixels(self.after, cuts.after, before.shape, RIM), np.s_[:, : cuts.wiped + RIM]
+        if (first := self._labels_before) is None:
+            labels[left] = 0
+        else:
+            labels[left] = _pixels(first, cuts.before, before.shape, RIM)[left]
+            before[~np.isnan(before)] = tint.display.low
+        return view_objects.tinted(before, labels, tint)
+
+    def _fetch(self, array: np.ndarray, start: int, count: int) -> np.ndarray:
+        return array.reshape(-1)[start : start + count]
 
     def _keepsake(self, voxels: np.ndarray) -> np.ndarray:
         return voxels  # the CPU's results are never written again

@@ -118,6 +118,18 @@ def _brightness(block: Any, rays: Any, x: Any, y: Any, z: Any) -> float:
 
 
 @kernel
+def span_of(rays: Any, row: int, column: int) -> tuple[float, int]:
+    """Where a pixel's ray enters the block, and its samples in there."""
+    enter, leave = -1e30, 1e30
+    for i in range(3):
+        middle = rays.origin[i] + column * rays.right[i] + row * rays.down[i]
+        step = 1e-12 if abs(rays.step[i]) < 1e-12 else rays.step[i]
+        a, b = -middle / step, (rays["size"][i] - middle) / step
+        enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
+    return enter, int(leave - enter) + 1 if leave > enter else 0
+
+
+@kernel
 def cast_rays(
     start: int, stop: int, out: Any, block: Any, bricks: Any, rays: Any, shaded: bool, threshold: float
 ) -> None:
@@ -129,13 +141,7 @@ def cast_rays(
     sx, sy, sz = rays.step[0], rays.step[1], rays.step[2]
     for row in range(start, stop):
         for column in range(out.shape[1]):
-            enter, leave = -1e30, 1e30
-            for i in range(3):
-                middle = origin[i] + column * right[i] + row * down[i]
-                step = 1e-12 if abs(rays.step[i]) < 1e-12 else rays.step[i]
-                a, b = -middle / step, (rays["size"][i] - middle) / step
-                enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
-            samples = int(leave - enter) + 1 if leave > enter else 0
+            enter, samples = span_of(rays, row, column)
             x0 = _f32(origin[0] + column * right[0] + row * down[0] + enter * sx)
             y0 = _f32(origin[1] + column * right[1] + row * down[1] + enter * sy)
             z0 = _f32(origin[2] + column * right[2] + row * down[2] + enter * sz)

@@ -15,4 +15,4 @@ WEIGHTS = struct("Stencil", weight=("f4", (3, 3, 3)), plane_sum=("f4", 3), sum="
 SIGNS = struct("Other", plus="u4", minus="u4")
 REGION = struct("Region", start=("i4", 3), stop=("i4", 3))
 VOXELS = struct("Voxels", data=pointer("const void"), type="i4")
-CUT = struct("Cut", **fields_of(Cut, whole="i8"))
+CUT = struct("Cut", **fields_of(Cut, whole="i8", real="f8"))

@@ -34,7 +34,7 @@ from skiagraph.filters.network import cuda_source
 from skiagraph.filters.objects.cuda import components, distance, measuring, resampling, thresholds, watershed
 from skiagraph.filters.operations import FLOAT, VOXEL_TYPES, Separable
 from skiagraph.filters.taps import NARROW
-from skiagraph.filters.view import formulas
+from skiagraph.filters.view import formulas, overlay
 from skiagraph.filters.view.geometry import RAYS
 from skiagraph.filters.view.histogram import BINS
 
@@ -118,6 +118,14 @@ def view() -> Program:
     return Program(KERNELS / "view.cu", defines, structs=(GRID, VOXELS, CUT, RAYS), formulas=formulas)
 
 
+@cache
+def view_objects() -> Program:
+    names = ("RIM", "GHOST", "DIMMED", "THROUGH", "REACH", "HALVINGS")
+    defines = {name: getattr(overlay, name) for name in names}
+    structs = (GRID, VOXELS, CUT, RAYS, overlay.HIT)
+    return Program(KERNELS / "view_objects.cu", defines, structs=structs, formulas=formulas)
+
+
 def programs() -> Iterable[Program]:
     """Between them, these take every branch of the preprocessor."""
     byte, short = np.dtype(np.uint8), np.dtype(np.int16)
@@ -145,6 +153,7 @@ def programs() -> Iterable[Program]:
     yield typed("convert", FLOAT, byte)
     yield typed("convert", short, FLOAT)
     yield view()
+    yield view_objects()
     yield RATES
     yield from (thresholds.program(FLOAT), components.PROGRAM, measuring.program(np.dtype(np.uint32)))
     yield from (distance.program(byte), watershed.PROGRAM, resampling.program(FLOAT, short))

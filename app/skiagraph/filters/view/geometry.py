@@ -3,12 +3,13 @@
 import itertools
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from skiagraph.core.render import Box
+from skiagraph.core.render import Box, Viewport
 from skiagraph.device.structs import struct
+from skiagraph.filters.forms import Form
 from skiagraph.volume.model import Volume
 
 SLICES = ("axial", "coronal", "sagittal")
@@ -30,6 +31,14 @@ _SCREEN = {"axial": ((0, 1), (1, 1)), "coronal": ((0, 1), (2, -1)), "sagittal": 
 _MOST_SAMPLES = 1500  # along the volume's diagonal
 
 
+class Run(NamedTuple):
+    """The centres of a row or column of pixels, in the volume's voxels. Voxel i reaches from i to i + 1."""
+
+    first: float
+    step: float
+    length: int
+
+
 class ScreenAxis(NamedTuple):
     """An axis of the array as it lies along a pane."""
 
@@ -44,6 +53,18 @@ class ScreenAxis(NamedTuple):
 
     def position(self, index: int) -> float:
         return ((self.length - 1 - index if self.flipped else index) + 0.5) * self.spacing
+
+    def voxel_run(self, size: float, longest: int) -> Run:
+        """A pixel for each voxel of this size, or for every so many if they are more than `longest`."""
+        count = math.ceil(self.length / size - 1e-6)
+        every = math.ceil(count / longest)
+        first, step = (count - 0.5, -every) if self.flipped else (0.5, every)
+        return Run(first * size, step * size, math.ceil(count / every))
+
+    def pixel_run(self, start_mm: float, length_mm: float, count: int) -> Run:
+        step = length_mm / count / self.spacing
+        first = start_mm / self.spacing + step / 2
+        return Run(self.length - first, -step, count) if self.flipped else Run(first, step, count)
 
 
 class Plane(NamedTuple):
@@ -73,26 +94,67 @@ def planes(volume: Volume) -> dict[str, Plane]:
     return {name: Plane(along(*across), along(*down)) for name, (across, down) in _SCREEN.items()}
 
 
+def pixel_runs(plane: Plane, viewport: Viewport) -> tuple[Run, Run]:
+    """The screen's own pixels, across and down."""
+    left, top, width, height = viewport.region or (0, 0, *plane.extent)
+    scale = min(viewport.width / width, viewport.height / height)
+    columns, rows = max(1, round(width * scale)), max(1, round(height * scale))
+    return plane.across.pixel_run(left, width, columns), plane.down.pixel_run(top, height, rows)
+
+
 class Cut(NamedTuple):
-    """A slice as a walk through the flattened array. The first `wiped` columns show the original."""
+    """A slice through a flattened array. Pixel row y shows its row floor(first_row + y * row_step)."""
 
     origin: int
-    row_stride: int
-    column_stride: int
+    """-1 if the slice misses the array."""
+    first_row: float
+    row_step: float
     rows: int
+    row_stride: int
+    first_column: float
+    column_step: float
     columns: int
-    wiped: int
+    column_stride: int
 
 
-def cut(plane: Plane, shape: tuple[int, ...], index: int, wipe: float, longest: int) -> Cut:
-    strides = (shape[1] * shape[2], shape[2], 1)
-    origin, steps, counts = index * strides[plane.normal], [], []
-    for side in (plane.down, plane.across):
-        every = math.ceil(shape[side.axis] / longest)
-        origin += side.flipped * (shape[side.axis] - 1) * strides[side.axis]
-        steps.append(every * strides[side.axis] * (-1 if side.flipped else 1))
-        counts.append(math.ceil(shape[side.axis] / every))
-    return Cut(origin, steps[0], steps[1], counts[0], counts[1], round(wipe * counts[1]))
+class Placing(NamedTuple):
+    """Where an array lies in the volume: along z, y and x, in the volume's voxels."""
+
+    shape: tuple[int, ...]
+    start: np.ndarray
+    step: np.ndarray
+
+    @classmethod
+    def of(cls, form: Form, source: Form, factor: int) -> Self:
+        """`source` has every `factor`-th voxel of the volume."""
+        if form.affine is source.affine:
+            return cls(form.shape, np.zeros(3), np.full(3, float(factor)))
+        change = np.linalg.solve(source.affine, form.affine)
+        step = change.diagonal()[2::-1]
+        start = change[2::-1, 3] + (1 - step) / 2
+        return cls(form.shape, np.round(start * factor, 6), np.round(step * factor, 12))
+
+    def _at(self, axis: int, position: float) -> float:
+        return float((position - self.start[axis]) / self.step[axis])
+
+    def flat_at(self, index: tuple[int, ...]) -> int | None:
+        own = [math.floor(self._at(axis, i + 0.5)) for axis, i in enumerate(index)]
+        inside = all(0 <= i < length for i, length in zip(own, self.shape, strict=True))
+        return int(np.ravel_multi_index(own, self.shape)) if inside else None
+
+    def index_of(self, own: Any, volume_shape: tuple[int, ...]) -> tuple[int, ...]:
+        centre = self.start + np.add(own, 0.5) * self.step
+        return tuple(np.minimum(centre, np.subtract(volume_shape, 1)).astype(int).tolist())
+
+    def cut(self, plane: Plane, index: int, across: Run, down: Run) -> Cut:
+        strides = (self.shape[1] * self.shape[2], self.shape[2], 1)
+        own = math.floor(self._at(plane.normal, index + 0.5))
+        rows, columns = (
+            (self._at(axis, run.first), run.step / self.step[axis], self.shape[axis], strides[axis])
+            for axis, run in ((plane.down.axis, down), (plane.across.axis, across))
+        )
+        inside = 0 <= own < self.shape[plane.normal]
+        return Cut(own * strides[plane.normal] if inside else -1, *rows, *columns)
 
 
 @dataclass(frozen=True)
@@ -115,17 +177,24 @@ class Camera:
         return max(0.8 * self.diameter, *np.multiply(self.volume.shape, self.volume.spacing).tolist())
 
     def rays(
-        self, block_shape: tuple[int, ...], region: Box, rows: int, columns: int, stride: float
+        self,
+        placing: Placing,
+        block_shape: tuple[int, ...],
+        region: Box,
+        rows: int,
+        columns: int,
+        stride: float,
     ) -> np.ndarray:
-        """The `RAYS` for a reduced copy of the volume sampled every `stride` cells."""
+        """The `RAYS` for an array, or a reduced copy of it, sampled every `stride` cells."""
         a, e = math.radians(self.azimuth), math.radians(self.elevation)
         ahead = np.array([-math.sin(a) * math.cos(e), math.cos(a) * math.cos(e), -math.sin(e)])
         right = np.array([math.cos(a), math.sin(a), 0])
         down = np.array([math.sin(a) * math.sin(e), -math.cos(a) * math.sin(e), -math.cos(e)])
         cells = np.array(block_shape[::-1])
-        to_world = self.volume.affine[:3, :3] * (self.volume.shape[::-1] / cells)
+        cell = (placing.shape * placing.step)[::-1] / cells
+        to_world = self.volume.affine[:3, :3] * cell
         cell_mm = np.linalg.norm(to_world, axis=0)
-        step = max(stride * cell_mm.min(), self.diameter / _MOST_SAMPLES)
+        step = max(stride * cell_mm.min(), math.hypot(*cell_mm * cells) / _MOST_SAMPLES)
         width, height = region.width / columns, region.height / rows
         corner = (region.left + (width - self.side) / 2) * right + (
             region.top + (height - self.side) / 2
@@ -133,6 +202,6 @@ class Camera:
         vectors = np.linalg.solve(
             to_world, np.array([corner, width * right, height * down, step * ahead]).T
         ).T
-        vectors[0] += cells / 2
+        vectors[0] += (np.divide(self.volume.shape, 2) - placing.start)[::-1] / cell
         light = to_world.T @ (0.85 * ahead + 0.35 * right + 0.39 * down) / cell_mm
         return np.array((*vectors, cells, cell_mm.min() / cell_mm, light, step / cell_mm.min()), RAYS)

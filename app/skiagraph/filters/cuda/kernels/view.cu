@@ -1,31 +1,15 @@
 // What the workspace shows, all drawn from device memory: slices, the 3D view and the histogram.
 // The voxel type is a run-time choice that all threads share, so that one compilation serves every volume.
 // cpu/view.py has the same arithmetic.
-#include "formulas.cuh"
-#include "target.cuh"
-#include "voxels.cuh"
+#include "view.cuh"
 
-// `type` is the position in operations.VOXEL_TYPES.
-struct Voxels {
-    FIELDS_OF(Voxels);
-
-    __device__ float operator[](size_t i) const {
-        if (type == 0) return static_cast<const uint8*>(data)[i];
-        if (type == 1) return static_cast<const uint16*>(data)[i];
-        if (type == 2) return static_cast<const int16*>(data)[i];
-        return static_cast<const float*>(data)[i];
-    }
-};
-
-struct Cut {
-    FIELDS_OF(Cut);
-};
-
-extern "C" __global__ void slice(Target target, Voxels before, Voxels after, Cut cut, float gain, float offset, float minus) {
+extern "C" __global__ void slice(
+    Target target, Voxels original, Cut before, Voxels result, Cut after, int wiped, float gain, float offset, float minus) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
     if (!target.holds(x, y)) return;
-    const size_t i = cut.origin + y * cut.row_stride + x * cut.column_stride;
-    target.put(x, y, x < cut.wiped ? fmaf(gain, before[i], offset) : minus ? after[i] + minus * before[i] : after[i]);
+    if (x < wiped) return target.put(x, y, fmaf(gain, before.value(original, x, y), offset));
+    const float value = after.value(result, x, y);
+    target.put(x, y, minus ? value + minus * before.value(original, x, y) : value);
 }
 
 // Hand each finite value of `voxels` (less `minus`, if there is one) to one thread of the grid.
@@ -97,29 +81,15 @@ extern "C" __global__ void fill_block(
     }
 }
 
-struct Rays {
-    FIELDS_OF(Rays);
-};
-
-struct Ray {
+struct Ray : Span {
     cudaTextureObject_t block;
-    const Rays& rays;
-    float middle[3], enter = -1e30f, leave = 1e30f;
 
-    __device__ Ray(cudaTextureObject_t block, const Rays& rays, int x, int y) : block(block), rays(rays) {
-        for (int i = 0; i < 3; ++i) {
-            middle[i] = rays.origin[i] + x * rays.right[i] + y * rays.down[i];
-            const float step = fabsf(rays.step[i]) < 1e-12f ? 1e-12f : rays.step[i];
-            const float a = -middle[i] / step, b = (rays.size[i] - middle[i]) / step;
-            enter = fmaxf(enter, fminf(a, b)), leave = fminf(leave, fmaxf(a, b));
-        }
-    }
-    __device__ int samples() const { return leave > enter ? (int)(leave - enter) + 1 : 0; }
+    __device__ Ray(cudaTextureObject_t block, const Rays& rays, int x, int y) : Span(rays, x, y), block(block) {}
 
     // At the n-th sample, or one cell from it along an axis.
     __device__ float value(float n, int axis = -1, float shift = 0) const {
         float at[3];
-        for (int i = 0; i < 3; ++i) at[i] = middle[i] + (enter + n) * rays.step[i] + (i == axis ? shift : 0);
+        for (int i = 0; i < 3; ++i) at[i] = along(i, n) + (i == axis ? shift : 0);
         return tex3D<float>(block, at[0], at[1], at[2]);
     }
 
