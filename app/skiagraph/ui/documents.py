@@ -99,20 +99,31 @@ class Documents(QObject):
     def show_sample(self, key: str) -> None:
         self._show_made([key], self._sessions[key].engine.sample, SAMPLE)
 
-    def show_data(self, key: str, data: Any, source: Source) -> None:
-        self._show_made([key], lambda: data, source)
+    def show_data(
+        self, key: str, data: Any, source: Source, then: Callable[[], object] = lambda: None
+    ) -> None:
+        self._show_made([key], lambda: data, source, then)
 
     def show_opened(self, opened: Opened) -> None:
         """Data from a script, in every workspace of its kind."""
         self._project.from_script = opened.data
         self._show_made(self._keys_for(opened.kind), lambda: opened.data, Source(opened.name))
 
-    def _show_made(self, keys: Sequence[str], make: Callable[[], Any], source: Source) -> None:
+    def _show_made(
+        self,
+        keys: Sequence[str],
+        make: Callable[[], Any],
+        source: Source,
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
         in_use, request = {key: self._sessions[key].params for key in keys}, self._request()
+
+        def show(loaded: _Loaded) -> None:
+            if self._show(request, loaded, retry=lambda: show(loaded)):
+                then()
+
         self._window.run(
-            f"Opening {source.name}",
-            lambda: _Loaded(self._adapted(in_use, make(), source)),
-            lambda loaded: self._show(request, loaded),
+            f"Opening {source.name}", lambda: _Loaded(self._adapted(in_use, make(), source)), show
         )
 
     def _keys_for(self, kind: str) -> list[str]:

@@ -9,12 +9,14 @@ from PyQt6.QtCore import QObject
 from PyQt6.QtGui import QImage
 from PyQt6.QtWidgets import QApplication, QCheckBox, QComboBox, QDialog, QFormLayout
 
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.files import check_replaceable, replacing
 from skiagraph.core.inputs import Inputs, sparing, status_of
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.jobs import movies
 from skiagraph.jobs.embedding import embed_state
 from skiagraph.jobs.exporter import View, export, exporter_for, exporting
+from skiagraph.jobs.inputs import given_inputs
 from skiagraph.jobs.paper import PAPERS, PRINT_DPI, page
 from skiagraph.jobs.projects import Saved
 from skiagraph.ui.controls import NumberField
@@ -91,6 +93,7 @@ class ExportActions(QObject):
         from skiagraph.jobs.copying import as_command
         from skiagraph.jobs.copying.shells import OWN_SHELL, needs_powershell
 
+        self._require_files()
         session, panel = self._window.session, self._window.panel
         shown = panel.view() if view and panel else None
         line = as_command(session.key, session.source, session.params, session.data, view=shown)
@@ -101,8 +104,17 @@ class ExportActions(QObject):
     def copy_python(self) -> None:
         from skiagraph.jobs.copying import as_python
 
+        self._require_files()
         session = self._window.session
         self._copy(as_python(session.key, session.source, session.params, session.data), "script")
+
+    def _require_files(self) -> None:
+        session = self._window.session
+        for one in given_inputs(session.params):
+            if str(one.path) in session.made:
+                raise ParameterError(
+                    f"No file holds the {one.mark.name} yet. Save the project, which writes them to one."
+                )
 
     def _copy(self, text: str, what: str) -> None:
         if clipboard := QApplication.clipboard():

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from PyQt6.QtWidgets import QWidget
+
 from skiagraph.core.render import Backend
 from skiagraph.view.pane import Pane
 
@@ -41,6 +43,12 @@ class Host(Protocol):
 
     def send(self, key: str, data: Any, name: str) -> None:
         """Hand data to another workspace, and switch to it."""
+
+    def send_input(self, key: str, field: str, made: Any, **changes: Any) -> None:
+        """Show this workspace's data in another, with a volume as the further input that `field` names."""
+
+    def show_page(self, page: QWidget) -> None:
+        """Bring one of the panel's `timing_tabs` into view."""
 
     def redraw_overlay(self) -> None:
         """Have `Panel.paint` called again. That happens anyway with each frame and change of parameters."""

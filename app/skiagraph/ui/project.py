@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 from PyQt6.QtCore import QObject
 
 from skiagraph.jobs import projects
+from skiagraph.jobs.inputs import given_inputs
 from skiagraph.jobs.keeping import keep_beside, kept_as
 from skiagraph.jobs.projects import Project, Saved, Source
 from skiagraph.ui.dialogs import Button, agrees, ask_save_path, confirm
+from skiagraph.ui.made_inputs import with_files
 from skiagraph.ui.own_files import OwnFiles
 from skiagraph.ui.recovery import Recovery, Work
 from skiagraph.ui.signals import signal
@@ -65,7 +67,8 @@ class OpenProject(QObject):
         self.attached.emit()
 
     def _work(self) -> Work:
-        return self.snapshot(), {key: session.data for key, session in self._sessions.items()}
+        made = {name: one for session in self._sessions.values() for name, one in session.made.items()}
+        return self.snapshot(), {key: session.data for key, session in self._sessions.items()}, made
 
     def _data_changed(self, key: str) -> None:
         # Merely looking at a file leaves nothing to save.
@@ -100,7 +103,7 @@ class OpenProject(QObject):
             )
         if path is None:
             return
-        (project, data), elsewhere = self._work(), path != self.path
+        (project, data, made), elsewhere = self._work(), path != self.path
 
         def write() -> dict[str, Saved]:
             kept = dict(project.workspaces)
@@ -109,6 +112,7 @@ class OpenProject(QObject):
                     kept[key] = kept_as(
                         key, keep_beside(path, key, data[key], saved.source.name), data[key], saved
                     )
+                kept[key] = with_files(kept[key], made, path, {})
             projects.save_project(path, Project(project.shown, kept))
             return kept
 
@@ -169,6 +173,9 @@ class OpenProject(QObject):
         for session in self._sessions.values():
             if self.recovery.owns(session.source):
                 session.source = Source(session.source.name)
+            for one in given_inputs(session.params):
+                if one.path and self.recovery.holds(one.path):  # a file that is about to go
+                    session.apply(session.params.replace(**{one.field: session.name_made(one.load())}))
         if whole:
             self.recovery.supersede(copy)
             self._window.notices.remove(_LEFT_BY_A_CRASH)

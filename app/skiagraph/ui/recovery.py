@@ -12,15 +12,17 @@ from PyQt6.QtCore import QLockFile, QObject
 from skiagraph.core.errors import SkiagraphError, collecting_notes
 from skiagraph.core.folders import config_folder
 from skiagraph.core.progress import Progress, watching
+from skiagraph.jobs.inputs import files_named
 from skiagraph.jobs.keeping import keep_beside, kept_as
 from skiagraph.jobs.projects import SUFFIX, Project, Source, save_project
+from skiagraph.ui.made_inputs import Made, with_files
 from skiagraph.ui.signals import signal
 from skiagraph.ui.timers import delay
 
 _DELAY_MS = 2000
 
-Work = tuple[Project, Mapping[str, Any]]
-"""With each workspace's data."""
+Work = tuple[Project, Mapping[str, Any], Made]
+"""With each workspace's data, and the further inputs that no file holds."""
 
 
 def _lock(copy: Path) -> QLockFile:
@@ -48,6 +50,7 @@ class Recovery(QObject):
         self._unsaved, self._timer = unsaved, delay(self, _DELAY_MS, self.write_now)
         self._progress = Progress()
         self._kept: dict[str, tuple[Any, Source]] = {}
+        self._made: dict[str, Path] = {}
         self._spent: list[Path] = []
         self._has_failed = False
         with suppress(OSError):
@@ -66,7 +69,10 @@ class Recovery(QObject):
         return None
 
     def owns(self, source: Source) -> bool:
-        return source.kept and source.paths[0].parent == self.path.parent.resolve()
+        return source.kept and self.holds(source.paths[0])
+
+    def holds(self, path: Path) -> bool:
+        return path.parent == self.path.parent.resolve()
 
     def supersede(self, copy: Path) -> None:
         """A crash's copy is open again. It goes once this window's own copy holds the work."""
@@ -93,10 +99,11 @@ class Recovery(QObject):
             self._has_failed = True
             return
         self._kept = {key: kept for key, kept in self._kept.items() if kept[1].paths[0] in needed}
+        self._made = {name: path for name, path in self._made.items() if path in needed}
         for copy in (self.path, *spent):
             _remove(copy, but=needed)
 
-    def _save(self, project: Project, data: Mapping[str, Any]) -> list[Path]:
+    def _save(self, project: Project, data: Mapping[str, Any], made: Made) -> list[Path]:
         workspaces, written = dict(project.workspaces), [self.path]
         for key, saved in project.workspaces.items():
             if saved.source.unstored:
@@ -104,6 +111,8 @@ class Recovery(QObject):
                     self._kept[key] = data[key], keep_beside(self.path, key, data[key], saved.source.name)
                 workspaces[key] = kept_as(key, self._kept[key][1], data[key], saved)
                 written += workspaces[key].source.paths
+            workspaces[key] = with_files(workspaces[key], made, self.path, self._made)
+            written += files_named(workspaces[key].params).values()
         save_project(self.path, Project(project.shown, workspaces))
         return written
 

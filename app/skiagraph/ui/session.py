@@ -1,5 +1,6 @@
 """One workspace's state: its data, its parameters with their history, and what is on screen."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +10,15 @@ from PyQt6.QtCore import QObject
 
 from skiagraph.core.params import Route, replace_in
 from skiagraph.core.render import D, Engine, Frame, P, Renderer
-from skiagraph.jobs.inputs import KeptInputs, files_named
+from skiagraph.jobs.inputs import files_named
 from skiagraph.jobs.projects import SAMPLE, Source
 from skiagraph.jobs.workspaces import Workspace
+from skiagraph.ui.made_inputs import WindowInputs
 from skiagraph.ui.signals import signal
 from skiagraph.view.pane import Pane
 
 _UNDO_STEPS = 500
+_numbers = itertools.count(1)
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,9 @@ class Session(QObject, Generic[D, P]):
         self.queries: dict[object, Query] = {}
         self.renderer: Renderer[P] | None = None
         """Only the frame loop touches it."""
-        self.kept_inputs = KeptInputs()
+        self.made: dict[str, Any] = {}
+        """Further inputs that no file holds, by the name that the parameters give."""
+        self.kept_inputs = WindowInputs(self.made)
         self._undo: list[P] = []
         self._redo: list[P] = []
         self._step_open = False
@@ -94,8 +99,14 @@ class Session(QObject, Generic[D, P]):
 
     def reload_inputs(self) -> None:
         """Have the files that the parameters name read again."""
-        self.kept_inputs = KeptInputs()
+        self.kept_inputs = WindowInputs(self.made)
         self.invalidate()
+
+    def name_made(self, made: Any) -> str:
+        """What stands for its path. It lasts as long as the history, which may come back to it."""
+        name = f"Result {next(_numbers)} (in no file)"
+        self.made[name] = made
+        return name
 
     def invalidate(self) -> None:
         """Ask for a new frame."""
@@ -144,7 +155,8 @@ class Session(QObject, Generic[D, P]):
         self._undo.clear()
         self._redo.clear()
         self.queries.clear()
-        self.kept_inputs = KeptInputs()
+        self.made = {}
+        self.kept_inputs = WindowInputs(self.made)
         self._step_open = False
         for pane in self.panes.values():
             pane.fit()

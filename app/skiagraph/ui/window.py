@@ -245,6 +245,24 @@ class MainWindow(QMainWindow):
     def send(self, key: str, data: Any, name: str) -> None:
         self.documents.show_data(key, data, Source(name))
 
+    def send_input(self, key: str, field: str, made: Any, **changes: Any) -> None:
+        target, data = self.sessions[key], self.session.data
+
+        def give() -> None:
+            target.set(**{field: target.name_made(made)}, **changes)
+            self.switch(key)
+
+        if target.data is data:
+            give()
+        else:
+            self.documents.show_data(key, data, self.session.source, give)
+
+    def show_page(self, page: QWidget) -> None:
+        self.timing_dock.show()
+        self.timing.setCurrentWidget(page)
+        height = max(self.timing_dock.height(), self.height() // 4)
+        self.resizeDocks([self.timing_dock], [height], Qt.Orientation.Vertical)
+
     def redraw_overlay(self) -> None:
         self.overlay.update()
 

@@ -17,7 +17,8 @@ from skiagraph.filters.cpu.operations import CpuOperations, as_voxels
 from skiagraph.filters.operations import traffic
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.running.plans import Plan
-from skiagraph.filters.view.facts import Range
+from skiagraph.filters.steps.objects import Label, Threshold
+from skiagraph.filters.view.facts import Inspection, Range
 from skiagraph.filters.view.geometry import SOLID, Cut
 from skiagraph.filters.view.histogram import BINS
 from skiagraph.filters.view.levels import Level, preview_factor
@@ -165,3 +166,10 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
 
     def _keepsake(self, voxels: np.ndarray) -> np.ndarray:
         return voxels  # the CPU's results are never written again
+
+
+def warm_up() -> None:
+    """Compile what the first threshold and the first labels need."""
+    with CpuRenderer(Volume(np.arange(64, dtype=np.int16).reshape(4, 4, 4))) as renderer:
+        for steps in (Threshold(),), (Threshold(), Label()):
+            renderer.update(Request(Inspection(steps=steps), {SOLID: Viewport(8, 8)}))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.display import colourise
-from skiagraph.core.jit import compile_formulas, kernel
+from skiagraph.core.jit import compile_formulas, inline, kernel
 from skiagraph.filters.cpu.view_kernels import span_of
 from skiagraph.filters.objects.colours import label_colours
 from skiagraph.filters.view import formulas
@@ -60,7 +60,7 @@ def painted(hits: np.ndarray, labels: np.ndarray, ghost: np.ndarray | None, sele
     return pixels
 
 
-@kernel
+@inline
 def _voxel(labels: Any, ray: Any, n: Any) -> Any:
     nz, ny, nx = labels.shape
     x = min(max(np.int64(ray[0] + n * ray[3]), 0), nx - 1)
@@ -69,7 +69,7 @@ def _voxel(labels: Any, ray: Any, n: Any) -> Any:
     return np.uint64(z), np.uint64(y), np.uint64(x)
 
 
-@kernel
+@inline
 def _meets(labels: Any, ray: Any, n: Any, wanted: int) -> Any:
     label = labels[_voxel(labels, ray, n)]
     return label == wanted if wanted else label != 0
@@ -127,5 +127,6 @@ def trace(start: int, stop: int, hits: Any, labels: Any, rays: Any, selected: in
             z, y, x = _voxel(labels, ray, n)
             hit.voxel = (np.int64(z) * labels.shape[1] + np.int64(y)) * labels.shape[2] + np.int64(x)
             hit.shade = _shade(labels, rays, ray, n)
-            if selected and (n := _entry(labels, ray, int(n), samples, selected)) >= 0:
-                hit.selected = _shade(labels, rays, ray, n)
+            behind = _entry(labels, ray, np.int64(n), samples if selected else 0, selected)
+            if behind >= 0:
+                hit.selected = _shade(labels, rays, ray, behind)

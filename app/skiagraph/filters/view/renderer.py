@@ -312,7 +312,8 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
 
     @property
     def _shows_labels(self) -> bool:
-        return self.after.dtype == LABELS  # not after a cancelled frame
+        """Not after a cancelled frame, nor after a draft whose numbers will not last."""
+        return self.after.dtype == LABELS and self._level is self.full
 
     def label_at(self, index: tuple[int, ...]) -> int:
         flat = self._placing.flat_at(index) if self._shows_labels else None
@@ -335,9 +336,13 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
 
     def voxel_in(self, label: int, centroid_mm: Sequence[float], planes: range) -> tuple[int, ...] | None:
         """One near the centroid, which itself may lie outside a ring or a bent object."""
-        if self._plan.result.kind == "values" or self.after.shape != self._plan.result.shape:
+        result = self._plan.result
+        if self._level is not self.full or (self.after.shape, self.after.dtype) != (
+            result.shape,
+            result.dtype,
+        ):
             return None
-        centre = np.linalg.solve(self._plan.result.affine, [*centroid_mm, 1])[2::-1]
+        centre = np.linalg.solve(result.affine, [*centroid_mm, 1])[2::-1]
         depth, rows, columns = self.after.shape
         for z in sorted(range(depth)[planes.start : planes.stop], key=lambda z: abs(z - centre[0])):
             plane = self._fetch(self.after, z * rows * columns, rows * columns).reshape(rows, columns)

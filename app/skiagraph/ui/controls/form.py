@@ -32,6 +32,10 @@ _SPELLINGS = {
     "csi": "CsI",
     "chest pa": "Chest PA",
     "c arm": "C-arm",
+    "mm": "mm",
+    "um": "µm",
+    "mm3": "mm³",
+    "um3": "µm³",
 }
 
 

@@ -18,15 +18,19 @@ def value_unit(volume: Volume, params: FilterParams) -> str:
 
 def paint(pen: Pen, shown: Shown[Volume, FilterParams]) -> None:
     params, area = shown.params, shown.area
+    objects = shown.facts.kind != "values"
     if shown.pane == SOLID:
-        pen.caption(area, params.rendering.capitalize())
+        what = f"Label {params.selected}" if params.selected and shown.facts.kind == "labels" else "Objects"
+        pen.caption(area, what if objects else params.rendering.capitalize())
         return
     foot = area.top + area.height - FOOT
     if params.compare == "wipe":
-        x = shown.covered.left + params.wipe * shown.covered.width
+        extent, covered = shown.picture.extent, shown.covered
+        left, _, width, _ = shown.picture.region or (0, 0, *extent)
+        x = covered.left + (params.wipe * extent[0] - left) / width * covered.width
         pen.plate(Box(round(x), shown.visible.top, 1, shown.visible.height), 0, ACCENT)
         pen.label((x, foot), "before ‹ › after", (0.54, 0.5), ACCENT)
-    elif params.compare != "after" and shown.leading:
+    elif shown.leading and (params.compare == "before" or (params.compare == "difference" and not objects)):
         pen.label((area.left + area.width / 2, foot), _compared(shown))
     axis = planes(shown.data)[shown.pane].normal
     pen.caption(area, f"{'zyx'[axis]} = {params.crosshair(shown.data.shape)[axis]}", AXIS_COLOURS[axis])

@@ -50,9 +50,11 @@ class HistogramPlot(Plot):
             if histogram:
                 edges = histogram.start + histogram.width * np.arange(len(histogram.counts) + 1)
                 curve.setData(edges, np.log1p(histogram.counts / (histogram.width / after.width)))
-        low, high = (before or after).bulk
-        least, most = (before or after).span
-        self.setXRange(max(least, low - (high - low) / 4), min(most, high + (high - low) / 4))
+        self.setXRange(*self._range_for(before or after))
+
+    def _range_for(self, histogram: Histogram) -> tuple[float, float]:
+        (low, high), (least, most) = histogram.bulk, histogram.span
+        return max(least, low - (high - low) / 4), min(most, high + (high - low) / 4)
 
     def show_window(self, low: float, high: float) -> None:
         if not self._held and (low, high) != tuple(self.region.getRegion()):

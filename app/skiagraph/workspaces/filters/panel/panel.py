@@ -1,5 +1,6 @@
 """The Filters workspace's controls, and the mouse on its four panes."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -7,27 +8,33 @@ from typing import Any
 
 from PyQt6.QtCore import QLineF, QPointF, Qt
 from PyQt6.QtGui import QAction, QColor, QPainter, QPen
-from PyQt6.QtWidgets import QHBoxLayout, QPushButton
+from PyQt6.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import Slider
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.running.dispatch import run
 from skiagraph.filters.view import geometry
+from skiagraph.filters.view.facts import Facts, Inspection
 from skiagraph.filters.view.geometry import SOLID
-from skiagraph.filters.view.renderer import SOFT_TISSUE_HU, Facts
+from skiagraph.filters.view.renderer import SOFT_TISSUE_HU
 from skiagraph.jobs.exporter import export
 from skiagraph.ui.actions import action
+from skiagraph.ui.frame_chooser import FrameChooser
 from skiagraph.ui.icons import icon
 from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.view.pane import Pane
 from skiagraph.volume import Volume
-from skiagraph.workspaces.filters.exporter import FilterSettings
+from skiagraph.workspaces.filters.exporter import MESHES, TABLES, VOLUMES, FilterSettings
 from skiagraph.workspaces.filters.marks import AXIS_COLOURS, FOOT, value_unit
 from skiagraph.workspaces.filters.panel.histogram_plot import HistogramPlot
+from skiagraph.workspaces.filters.panel.object_table import ObjectTable
 from skiagraph.workspaces.filters.panel.step_list import StepList
 
 _AXES = "zyx"
 _GRIP_PIXELS, _LINE_PIXELS = 14, 5
+_MOST_STRUCTURES = 2**16 - 1  # that the DRR workspace traces
+_RESULTS = {"values": "Filtered volume", "mask": "Mask", "labels": "Labels"}
 _CT_WINDOWS = {
     "Brain": (0.0, 80.0),
     "Tissue": SOFT_TISSUE_HU,
@@ -47,7 +54,10 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self._facts: Facts | None = None
         self._wiping = False
         self._scrolled = 0.0
-        self.steps = StepList(self.session, self._contrast)
+        self._look: object = None
+        self.frames = FrameChooser(self.session, self.host, self)
+        self.column.addWidget(self.frames)
+        self.steps = StepList(self.session)
         self.column.addWidget(self.steps)
         self.add_controls(["dtype", "compare", "wipe"])
         yield
@@ -56,12 +66,17 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self.histogram.dragging.connect(self.session.set_dragging)
         self.column.addWidget(self.histogram)
         self.send = QPushButton(icon("send"), "Send to DRR")
-        self.send.setToolTip("Show the X-ray of the filtered volume")
         self.send.clicked.connect(self._send)
         self.column.addWidget(self.send)
         self.section("Slices", unfolded=True)
         yield from self.add_other_controls()
         self._add_window_presets()
+        yield
+        self.table = ObjectTable(self.session, self.host)
+        self.frames.reloaded.connect(self.table.offer_channels)
+        self.session.viewed = lambda params: Inspection.model_construct(
+            **vars(params), channels=self.table.channels
+        )
         self.session.data_changed.connect(self._data_changed)
         self.session.frame_changed.connect(self._frame_changed)
         self.session.params_changed.connect(self._params_changed)
@@ -87,14 +102,17 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         params, (low, high) = self.session.params, self._facts.window if self._facts else (0.0, 1.0)
         return (low + high) / 2 if params.level is None else params.level, params.width or high - low
 
-    def _contrast(self) -> float:
-        return self._facts.window[1] - self._facts.window[0] if self._facts else 255.0
+    @property
+    def _kind(self) -> str:
+        """Of the result on show."""
+        return self._facts.kind if self._facts else "values"
 
     def _set_window(self, low: float, high: float) -> None:
         self.session.set(level=(low + high) / 2, width=high - low)
 
     def _data_changed(self) -> None:
         self._planes, self._facts = geometry.planes(self._volume), None
+        self.steps.show_facts(None)
         for name, length in zip(_AXES, self._volume.shape, strict=True):
             control = self.controls[name]
             control.spec = replace(control.spec, default=length // 2)
@@ -108,17 +126,29 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         # Plots and sliders keep still during a drag, which leaves its time to the picture.
         if facts == self._facts or (self._facts and self.session.moving):
             return
-        self._facts, derivative = facts, self.session.params.derivative
+        if facts.kind == "labels" and self._kind != "labels":
+            self.host.show_page(self.table)
+        self._facts, derivative, values = facts, self.session.params.derivative, facts.kind == "values"
+        self.histogram.setVisible(values)
+        self.send.setText("Send to DRR" if values else "Send to DRR as labels")
+        self.send.setToolTip(f"Show the X-ray of {'the filtered volume' if values else 'these structures'}")
+        self.controls["opacity"].setVisible(not values)
+        self.controls["selected"].setVisible(facts.kind == "labels")
+        for name in ("rendering", "threshold"):
+            self.controls[name].setEnabled(values)
         self.histogram.show_histograms(None if derivative else facts.before, facts.after)
         low, high = facts.bulk
         for name in ("level", "threshold"):
             self.controls[name].set_span(Slider(low, high))
         self.controls["width"].set_span(Slider((high - low) / 200, (high - low) * 2, log=True))
-        self.steps.fit_sliders()
+        self.steps.show_facts(facts)
         self._params_changed()
 
     def _params_changed(self) -> None:
         params = self.session.params
+        look, self._look = self._look, (params.level, params.width, params.colormap)
+        if look != self._look and self._kind != "values":  # beneath objects, the renderer applies them
+            self.session.invalidate()
         level, width = self._window()
         self.histogram.show_window(level - width / 2, level + width / 2)
         automatic = {"level": level, "width": width, "threshold": self._facts and self._facts.threshold}
@@ -184,11 +214,31 @@ class FiltersPanel(Panel[Volume, FilterParams]):
                 wipe=min(max(params.wipe + shift.x() / pointer.pane.scale / pointer.pane.extent[0], 0), 1)
             )
         else:
+            self.session.set(**dict(zip(_AXES, self._voxel_under(pointer), strict=True)))
+
+    def release(self, pointer: Pointer) -> None:
+        if pointer.pane.name != SOLID and not self._wiping:
             self.click(pointer)
 
     def click(self, pointer: Pointer) -> None:
-        if pointer.button == Qt.MouseButton.LeftButton and pointer.pane.name != SOLID:
-            self.session.set(**dict(zip(_AXES, self._voxel_under(pointer), strict=True)))
+        if pointer.button != Qt.MouseButton.LeftButton:
+            return
+        session, steps, scene = self.session, self.session.params.steps, pointer.scene
+
+        def select(found: tuple[int, tuple[int, ...]] | None) -> None:
+            label, index = found or (0, ())
+            if session.params.steps == steps:  # with no step to undo, beyond the click's own
+                place = dict(zip(_AXES, index, strict=False)) if pointer.pane.name == SOLID else {}
+                session.apply(session.params.replace(selected=label or None, **place))
+
+        def look(renderer: Any) -> Any:
+            return renderer.seen_at(*scene) if index is None else (renderer.label_at(index), index)
+
+        index = None if pointer.pane.name == SOLID else self._voxel_under(pointer)
+        if index:
+            session.set(**dict(zip(_AXES, index, strict=True)))
+        if self._kind == "labels":
+            session.ask(look, select, topic="select")
 
     def double_click(self, pointer: Pointer) -> bool:
         if not pointer.pane.fitted:
@@ -219,7 +269,8 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self._turn(30 * seconds, 0)
 
     def hover(self, pointer: Pointer) -> None:
-        if pointer.pane.name == SOLID or pointer.pane.pixel_at(*pointer.scene) is None or self.session.moving:
+        inside = all(0 <= at < side for at, side in zip(pointer.scene, pointer.pane.extent, strict=True))
+        if pointer.pane.name == SOLID or not inside or self.session.moving:
             self.host.show_probe("")
             return
         index = self._voxel_under(pointer)
@@ -227,6 +278,13 @@ class FiltersPanel(Panel[Volume, FilterParams]):
 
         def show(values: tuple[float, float]) -> None:
             before, after = (f"{value:.6g}{unit}" for value, unit in zip(values, units, strict=True))
+            if self._volume.labels:
+                before = f"{values[0]:.0f}"
+            if self._kind != "values":
+                mark = f"label {values[1]:.0f}" if self._kind == "labels" else "inside the mask"
+                after = mark if values[1] > 0 else "background"
+            elif math.isnan(values[1]):
+                after = "no value"
             self.host.show_probe("z {}, y {}, x {}: ".format(*index) + f"{before} → {after}")
 
         self.session.ask(lambda renderer: renderer.values_at(index), show, topic="probe")
@@ -245,8 +303,21 @@ class FiltersPanel(Panel[Volume, FilterParams]):
     def _send(self) -> None:
         volume, params, options = self._volume, self.session.params, self._options()
 
+        if self._facts and self._facts.unfit:
+            raise ParameterError(self._facts.unfit.reason)
+        if (objects := self._facts and self._facts.objects) and len(objects.tally) > _MOST_STRUCTURES:
+            raise ParameterError(
+                f"There are {objects.summary}, and the DRR workspace takes {_MOST_STRUCTURES:,}. "
+                "The step Keep objects leaves fewer."
+            )
+        if objects and not len(objects.first):
+            raise ParameterError("There are no objects to send. Change the threshold.")
+
         def hand_over(result: Volume) -> None:
-            self.host.send("drr", result, f"{volume.name}, filtered".lstrip(", "))
+            if not objects:
+                self.host.send("drr", result, f"{volume.name}, filtered".lstrip(", "))
+            elif self.session.data is volume:
+                self.host.send_input("drr", "label_file", result, structures=None, materials=())
 
         def answered(result: Volume | None) -> None:
             if result is None:
@@ -257,11 +328,25 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self.session.ask(lambda renderer: renderer.keepsake(params), answered, topic="send")
 
     def exports(self) -> Sequence[Export]:
-        plain, session = self.result_export("Filtered volume"), self.session
-        settings = FilterSettings(**dict(session.params), compress=True)
-        formats = {suffix: plain.formats[suffix] for suffix in (".nrrd", ".nhdr", ".nii.gz", ".mha", ".mhd")}
-        write = partial(export, session.key, session.data, settings, self.host.backend)
-        return [plain, Export("Filtered volume, compressed", formats, write)]
+        plain, session = self.result_export(_RESULTS[self._kind], VOLUMES), self.session
+
+        def with_settings(title: str, formats: dict[str, str], **changes: Any) -> Export:
+            settings = FilterSettings(**dict(session.params), **changes)
+            return Export(
+                title, formats, partial(export, session.key, session.data, settings, self.host.backend)
+            )
+
+        packed = (".nrrd", ".nhdr", ".nii.gz", ".mha", ".mhd", ".ome.tif")
+        formats = {suffix: VOLUMES[suffix] for suffix in packed}
+        exports = [plain, with_settings(f"{plain.title}, compressed", formats, compress=True)]
+        if self._kind != "values":
+            channels = tuple(map(str, self.table.channels))
+            exports.append(with_settings("Table of the objects", TABLES, measure_channels=channels))
+            exports.append(with_settings("Mesh of the objects", MESHES))
+        return exports
+
+    def timing_tabs(self) -> dict[str, QWidget]:
+        return {"Objects": self.table}
 
     def movies(self) -> Sequence[Movie]:
         params = self.session.params

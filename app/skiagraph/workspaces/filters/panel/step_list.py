@@ -1,14 +1,18 @@
 """The pipeline: a list of steps to add to, reorder and switch, and the controls of the chosen one."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
+from typing import Any
 
 from PyQt6.QtCore import QEvent, QSignalBlocker, Qt, QTimer
-from PyQt6.QtGui import QKeyEvent
+from PyQt6.QtGui import QBrush, QKeyEvent
 from PyQt6.QtWidgets import (
     QHBoxLayout,
+    QLabel,
     QListWidget,
     QListWidgetItem,
     QMenu,
+    QPushButton,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -17,13 +21,31 @@ from PyQt6.QtWidgets import (
 from skiagraph.core.params import Slider, specs
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.steps import STEPS, Convolve, Step
+from skiagraph.filters.steps.objects import Keep, Label, Threshold
+from skiagraph.filters.steps.regridding import Crop, Resample
+from skiagraph.filters.view.facts import Facts
 from skiagraph.ui.controls import Form
 from skiagraph.ui.icons import icon
+from skiagraph.ui.plots import series_colour
 from skiagraph.ui.session import Session
 from skiagraph.volume import Volume
 from skiagraph.workspaces.filters.panel.kernel_editor import PRESETS, KernelEditor
+from skiagraph.workspaces.filters.panel.threshold_plot import ThresholdPlot
 
 _IN_VOXEL_VALUES = ("range_sigma", "kappa")
+_GROUPS = {  # each by its first step
+    "gaussian": "Smooth",
+    "unsharp_mask": "Sharpen, and find edges",
+    "erode": "Grey morphology",
+    "background": "Background and grid",
+    "threshold": "Masks and objects",
+}
+_STARTS: dict[type[Step], dict[str, Any]] = {
+    Convolve: {"weights": PRESETS["Sharpen"]},
+    Keep: {"min_size": 10},
+    Resample: {"factor": 0.5},
+}
+_UNFIT = series_colour(3)
 _POSITION = Qt.ItemDataRole.UserRole
 
 
@@ -38,10 +60,10 @@ class _TickList(QListWidget):
 
 
 class StepList(QWidget):
-    def __init__(self, session: Session[Volume, FilterParams], contrast: Callable[[], float]) -> None:
-        """`contrast` gives the range of values on show, from which new steps take their scale."""
+    def __init__(self, session: Session[Volume, FilterParams]) -> None:
         super().__init__()
-        self._session, self._contrast = session, contrast
+        self._session = session
+        self._facts: Facts | None = None
         self._listed: list[tuple[type, bool]] | None = None
         self._editing: tuple[int, type] | None = None
         self._editors: list[QWidget] = []
@@ -57,9 +79,13 @@ class StepList(QWidget):
             model.rowsMoved.connect(lambda: QTimer.singleShot(0, self._dropped))
 
         self.menu = QMenu(self)
-        self.menu.setToolTipsVisible(True)
-        for kind in STEPS.values():
-            if action := self.menu.addAction(kind.title):
+        group = self.menu
+        for name, kind in STEPS.items():
+            if name in _GROUPS:
+                group = QMenu(_GROUPS[name], self.menu)
+                group.setToolTipsVisible(True)
+                self.menu.addMenu(group)
+            if action := group.addAction(kind.title):
                 action.setToolTip(kind.__doc__)
                 action.triggered.connect(lambda _, kind=kind: self.add(kind))
         row = QHBoxLayout()
@@ -74,10 +100,21 @@ class StepList(QWidget):
         self.down.clicked.connect(lambda: self._move(1))
         self.remove.clicked.connect(self._remove)
 
+        self.find_objects = QPushButton("Find objects")
+        self.find_objects.setToolTip("Add a threshold, and number and measure what it leaves")
+        self.find_objects.clicked.connect(self._find_objects)
+        self.remark = QLabel()
+        self.remark.setTextFormat(Qt.TextFormat.PlainText)
+        self.remark.setWordWrap(True)
+        self.plot = ThresholdPlot()
+        self.plot.dragging.connect(session.set_dragging)
+        self.plot.range_dragged.connect(self._set_range)
+
         self._column = QVBoxLayout(self)
         self._column.setContentsMargins(0, 0, 0, 0)
         self._column.addLayout(row)
-        self._column.addWidget(self.list)
+        for widget in (self.list, self.find_objects, self.remark, self.plot):
+            self._column.addWidget(widget)
         session.params_changed.connect(self._refresh)
         self._refresh()
 
@@ -94,12 +131,30 @@ class StepList(QWidget):
         self._session.set_params(self._session.params.with_steps(steps))
         self.list.setCurrentRow(min(chosen, len(steps) - 1))
 
+    def _contrast(self) -> float:
+        """The range of values on show, from which new steps take their scale."""
+        return self._facts.window[1] - self._facts.window[0] if self._facts else 255.0
+
     def add(self, kind: type[Step]) -> None:
         scale = float(f"{self._contrast() / 10:.2g}")
-        starts = {"weights": PRESETS["Sharpen"]} | dict.fromkeys(_IN_VOXEL_VALUES, scale)
-        steps = self._session.params.steps
-        self._set(
-            [*steps, kind.create(**{key: starts[key] for key in starts if key in specs(kind)})], len(steps)
+        starts = {name: scale for name in _IN_VOXEL_VALUES if name in specs(kind)} | _STARTS.get(kind, {})
+        if kind is Crop and self._facts:
+            starts = {a: (n // 4, n - n // 4) for a, n in zip("zyx", self._facts.shapes[None], strict=True)}
+        self._append(kind.create(**starts))
+
+    def _find_objects(self) -> None:
+        self._append(*[Threshold()] * (not self._facts or self._facts.kind != "mask"), Label())
+
+    def _append(self, *added: Step) -> None:
+        params = self._session.params
+        if added[0].gives == "mask" or isinstance(added[0], Label):  # a wipe would hide half of the objects
+            params = params.replace(compare="after")
+        self._session.set_params(params.with_steps([*params.steps, *added]))
+        self.list.setCurrentRow(len(params.steps))
+
+    def _set_range(self, low: float | None, high: float | None) -> None:
+        self._session.set_params(
+            self._session.params.with_step(self.list.currentRow(), low=low, high=high, dark=False)
         )
 
     def _move(self, by: int) -> None:
@@ -127,6 +182,7 @@ class StepList(QWidget):
         steps = self._session.params.steps
         listed: list[tuple[type, bool]] = [(type(step), step.on) for step in steps]
         if listed == self._listed:
+            self._show_range()
             return
         self._listed, row = listed, self.list.currentRow()
         with QSignalBlocker(self.list):
@@ -152,6 +208,7 @@ class StepList(QWidget):
         self.remove.setEnabled(row >= 0)
         editing = (row, type(steps[row])) if row >= 0 else None
         if editing == self._editing:
+            self._show_facts()
             return
         for editor in self._editors:
             editor.hide()
@@ -163,10 +220,48 @@ class StepList(QWidget):
             self._editors.append(self.form)
             for editor in self._editors:
                 self._column.addWidget(editor)
-            self.fit_sliders()
+        self._show_facts()
 
-    def fit_sliders(self) -> None:
-        contrast = self._contrast()
-        for name in _IN_VOXEL_VALUES:
-            if self.form and name in self.form.controls:
-                self.form.controls[name].set_span(Slider(contrast / 300, contrast * 3, log=True))
+    # What the renderer has found.
+
+    def show_facts(self, facts: Facts | None) -> None:
+        self._facts = facts
+        self._show_facts()
+
+    def _show_facts(self) -> None:
+        facts, row, steps = self._facts, self.list.currentRow(), self._session.params.steps
+        unfit = facts.unfit if facts and facts.unfit and facts.unfit.place < len(steps) else None
+        with QSignalBlocker(self.list):
+            for place, (item, step) in enumerate(zip(self._items(), steps, strict=False)):
+                stops = unfit is not None and place == unfit.place
+                item.setText(step.title + " (does not fit)" * stops)
+                waits = self.palette().placeholderText() if unfit and place > unfit.place else None
+                item.setData(Qt.ItemDataRole.ForegroundRole, QBrush(_UNFIT) if stops else waits)
+        self.find_objects.setVisible(not (unfit or (facts and facts.kind == "labels")))
+        self.remark.setText(unfit.reason if unfit else "")
+        self.remark.setVisible(unfit is not None)
+        self.plot.setVisible(self._show_range())
+        controls, contrast = self.form.controls if self.form else {}, self._contrast()
+        for name in controls.keys() & _IN_VOXEL_VALUES:
+            controls[name].set_span(Slider(contrast / 300, contrast * 3, log=True))
+        # What a field holds once Auto is unticked must leave something.
+        shape = facts and (facts.shapes.get(row) or facts.shapes[None])
+        if shape and self.form and isinstance(step := steps[row], Crop | Keep):
+            wide = dict(zip("zyx", ((0, n) for n in shape), strict=True), max_size=math.prod(shape))
+            for name in controls.keys() & wide.keys():
+                if getattr(step, name) is None:
+                    controls[name].show_numbers(wide[name])
+
+    def _show_range(self) -> bool:
+        """Whether the chosen step is a threshold whose input is known."""
+        row, steps = self.list.currentRow(), self._session.params.steps
+        given = self._facts.thresholded.get(row) if self._facts else None
+        if not (given and self.form and row < len(steps) and isinstance(step := steps[row], Threshold)):
+            return False
+        self.plot.show_threshold(step, given)
+        if not self._session.moving:
+            for name, end in zip(("low", "high"), self.plot.region.getRegion(), strict=True):
+                self.form.controls[name].set_span(Slider(*self.plot.ends))
+                if getattr(step, name) is None:
+                    self.form.controls[name].show_numbers(end)
+        return True
