@@ -157,6 +157,17 @@ def test_a_drag_of_the_threshold_redoes_only_what_it_changes(backend):
     np.testing.assert_array_equal(kept.data, LABELS)
 
 
+def test_a_draft_on_the_cpu_thresholds_what_the_whole_volume_was_smoothed_to(monkeypatch):
+    monkeypatch.setattr(cpu_view, "_DRAFT_VOXELS", DATA.size // 7)
+    noise = np.random.default_rng(0).random(DATA.shape, np.float32)
+    with ENGINE.renderer(Volume(noise), "cpu") as renderer:
+        show(renderer, "median", "threshold", "label", draft=True)
+        show(renderer, "median", "threshold", "label")
+        objects = show(renderer, "median", "threshold:low=0.6", "label", draft=True)[1].objects
+    count = ndimage.label(ndimage.median_filter(noise, 3)[::2, ::2, ::2] >= 0.6)[1]
+    assert objects.summary == f"{count} objects in the preview"
+
+
 def test_a_volume_that_stays_in_its_file_opens_at_a_coarse_level_and_says_so(backend, monkeypatch):
     monkeypatch.setattr(cuda_view, "free_memory", lambda: 4 * DATA.size)
     monkeypatch.setattr(cpu_view, "memory_bytes", lambda: 4 * DATA.size)

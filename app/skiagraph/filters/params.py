@@ -47,7 +47,7 @@ class FilterParams(Params):
     colormap: Annotated[Colormap, Field(title="Colours"), Group("Display"), Look()] = "grey"
     """The colour map of the slices."""
 
-    opacity: Annotated[float, Field(ge=0, le=1), Group("Display"), ViewOnly()] = 0.4
+    opacity: Annotated[float, Field(ge=0, le=1), Group("Display"), ViewOnly()] = 0.5
     """Of the colour that a mask or labels lay over the original."""
     selected: Annotated[
         int | None, Field(ge=1, lt=2**32, title="Selected label"), Group("Display"), ViewOnly(), OfData()
@@ -99,7 +99,7 @@ class FilterParams(Params):
         return Display(level - width / 2, level + width / 2, self.colormap)
 
     def with_steps(self, steps: Sequence[Step]) -> Self:
-        """A window or threshold that was set for other units goes back to automatic. Labels may change too."""
+        """The selection goes, and a window or threshold that was set for other units is automatic again."""
         changed = self.replace(steps=tuple(steps), selected=None)
         same_units = changed.derivative == self.derivative
         return changed if same_units else changed.replace(level=None, width=None, threshold=None)

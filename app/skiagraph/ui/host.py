@@ -1,12 +1,15 @@
 """What a panel may ask of the window."""
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from PyQt6.QtWidgets import QWidget
 
 from skiagraph.core.render import Backend
 from skiagraph.view.pane import Pane
+
+if TYPE_CHECKING:
+    from skiagraph.ui.panel import Export
 
 
 class Host(Protocol):
@@ -46,6 +49,9 @@ class Host(Protocol):
 
     def send_input(self, key: str, field: str, made: Any, **changes: Any) -> None:
         """Show this workspace's data in another, with a volume as the further input that `field` names."""
+
+    def export(self, export: "Export") -> None:
+        """Ask where it goes, and write it."""
 
     def show_page(self, page: QWidget) -> None:
         """Bring one of the panel's `timing_tabs` into view."""

@@ -22,7 +22,7 @@ from skiagraph.ui.faults import Faults
 from skiagraph.ui.frames import FrameLoop
 from skiagraph.ui.menus import Menus
 from skiagraph.ui.notices import Notices
-from skiagraph.ui.panel import Panel
+from skiagraph.ui.panel import Export, Panel
 from skiagraph.ui.project import OpenProject
 from skiagraph.ui.session import Session
 from skiagraph.ui.settings import VERSION, Settings
@@ -256,6 +256,9 @@ class MainWindow(QMainWindow):
             give()
         else:
             self.documents.show_data(key, data, self.session.source, give)
+
+    def export(self, export: Export) -> None:
+        self.exporter.export(export)
 
     def show_page(self, page: QWidget) -> None:
         self.timing_dock.show()

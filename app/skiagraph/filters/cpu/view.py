@@ -1,7 +1,7 @@
 """The workspace's panes on the CPU."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from skiagraph.filters.operations import traffic
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.running.plans import Plan
 from skiagraph.filters.steps.objects import Label, Threshold
+from skiagraph.filters.steps.regridding import Regridding
 from skiagraph.filters.view.facts import Inspection, Range
 from skiagraph.filters.view.geometry import SOLID, Cut
 from skiagraph.filters.view.histogram import BINS
@@ -38,6 +39,10 @@ def _brick_maxima(block: np.ndarray) -> np.ndarray:
         tops = [planes[max(start - 1, 0) : start + 9].max(axis=0) for start in range(0, len(planes) + 1, 8)]
         block = np.stack(tops, axis)
     return np.ascontiguousarray(block / np.float32(65535))
+
+
+def _thinned(voxels: np.ndarray, every: int) -> np.ndarray:
+    return np.ascontiguousarray(voxels[::every, ::every, ::every])
 
 
 def _pixels(voxels: np.ndarray, cut: Cut, shape: tuple[int, ...], margin: int = 0) -> np.ndarray:
@@ -71,13 +76,20 @@ class CpuRenderer(FilterRenderer[np.ndarray]):
         every = math.ceil((full.voxels(self.dtype).size / _DRAFT_VOXELS) ** (1 / 3))
 
         def load(channel: int | None, dtype: np.dtype) -> np.ndarray:
-            return np.ascontiguousarray(full.voxels(dtype, channel)[::every, ::every, ::every])
+            return _thinned(full.voxels(dtype, channel), every)
 
         return full if every == 1 else Level(self.ops, full.factor * every, load)
 
     def _choose_level(self, request: Request[FilterParams], plan: Plan) -> Level[np.ndarray]:
-        done = self.full.results("steps", plan.source.dtype).valid(plan.coarsened(self.full.factor))
-        return self._coarse if request.draft and done < len(plan.steps) else self.full
+        results, fine = self.full.results("steps", plan.source.dtype), plan.coarsened(self.full.factor)
+        done = results.valid(fine)
+        if not request.draft or done == len(plan.steps) or (coarse := self._coarse) is self.full:
+            return self.full
+        count = next((n for n in range(done) if isinstance(plan.steps[n], Regridding)), done)
+        if count and (kept := results.kept(fine, count)) is not None:
+            thinned = partial(_thinned, kept, coarse.factor // self.full.factor)
+            coarse.results("steps", plan.source.dtype).adopt(plan.coarsened(coarse.factor), count, thinned)
+        return coarse
 
     def _survey(
         self, kernel: Any, voxels: np.ndarray, minus: np.ndarray | None, *arguments: Any

@@ -71,6 +71,8 @@ class Facts:
     previewed: bool
     shapes: Mapping[int | None, tuple[int, ...]]
     """Of the input of the step at each place, and under None, of the result."""
+    cropped: tuple[Range, ...] | None
+    """Where the result begins and ends along z, y and x, in the volume's voxels, if it is not all of it."""
     thresholded: Mapping[int, Thresholded]
     """By the step's place."""
     objects: Objects | None

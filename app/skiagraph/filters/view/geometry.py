@@ -51,7 +51,7 @@ class ScreenAxis(NamedTuple):
         index = min(max(math.floor(position_mm / self.spacing), 0), self.length - 1)
         return self.length - 1 - index if self.flipped else index
 
-    def position(self, index: int) -> float:
+    def position(self, index: float) -> float:
         return ((self.length - 1 - index if self.flipped else index) + 0.5) * self.spacing
 
     def voxel_run(self, size: float, longest: int) -> Run:
@@ -133,6 +133,10 @@ class Placing(NamedTuple):
         step = change.diagonal()[2::-1]
         start = change[2::-1, 3] + (1 - step) / 2
         return cls(form.shape, np.round(start * factor, 6), np.round(step * factor, 12))
+
+    @property
+    def box(self) -> tuple[tuple[float, float], ...]:
+        return tuple(zip(self.start.tolist(), (self.start + self.step * self.shape).tolist(), strict=True))
 
     def _at(self, axis: int, position: float) -> float:
         return float((position - self.start[axis]) / self.step[axis])

@@ -10,11 +10,26 @@ import numpy as np
 from skiagraph.core.errors import note
 from skiagraph.files.limits import memory_bytes
 from skiagraph.filters.forms import LABELS, as_type
-from skiagraph.filters.operations import A, Operations
+from skiagraph.filters.operations import A, Found, Operations
 from skiagraph.filters.running.pipeline import Results
+from skiagraph.filters.running.plans import Plan
 from skiagraph.volume.model import Volume, factor_to_fit
 
 _MOST_READ = 2**27  # voxels of a preview that comes from a file, so that it opens soon
+
+
+class Previewed(Results[A]):
+    """It can go on from a finer level's result: a few voxels, smoothed on their own, keep their noise."""
+
+    _adopted: A | None = None
+
+    def adopt(self, plan: Plan, count: int, make: Callable[[], A]) -> None:
+        if self._adopted is None or self.kept(plan, count) is not self._adopted:
+            self.forget()
+            self._adopted = make()
+            self._kept.append((self._key(plan, count), count, self._adopted))
+            for place in range(count):
+                self.clipped[place], self.found[place], self._notes[place] = 0, Found(), []
 
 
 class Level(Generic[A]):
@@ -23,7 +38,7 @@ class Level(Generic[A]):
     def __init__(self, ops: Operations[A], factor: int, load: Callable[[int | None, np.dtype], A]) -> None:
         self.factor, self._ops, self._load = factor, ops, load
         self._arrays: dict[object, A] = {}
-        self._results: dict[object, Results[A]] = {}
+        self._results: dict[object, Previewed[A]] = {}
 
     def voxels(self, dtype: np.dtype, channel: int | None = None) -> A:
         """Of the volume itself, or of another channel of its file."""
@@ -33,9 +48,9 @@ class Level(Generic[A]):
 
     def results(
         self, use: Literal["steps", "regridding"], dtype: np.dtype, channel: int | None = None
-    ) -> Results[A]:
+    ) -> Previewed[A]:
         if (key := (use, dtype, channel)) not in self._results:
-            self._results[key] = Results(self._ops, self.voxels(dtype, channel))
+            self._results[key] = Previewed(self._ops, self.voxels(dtype, channel))
         return self._results[key]
 
     def forget(self) -> None:

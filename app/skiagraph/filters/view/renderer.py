@@ -23,6 +23,7 @@ from skiagraph.filters.running.ranks import needs_ranks
 from skiagraph.filters.running.result_types import note_clipped, note_overlaps, working_type
 from skiagraph.filters.running.sources import plan_for
 from skiagraph.filters.steps.objects import Threshold
+from skiagraph.filters.steps.regridding import Crop
 from skiagraph.filters.view import geometry
 from skiagraph.filters.view.facts import FIRST_ROWS, Facts, Inspection, Objects, Range, Thresholded, Unfit
 from skiagraph.filters.view.geometry import SOLID, Camera, Placing
@@ -177,13 +178,14 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
             after = self._statistics("values", request, state, self.after)
         bony = self.volume.hounsfield and not params.derivative and bulk[0] < _BONE_HU < bulk[1]
         shapes = {place: form.shape for place, form in zip((*plan.places, None), plan.forms, strict=True)}
+        cropped = self._placing.box if any(isinstance(step, Crop) for step in plan.steps) else None
         thresholded, objects = {}, None
         if isinstance(params, Inspection):
             thresholded = self._thresholded(request)
             objects = None if kind == "values" else self._measure(params, state)
         threshold = _BONE_HU if bony else 0.7 * bulk[0] + 0.3 * bulk[1]
         spread = self._original, after, bulk, window, threshold
-        return Facts(*spread, kind, self._level.factor > 1, shapes, thresholded, objects, unfit)
+        return Facts(*spread, kind, self._level.factor > 1, shapes, cropped, thresholded, objects, unfit)
 
     def _thresholded(self, request: Request[FilterParams]) -> dict[int, Thresholded]:
         found, plan = {}, self._plan

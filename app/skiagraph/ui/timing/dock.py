@@ -17,6 +17,8 @@ from skiagraph.ui.timing.live import LiveTimes
 from skiagraph.ui.timing.log import write_csv, write_trace
 from skiagraph.ui.tools import Ruler
 
+_COMMON_PAGES = 3
+
 
 class TimingPanel(QTabWidget):
     def __init__(self, copy_rate: Callable[[], float | None], export: Callable[[Export], object]) -> None:
@@ -44,6 +46,8 @@ class TimingPanel(QTabWidget):
         for widget in (self.rate, self.pause, save):
             row.addWidget(widget)
         self.setCornerWidget(corner)
+        for button in (self.pause, save):  # beside a workspace's own page they would seem to be its
+            self.currentChanged.connect(lambda index, button=button: button.setVisible(index < _COMMON_PAGES))
 
     def sizeHint(self) -> QSize:
         return QSize(600, 180)

@@ -25,15 +25,27 @@ def paint(pen: Pen, shown: Shown[Volume, FilterParams]) -> None:
         return
     foot = area.top + area.height - FOOT
     if params.compare == "wipe":
-        extent, covered = shown.picture.extent, shown.covered
-        left, _, width, _ = shown.picture.region or (0, 0, *extent)
-        x = covered.left + (params.wipe * extent[0] - left) / width * covered.width
+        x, _ = _on_screen(shown, params.wipe * shown.picture.extent[0], 0)
         pen.plate(Box(round(x), shown.visible.top, 1, shown.visible.height), 0, ACCENT)
         pen.label((x, foot), "before ‹ › after", (0.54, 0.5), ACCENT)
     elif shown.leading and (params.compare == "before" or (params.compare == "difference" and not objects)):
         pen.label((area.left + area.width / 2, foot), _compared(shown))
-    axis = planes(shown.data)[shown.pane].normal
+    plane = planes(shown.data)[shown.pane]
+    if box := shown.facts.cropped:
+        (left, right), (top, bottom) = (
+            [side.position(end - 0.5) for end in box[side.axis]] for side in plane
+        )
+        corners = (left, top), (right, top), (right, bottom), (left, bottom), (left, top)
+        pen.line([_on_screen(shown, *corner) for corner in corners])
+    axis = plane.normal
     pen.caption(area, f"{'zyx'[axis]} = {params.crosshair(shown.data.shape)[axis]}", AXIS_COLOURS[axis])
+
+
+def _on_screen(shown: Shown[Volume, FilterParams], x_mm: float, y_mm: float) -> tuple[float, float]:
+    (left, top, width, height), covered = shown.picture.region or (0, 0, *shown.picture.extent), shown.covered
+    return covered.left + (x_mm - left) / width * covered.width, covered.top + (
+        y_mm - top
+    ) / height * covered.height
 
 
 def _compared(shown: Shown[Volume, FilterParams]) -> str:

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from PyQt6.QtCore import QModelIndex, QSignalBlocker, Qt
-from PyQt6.QtWidgets import QGridLayout, QHeaderView, QTableView, QWidget
+from PyQt6.QtWidgets import QGridLayout, QHeaderView, QPushButton, QTableView, QWidget
 
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.view.facts import FIRST_ROWS, Objects
 from skiagraph.filters.view.listing import Arrangement, Listing
 from skiagraph.ui.controls import Choice
 from skiagraph.ui.host import Host
+from skiagraph.ui.icons import icon
 from skiagraph.ui.plots import Plot, series_colour
 from skiagraph.ui.session import Session
 from skiagraph.ui.status import Line
@@ -50,15 +51,17 @@ class ObjectTable(QWidget):
             QHeaderView(Qt.Orientation.Horizontal),
         )
         self.model.setParent(self)
+        self.export = QPushButton(icon("export"), "CSV…")
+        self.export.setToolTip("Measure all of the volume, and write the table")
         self._set_up_view()
         self.plot = Plot("Histogram of a column", left="Objects")
         self.bars = self.plot.plot(stepMode="center", pen=None, fillLevel=0, brush=series_colour(0))
         grid = QGridLayout(self)
         grid.setContentsMargins(4, 4, 4, 0)
-        for place, widget in enumerate((self.summary, self.measured, self.plotted)):
+        for place, widget in enumerate((self.summary, self.measured, self.export, self.plotted)):
             grid.addWidget(widget, 0, place)
-        grid.addWidget(self.view, 1, 0, 1, 2)
-        grid.addWidget(self.plot, 1, 2)
+        grid.addWidget(self.view, 1, 0, 1, 3)
+        grid.addWidget(self.plot, 1, 3)
         grid.setColumnStretch(0, 1)
         for widget in (self.plot, self.plotted):
             widget.setFixedWidth(17 * self.fontMetrics().height())
@@ -84,10 +87,9 @@ class ObjectTable(QWidget):
         view.setWordWrap(False)
         view.setAlternatingRowColors(True)
         header.setSectionsClickable(True)
-        header.setSortIndicatorShown(True)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.sortIndicatorChanged.connect(self._sort)
-        if rows := view.verticalHeader():
+        if (rows := view.verticalHeader()) is not None:
             rows.hide()
             rows.setMinimumSectionSize(1)
             rows.setDefaultSectionSize(self.fontMetrics().height() + 4)
@@ -192,6 +194,8 @@ class ObjectTable(QWidget):
                 widths = map(self.fontMetrics().horizontalAdvance, (column.title, "0,000,000"))
                 self.header.resizeSection(section, max(widths) + 28)
         self.bars.setVisible(not lack)
+        self.header.setSortIndicatorShown(not lack)
+        self.export.setEnabled(objects is not None)
         names, (sorted_by, descending, plotted) = [one.name for one in columns], self._arrangement
         if listing:
             order = Qt.SortOrder.DescendingOrder if descending else Qt.SortOrder.AscendingOrder

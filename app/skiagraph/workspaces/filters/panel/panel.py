@@ -73,6 +73,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self._add_window_presets()
         yield
         self.table = ObjectTable(self.session, self.host)
+        self.table.export.clicked.connect(lambda: self.host.export(self._table_export()))
         self.frames.reloaded.connect(self.table.offer_channels)
         self.session.viewed = lambda params: Inspection.model_construct(
             **vars(params), channels=self.table.channels
@@ -327,22 +328,20 @@ class FiltersPanel(Panel[Volume, FilterParams]):
 
         self.session.ask(lambda renderer: renderer.keepsake(params), answered, topic="send")
 
+    def _export(self, title: str, formats: dict[str, str], **changes: Any) -> Export:
+        session, settings = self.session, FilterSettings(**dict(self.session.params), **changes)
+        return Export(title, formats, partial(export, session.key, session.data, settings, self.host.backend))
+
+    def _table_export(self) -> Export:
+        channels = tuple(map(str, self.table.channels))
+        return self._export("Table of the objects", TABLES, measure_channels=channels)
+
     def exports(self) -> Sequence[Export]:
-        plain, session = self.result_export(_RESULTS[self._kind], VOLUMES), self.session
-
-        def with_settings(title: str, formats: dict[str, str], **changes: Any) -> Export:
-            settings = FilterSettings(**dict(session.params), **changes)
-            return Export(
-                title, formats, partial(export, session.key, session.data, settings, self.host.backend)
-            )
-
-        packed = (".nrrd", ".nhdr", ".nii.gz", ".mha", ".mhd", ".ome.tif")
-        formats = {suffix: VOLUMES[suffix] for suffix in packed}
-        exports = [plain, with_settings(f"{plain.title}, compressed", formats, compress=True)]
+        plain = self.result_export(_RESULTS[self._kind], VOLUMES)
+        packed = {one: VOLUMES[one] for one in (".nrrd", ".nhdr", ".nii.gz", ".mha", ".mhd", ".ome.tif")}
+        exports = [plain, self._export(f"{plain.title}, compressed", packed, compress=True)]
         if self._kind != "values":
-            channels = tuple(map(str, self.table.channels))
-            exports.append(with_settings("Table of the objects", TABLES, measure_channels=channels))
-            exports.append(with_settings("Mesh of the objects", MESHES))
+            exports += [self._table_export(), self._export("Mesh of the objects", MESHES)]
         return exports
 
     def timing_tabs(self) -> dict[str, QWidget]:

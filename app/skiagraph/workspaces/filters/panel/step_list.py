@@ -139,7 +139,11 @@ class StepList(QWidget):
         scale = float(f"{self._contrast() / 10:.2g}")
         starts = {name: scale for name in _IN_VOXEL_VALUES if name in specs(kind)} | _STARTS.get(kind, {})
         if kind is Crop and self._facts:
-            starts = {a: (n // 4, n - n // 4) for a, n in zip("zyx", self._facts.shapes[None], strict=True)}
+            params, shape = self._session.params, self._facts.shapes[None]
+            own_grid = self._session.data is not None and shape == self._session.data.shape
+            centre = params.crosshair(shape) if own_grid else [length // 2 for length in shape]
+            for axis, at, length in zip("zyx", centre, shape, strict=True):
+                starts[axis] = (max(at - length // 4, 0), min(at + length // 4 + 1, length))
         self._append(kind.create(**starts))
 
     def _find_objects(self) -> None:
