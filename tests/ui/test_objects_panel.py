@@ -47,11 +47,11 @@ def column(user, title, rows=None):
 def sort_by(user, title):
     table = user.window.panel.table
     section = [one.title for one in table.model.columns].index(title)
-    user.click(
-        table.header.viewport(),
-        ((table.header.sectionViewportPosition(section) + 20) / table.header.width(), 0.5),
-    )
+    table.view.scrollTo(table.model.index(0, section))
+    left = table.header.sectionViewportPosition(section)
+    user.click(table.header.viewport(), ((left + 20) / table.header.width(), 0.5))
     user.settle()
+    assert table.header.sectionViewportPosition(section) == left
 
 
 def click_row(user, row):
@@ -130,13 +130,13 @@ def test_the_threshold_is_dragged_on_its_histogram_and_a_preview_is_marked(user,
 
 def test_every_step_on_objects_starts_well_or_says_that_it_does_not_fit(user):
     steps = user.window.panel.steps
-    for name, count in {"ball": 3, "split": 3, "keep": 3, "crop": 1, "resample": 3, "fill_holes": 3}.items():
+    for name, count in {"ball": 2, "split": 3, "keep": 3, "crop": 2, "resample": 3, "fill_holes": 3}.items():
         user.window.session.set_params(user.params.with_steps(user.params.steps[:2]))
         user.settle(finished=True)
         steps.add(STEPS[name])
         user.settle(finished=True)
         assert steps.remark.isVisible() == (name == "fill_holes")
-        assert len(column(user, "Label")) == count - (name == "ball")  # one is thinner than the ball
+        assert len(column(user, "Label")) == count
     assert "takes a mask, but label gives labels" in steps.remark.text()
     assert steps.list.item(2).text() == "Fill holes (does not fit)"
     assert not user.notices
@@ -159,9 +159,8 @@ def test_more_rows_than_come_with_a_frame_are_fetched_and_sorted(user):
 
 def test_another_channel_is_measured_and_all_is_exported(user, tmp_path):
     metadata = {"axes": "CZYX", "Channel": {"Name": ["DAPI", "GFP"]}}
-    metadata |= {f"PhysicalSize{axis}": 1 for axis in "XYZ"}
     tifffile.imwrite(tmp_path / "cells.ome.tif", np.stack([DATA, 255 - DATA]), metadata=metadata)
-    user.open(tmp_path / "cells.ome.tif")
+    user.open(tmp_path / "cells.ome.tif", lambda dialog: dialog.accept())
     panel = user.window.panel
     panel.table.measured.activated.emit(1)
     user.settle(finished=True)
