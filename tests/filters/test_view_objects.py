@@ -15,8 +15,9 @@ from skiagraph.filters.notation import parse_step
 from skiagraph.filters.objects.colours import label_colours
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.view.facts import Inspection
+from skiagraph.filters.view.levels import reduced
 from skiagraph.volume.blocks import Blocks
-from skiagraph.volume.model import resident
+from skiagraph.volume.model import Frames, resident, set_rest_of_file
 
 pytestmark = pytest.mark.emulated
 
@@ -166,6 +167,15 @@ def test_a_draft_on_the_cpu_thresholds_what_the_whole_volume_was_smoothed_to(mon
         objects = show(renderer, "median", "threshold:low=0.6", "label", draft=True)[1].objects
     count = ndimage.label(ndimage.median_filter(noise, 3)[::2, ::2, ::2] >= 0.6)[1]
     assert objects.summary == f"{count} objects in the preview"
+
+
+def test_a_level_of_a_pyramid_is_put_on_the_grid_of_the_preview():
+    ramp = np.broadcast_to(np.arange(27, dtype=np.float32), (9, 9, 27))
+    volume, halved = Volume(Blocks(ramp)), np.diag([2, 2, 1, 1.0])
+    halved[:2, 3] = 0.5
+    set_rest_of_file(volume, Frames(), [(Blocks(ramp[:, :8:2, :26:2] + 0.5), halved)])
+    expected = np.minimum(np.arange(0, 27, 2), 24) + 0.5  # the level lacks the odd last voxel
+    np.testing.assert_array_equal(reduced(volume, 2, ramp.dtype), np.broadcast_to(expected, (5, 5, 14)))
 
 
 def test_a_volume_that_stays_in_its_file_opens_at_a_coarse_level_and_says_so(backend, monkeypatch):

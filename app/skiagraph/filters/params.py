@@ -49,10 +49,8 @@ class FilterParams(Params):
 
     opacity: Annotated[float, Field(ge=0, le=1), Group("Display"), ViewOnly()] = 0.5
     """Of the colour that a mask or labels lay over the original."""
-    selected: Annotated[
-        int | None, Field(ge=1, lt=2**32, title="Selected label"), Group("Display"), ViewOnly(), OfData()
-    ] = None
-    """The object that stands out. In 3D it shows through the others."""
+    selected: Annotated[int | None, Field(ge=1, lt=2**32), Group("Display"), ViewOnly(), OfData()] = None
+    """The label of the object that stands out. In 3D it shows through the others."""
 
     rendering: Annotated[Literal["shaded", "maximum"], Group("3D view"), ViewOnly()] = "shaded"
     """Lit surfaces, or the greatest value along each ray."""

@@ -17,7 +17,8 @@ _f32 = np.float32
 
 
 def _on_edge(labels: np.ndarray, width: int) -> np.ndarray:
-    inner, rows, columns = labels[RIM:-RIM, RIM:-RIM], *np.subtract(labels.shape, 2 * RIM)
+    inner = labels[RIM:-RIM, RIM:-RIM]
+    rows, columns = inner.shape
     edge = np.zeros(inner.shape, bool)
     for y, x in ((RIM - width, RIM), (RIM + width, RIM), (RIM, RIM - width), (RIM, RIM + width)):
         edge |= labels[y : y + rows, x : x + columns] != inner
@@ -63,9 +64,9 @@ def painted(hits: np.ndarray, labels: np.ndarray, ghost: np.ndarray | None, sele
 @inline
 def _voxel(labels: Any, ray: Any, n: Any) -> Any:
     nz, ny, nx = labels.shape
-    x = min(max(np.int64(ray[0] + n * ray[3]), 0), nx - 1)
-    y = min(max(np.int64(ray[1] + n * ray[4]), 0), ny - 1)
-    z = min(max(np.int64(ray[2] + n * ray[5]), 0), nz - 1)
+    x: Any = min(max(np.int64(ray[0] + n * ray[3]), 0), nx - 1)
+    y: Any = min(max(np.int64(ray[1] + n * ray[4]), 0), ny - 1)
+    z: Any = min(max(np.int64(ray[2] + n * ray[5]), 0), nz - 1)
     return np.uint64(z), np.uint64(y), np.uint64(x)
 
 
@@ -91,7 +92,8 @@ def _entry(labels: Any, ray: Any, start: int, samples: int, wanted: int) -> Any:
 @kernel
 def _shade(labels: Any, rays: Any, ray: Any, n: Any) -> Any:
     own, (nz, ny, nx), near = _voxel(labels, ray, n), labels.shape, int(REACH)
-    label, (cz, cy, cx) = labels[own], (np.int64(own[0]), np.int64(own[1]), np.int64(own[2]))
+    centre: Any = np.int64(own[0]), np.int64(own[1]), np.int64(own[2])
+    label, (cz, cy, cx) = labels[own], centre
     gx = gy = gz = 0.0
     for z in range(max(cz - near, 0), min(cz + near + 1, nz)):
         for y in range(max(cy - near, 0), min(cy + near + 1, ny)):

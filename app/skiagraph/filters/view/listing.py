@@ -9,7 +9,7 @@ from skiagraph.core.progress import report
 from skiagraph.filters.objects.measuring import Tally
 
 _BINS = 48
-_WIDE = 100  # the ratio of positive values from which bins are logarithmic
+_WIDE = 100  # the ratio of positive values from which bins are logarithmic, if most are small
 
 
 class Spread(NamedTuple):
@@ -21,7 +21,7 @@ class Spread(NamedTuple):
 def spread_of(column: np.ndarray) -> Spread:
     values = column[np.isfinite(column)]
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 0.0)
-    if log := 0 < _WIDE * low <= high:
+    if log := bool(0 < _WIDE * low <= high and values.mean() < high / 5):
         edges = np.geomspace(low, high, _BINS + 1)
     elif column.dtype.kind != "f":  # bins between whole numbers would look like a comb
         width = (high - low) // _BINS + 1

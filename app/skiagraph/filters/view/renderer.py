@@ -14,7 +14,7 @@ from skiagraph.core.errors import ParameterError, collecting_notes, note
 from skiagraph.core.render import Box, Frame, Picture, Renderer, Request, Viewport
 from skiagraph.filters.forms import LABELS, MASK, Form
 from skiagraph.filters.objects.measuring import tally
-from skiagraph.filters.operations import A, Operations
+from skiagraph.filters.operations import A, Found, Operations
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.running.dispatch import filtered
 from skiagraph.filters.running.pipeline import Results, check_shape
@@ -209,8 +209,8 @@ class FilterRenderer(Renderer[FilterParams], Generic[A]):
             # Without a threshold the volume's own values are the objects.
             own = [None] * any(isinstance(step, Threshold) for step in params.active_steps)
             channels = {str(one): self._regridded(one) for one in (*own, *params.channels)}
-            form, last = self._plan.result, self._results.found.get(len(self._plan.steps) - 1)
-            count = 1 if form.kind == "mask" else last and last.count
+            form, last = self._plan.result, self._results.found.get(len(self._plan.steps) - 1, Found())
+            count = 1 if form.kind == "mask" else last.count
             sums = tally(self.after, channels, form.spacing, count=count)
             self._objects = {key: Objects(sums, sums[:FIRST_ROWS].on_host(), form, self._level.factor)}
         return self._objects[key]

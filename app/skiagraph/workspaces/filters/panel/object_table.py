@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PyQt6.QtCore import QModelIndex, QSignalBlocker, Qt
+from PyQt6.QtCore import QItemSelection, QModelIndex, QSignalBlocker, Qt
 from PyQt6.QtWidgets import QGridLayout, QHeaderView, QPushButton, QTableView, QWidget
 
 from skiagraph.filters.params import FilterParams
@@ -50,7 +50,6 @@ class ObjectTable(QWidget):
             QTableView(),
             QHeaderView(Qt.Orientation.Horizontal),
         )
-        self.model.setParent(self)
         self.export = QPushButton(icon("export"), "CSV…")
         self.export.setToolTip("Measure all of the volume, and write the table")
         self._set_up_view()
@@ -95,7 +94,7 @@ class ObjectTable(QWidget):
             rows.setDefaultSectionSize(self.fontMetrics().height() + 4)
         view.clicked.connect(self._go_to)
         if selection := view.selectionModel():
-            selection.selectionChanged.connect(lambda new: new.indexes() and self._go_to(new.indexes()[0]))
+            selection.selectionChanged.connect(self._row_chosen)
 
     @property
     def _volume(self) -> Volume:
@@ -226,6 +225,10 @@ class ObjectTable(QWidget):
             self.view.setCurrentIndex(index)
             self.view.scrollTo(index)
         self._following = False
+
+    def _row_chosen(self, chosen: QItemSelection) -> None:
+        for index in chosen.indexes()[:1]:
+            self._go_to(index)
 
     def _go_to(self, index: QModelIndex) -> None:
         if self._following:

@@ -69,7 +69,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self.send.clicked.connect(self._send)
         self.column.addWidget(self.send)
         self.section("Slices", unfolded=True)
-        yield from self.add_other_controls()
+        yield from self.add_other_controls(but=["selected"])
         self._add_window_presets()
         yield
         self.table = ObjectTable(self.session, self.host)
@@ -134,7 +134,6 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         self.send.setText("Send to DRR" if values else "Send to DRR as labels")
         self.send.setToolTip(f"Show the X-ray of {'the filtered volume' if values else 'these structures'}")
         self.controls["opacity"].setVisible(not values)
-        self.controls["selected"].setVisible(facts.kind == "labels")
         for name in ("rendering", "threshold"):
             self.controls[name].setEnabled(values)
         self.histogram.show_histograms(None if derivative else facts.before, facts.after)
