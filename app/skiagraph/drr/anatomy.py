@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
+from skiagraph.device import DeviceArray
 from skiagraph.drr.presets import Region
 from skiagraph.volume.model import Volume
 
@@ -45,7 +46,12 @@ class Anatomy:
     def _order(self) -> list[int]:
         return [self._upright, *(axis for axis in range(3) if axis != self._upright)]
 
-    def _sampled(self, voxels: np.ndarray) -> np.ndarray:
+    def _sampled(self, voxels: np.ndarray | DeviceArray) -> np.ndarray:
+        if isinstance(voxels, DeviceArray):
+            from skiagraph.xray.cuda.regions import picked
+
+            terms = [*map(np.outer, self._picked[::-1], np.eye(3))]
+            return picked(voxels, terms).download().transpose(self._order)
         return voxels[np.ix_(*self._picked)].transpose(self._order)
 
     def _places(self, cells: np.ndarray) -> np.ndarray:
@@ -141,7 +147,7 @@ class Anatomy:
         spine, reach = low + (high - low) * (0.5, 0.68, 0.5), 0.33 * (high[1] - low[1])
         return self.skin.clip(spine - (reach, reach, np.inf), spine + (reach, reach, np.inf))  # noqa: RUF005
 
-    def masses(self, kept: np.ndarray | None, crop: np.ndarray) -> np.ndarray:
+    def masses(self, kept: np.ndarray | DeviceArray | None, crop: np.ndarray) -> np.ndarray:
         """The matter as a few hundred points: rows of x, y, z and mass."""
         inside = [
             (low <= picked) & (picked < high)

@@ -34,8 +34,8 @@ Pixels = np.ndarray | DeviceArray
 class Projector:
     """Keeps a volume ready for many views. Use it in a `with` block, or `close` it to free its memory.
 
-    `volume`, `labels` and `plan` are those of `project`. A volume that is on the GPU is not copied, so
-    leave its voxels as they are until then.
+    `volume`, `labels` and `plan` are those of `project`. A volume or labels on the GPU are not copied, so
+    leave their voxels as they are until then.
     """
 
     def __init__(

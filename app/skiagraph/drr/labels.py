@@ -1,8 +1,8 @@
 """A label volume on the CT's grid, and choosing its structures."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Literal
+from functools import cached_property, reduce
+from typing import Any, Literal
 
 import numpy as np
 
@@ -32,9 +32,11 @@ class LabelOptions(Params):
 class Labels:
     """A label volume on another volume's grid. Segments that overlap lie in different layers."""
 
+    _layers: tuple[Any, ...]
+
     def __init__(self, labels: Volume, volume: Volume) -> None:
         self._name = labels.name or "The label volume"
-        present = np.unique(np.concatenate([np.unique(layer) for layer in labels.layers]))
+        present = self._take(labels)
         if not np.isfinite(present).all() or (present != np.rint(present)).any():
             raise ParameterError(
                 f"{self._name} holds values that are not whole numbers, so they are no labels."
@@ -42,7 +44,6 @@ class Labels:
         named = {segment.label: segment.name for segment in labels.segments}
         self.names = {label: named.get(label, "") for label in sorted({*map(int, present), *named} - {0})}
         """Of every label but 0. It is empty where the file gives none."""
-        self._layers = labels.layers
         contours, frames = contours_of(labels), {study_of(one).frame for one in (labels, volume)} - {""}
         if contours and len(frames) > 1:
             raise ParameterError(
@@ -54,8 +55,8 @@ class Labels:
             to_labels = np.linalg.solve(labels.affine, volume.affine)[:3]
             if not _voxel_for_voxel(to_labels):
                 note("The labels lie on another grid than the volume, so each voxel takes the nearest label.")
-            self._layers = tuple(_resampled(layer, to_labels, volume.shape) for layer in labels.layers)
-        if not any(layer.any() for layer in self._layers):
+            self._resample(to_labels, volume.shape)
+        if self._is_empty():
             cause = (
                 f"The contours of {self._name} lie outside"
                 if contours
@@ -65,13 +66,27 @@ class Labels:
         if contours and (outside := contours.reaching_outside(volume.affine, volume.shape)):
             note(f"Contours reach outside the volume, and are cut off there: {_listed(outside)}.")
 
+    def _take(self, labels: Volume) -> np.ndarray:
+        """Gives the values that it holds."""
+        self._layers = labels.layers
+        return np.unique(np.concatenate([np.unique(layer) for layer in self._layers]))
+
+    def _resample(self, to_labels: np.ndarray, shape: tuple[int, ...]) -> None:
+        self._layers = tuple(_resampled(layer, to_labels, shape) for layer in self._layers)
+
+    def _is_empty(self) -> bool:
+        return not any(layer.any() for layer in self._layers)
+
+    def _regions_of(self, layer: Any) -> Regions:
+        return Regions.of(layer, sorted([0, *self.names]))
+
     @cached_property
     def regions(self) -> list[Regions]:
         if len(self.names) > _MOST_TRACED:
             raise ParameterError(
                 f"{self._name} has {len(self.names):,} labels; masks can have {_MOST_TRACED:,}."
             )
-        return [Regions.of(layer, sorted([0, *self.names])) for layer in self._layers]
+        return [self._regions_of(layer) for layer in self._layers]
 
     def chosen(self, structures: Sequence[int | str] | None) -> list[int]:
         """The labels of these numbers or names, or all but 0."""
@@ -82,12 +97,23 @@ class Labels:
     def names_of(self, structures: Sequence[int | str] | None) -> dict[int, str]:
         return {label: self.names.get(label, "") for label in self.chosen(structures)}
 
-    def mask(self, structures: Sequence[int | str] | None) -> np.ndarray:
+    def kept(
+        self,
+        isolate: bool,
+        structures: Sequence[int | str] | None,
+        without: Sequence[int | str],
+        within: np.ndarray | None,
+    ) -> Any:
+        """A mask: the `structures` if it is to `isolate` them, `without` others, and `within` another."""
+        masks = self._mask(structures) if isolate else None, ~self._mask(without) if without else None, within
+        return reduce(np.logical_and, [mask for mask in masks if mask is not None])
+
+    def _mask(self, structures: Sequence[int | str] | None) -> np.ndarray:
         """The voxels of these labels or names, or of all. Label 0 is where there is no other."""
         if structures is None:
             return np.logical_or.reduce([layer != 0 for layer in self._layers])
         chosen = set(self.chosen(structures))
-        mask = ~self.mask(None) if 0 in chosen else np.zeros(self._layers[0].shape, bool)
+        mask = ~self._mask(None) if 0 in chosen else np.zeros(self._layers[0].shape, bool)
         for layer in self._layers:
             mask |= np.isin(layer, [*chosen - {0}])
         return mask

@@ -4,7 +4,6 @@ import itertools
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from functools import reduce
 from typing import get_args
 
 import numpy as np
@@ -47,15 +46,15 @@ class DrrRenderer(Renderer[DrrParams]):
         self.volume, self.aiming = volume, Aiming(volume, plan)
         self.gantry = self.aiming.gantry
         self._grid: tuple[np.ndarray, tuple[int, ...]] = volume.affine, volume.shape
-        self._labels = None if labels is None else Labels(labels, volume)
+        self._labels = None if labels is None else self._labels_from(labels)
         self._material: Material | None = None
-        self._kept: np.ndarray | None = None
+        self._kept: Array | None = None
         self._masses: np.ndarray | None = None
         self._box: np.ndarray | None = None
         self._surveys: dict[object, tuple[Material, Exposure]] = {}
 
     @abstractmethod
-    def _load(self, material: Material, mask: np.ndarray | None) -> None:
+    def _load(self, material: Material, mask: Array | None) -> None:
         """Take up new densities."""
 
     @abstractmethod
@@ -89,6 +88,9 @@ class DrrRenderer(Renderer[DrrParams]):
     @abstractmethod
     def transpose(self, voxels: Array, views: Views, pictures: Array) -> None:
         """Fill an array of the volume's shape with the transpose of `joseph`, applied to the pictures."""
+
+    def _labels_from(self, labels: Volume) -> Labels:
+        return Labels(labels, self.volume)
 
     def _draft_pixels(self, params: DrrParams) -> float:
         """How many pixels can be traced while the user drags."""
@@ -204,8 +206,9 @@ class DrrRenderer(Renderer[DrrParams]):
         material = self.use(params)
         if self._box is None:
             self._box = crop_box(material.crop)
-            for axis in range(3 * (self._kept is not None)):
-                kept = np.flatnonzero(np.any(self._kept, tuple({0, 1, 2} - {2 - axis})))  # type: ignore[arg-type]
+            mask = self._kept.download() if isinstance(self._kept, DeviceArray) else self._kept
+            for axis in range(3 * (mask is not None)):
+                kept = np.flatnonzero(np.any(mask, tuple({0, 1, 2} - {2 - axis})))  # type: ignore[arg-type]
                 self._box[:, axis] = self._box[:, axis].clip(kept[0], kept[-1] + 1) if kept.size else 0
         corners = np.array([*itertools.product(*self._box.T - 0.5, [1])]) @ self.volume.affine[:3].T
         return corners, self._exposure(material, "xray", None, False).white or 1
@@ -219,15 +222,11 @@ class DrrRenderer(Renderer[DrrParams]):
                     f"before they reach the isocentre at {to_axis:g} mm."
                 )
 
-    def _mask(self, material: Material) -> np.ndarray | None:
-        masks = []
-        if material.isolate and (self._labels or material.structures is not None):
-            masks.append(self.labels.mask(material.structures))
-        if material.metal:
-            masks.append(~self.labels.mask(material.metal))
-        if material.remove_couch:
-            masks.append(self.aiming.anatomy(material.hounsfield).without_couch())
-        return reduce(np.logical_and, masks) if masks else None
+    def _mask(self, material: Material) -> Array | None:
+        patient = self.aiming.anatomy(material.hounsfield).without_couch() if material.remove_couch else None
+        if material.metal or (material.isolate and (self._labels or material.structures is not None)):
+            return self.labels.kept(material.isolate, material.structures, material.metal, patient)
+        return patient
 
     def _matter(self, material: Material) -> np.ndarray:
         if self._masses is None:

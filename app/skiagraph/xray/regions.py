@@ -1,6 +1,7 @@
 """A label volume as rays read it, with a map that lets them leap through what is all one label."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,12 @@ from skiagraph.xray.rays import BRICK, FARTHEST
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    indices: np.ndarray
+    """`indices` and `reach` are on the GPU if they were made there."""
+
+    indices: Any
     """For each voxel, a place in `labels`."""
     labels: np.ndarray
-    reach: np.ndarray
+    reach: Any
     """For each brick: 0 if it has several labels, and else 1 more than the bricks on every side that have
     just the same."""
 

@@ -23,16 +23,18 @@ from skiagraph.device.transfers import page_locked
 from skiagraph.device.tuning import fastest
 from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.attenuation import Material
+from skiagraph.drr.cuda.labels import DeviceLabels
 from skiagraph.drr.cuda.stages import CudaStages
 from skiagraph.drr.cuda.stages import programs as stage_programs
 from skiagraph.drr.cuda.voxels import DeviceVoxels, converter
 from skiagraph.drr.densities import Bins
 from skiagraph.drr.imaging.stages import MOST_VIEWS, Developed
+from skiagraph.drr.labels import Labels
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.physics.beam import KNEE
 from skiagraph.drr.renderer import DrrRenderer
 from skiagraph.drr.treatment.plan import Plan
-from skiagraph.volume.model import Volume
+from skiagraph.volume.model import Volume, resident
 from skiagraph.xray.cuda.derivatives import add_transpose
 from skiagraph.xray.cuda.lengths import DeviceRegions
 from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, projector
@@ -65,7 +67,11 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self._grid = self._voxels.affine, self._voxels.shape
         self.value_range = self._voxels.value_range
 
-    def _load(self, material: Material, mask: np.ndarray | None) -> None:
+    def _labels_from(self, labels: Volume) -> Labels:
+        stays = resident(labels) and labels.dtype.kind in "iu"
+        return (DeviceLabels if stays else Labels)(labels, self.volume)
+
+    def _load(self, material: Material, mask: np.ndarray | DeviceArray | None) -> None:
         self._free_coarse()
         self._voxels.load(material, mask)
         self._crop = np.transpose(material.crop) / self._voxels.bin
@@ -242,6 +248,10 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self.stages.free()
         for regions in self._regions.values():
             regions.free()
+        if isinstance(self._kept, DeviceArray):
+            self._kept.free()
+        if isinstance(self._labels, DeviceLabels):
+            self._labels.release()
         super().close()
 
 

@@ -89,7 +89,7 @@ class DeviceVoxels:
             self._values = self._upload("values", volume.data, self._source)
         self.value_range = self._find_range()
 
-    def load(self, material: Material, mask: np.ndarray | None) -> None:
+    def load(self, material: Material, mask: np.ndarray | DeviceArray | None) -> None:
         """Choose how densities are stored. They are converted when a method asks for them."""
         self._material, self._mask, self._stale = material, mask, True
         transfer = material.threshold, material.air, material.bone_gain - 1
@@ -192,10 +192,11 @@ class DeviceVoxels:
             blocks(marks.size, 256), 256, marks, marks.size, label="map empty space"
         )
         for run, values in self._slabs():
-            mask = (
-                0 if self._mask is None else self._upload("mask", self._mask[run], self._mask.dtype).argument
-            )
-            slab = np.array((values.argument, mask, *values.shape[:0:-1], run.start, run.stop), _SLAB)
+            mask = None if self._mask is None else self._mask[run]
+            if isinstance(mask, np.ndarray):
+                mask = self._upload("mask", mask, mask.dtype)
+            pointers = values.argument, mask.argument if mask else 0
+            slab = np.array((*pointers, *values.shape[:0:-1], run.start, run.stop), _SLAB)
             grid = blocks(self.shape[2], 64), blocks(self.shape[1], 4), blocks(values.shape[0], self.bin[2])
             surface = self._texture.surface if self._texture else None
             work = Work(values.nbytes + values.size * self.texel.itemsize, "bytes")

@@ -42,8 +42,8 @@ class DeviceRegions:
     def __init__(self, regions: Regions) -> None:
         self._buffers = Buffers()
         self._indices, self._reach = (
-            self._upload("indices", regions.indices),
-            self._upload("reach", regions.reach),
+            one if isinstance(one, DeviceArray) else DeviceArray.of(one)
+            for one in (regions.indices, regions.reach)
         )
 
     def _upload(self, name: str, host: np.ndarray) -> DeviceArray:
@@ -69,4 +69,5 @@ class DeviceRegions:
             walk(grid, (32, 4), regions, tally, some, label="path lengths")
 
     def free(self) -> None:
-        self._buffers.free()
+        for part in (self._buffers, self._indices, self._reach):
+            part.free()

@@ -11,7 +11,7 @@ from skiagraph.device import DeviceArray, Program, Texture, kernel
 from skiagraph.device.limits import least_ms
 from skiagraph.device.structs import C_TYPES, FLOAT3, pointer, struct
 from skiagraph.xray import formulas
-from skiagraph.xray.cuda import derivatives, lengths
+from skiagraph.xray.cuda import derivatives, lengths, regions
 from skiagraph.xray.cuda.structs import GRID, VIEW
 from skiagraph.xray.rays import BRICK, Method, Projection
 from skiagraph.xray.seeds import SEEDS, STRIDE
@@ -55,6 +55,7 @@ def programs() -> Iterable[Program]:
     yield from (
         projector("joseph", "xray", "float32", True),
         lengths.program("uint8"),
+        regions.program("uint32", "uint16"),
         derivatives.PROGRAM,
         FETCH_RATE,
     )
