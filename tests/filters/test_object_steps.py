@@ -207,3 +207,20 @@ def test_a_preview_scales_each_step():
     assert (coarse.result.shape, coarse.result.spacing) == ((14, 8, 20), (2, 0.5, 0.25))
     assert (coarse.steps[3].radius, coarse.steps[4].min_size) == (2, 10)
     assert Results(CpuOperations(), VALUES[::2, ::2, ::2].copy()).after(coarse).shape == (14, 8, 20)
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int32])
+def test_grey_values_are_not_taken_for_labels(dtype):
+    grey = (VALUES - VALUES.min()).astype(dtype)
+    for call in (lambda: filters.measure(grey, LABELS), lambda: filters.mesh(Volume(grey))):
+        with pytest.raises(SkiagraphError, match="look like grey values"):
+            call()
+    assert len(filters.measure(Volume(grey, labels=True))["label"]) == len(np.unique(grey)) - 1
+    assert len(filters.measure(LABELS.astype(dtype))["label"]) == COUNT
+
+
+def test_counts_in_a_wide_type_are_interpolated():
+    counts = VALUES.astype(np.int32) - VALUES.min()
+    with pytest.warns(SkiagraphWarning, match="as float32"):
+        halved = filters.apply(counts, "resample:factor=0.5")
+    np.testing.assert_array_equal(halved, filters.apply(counts.astype(np.float32), "resample:factor=0.5"))

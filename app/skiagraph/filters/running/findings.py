@@ -16,7 +16,7 @@ from skiagraph.filters.running.dispatch import as_volume, fits, placed
 from skiagraph.filters.running.pieces import Slabs
 from skiagraph.filters.running.plans import Plan
 from skiagraph.filters.running.result_types import working_type
-from skiagraph.filters.running.sources import plan_for
+from skiagraph.filters.running.sources import is_grainy, plan_for
 from skiagraph.filters.steps import Step
 from skiagraph.filters.steps.objects import ObjectStep
 from skiagraph.volume.blocks import Blocks
@@ -70,6 +70,12 @@ def _objects(data: Any, use: str) -> Volume:
     volume = as_volume(data)
     if volume.units == "HU":
         raise ParameterError(f"{use} takes a mask or labels, not Hounsfield units. threshold makes a mask.")
+    in_doubt = volume.dtype.kind in "iu" and volume.dtype != LABELS and resident(volume) is None
+    if in_doubt and not (volume.labels or volume.mask) and is_grainy(volume):
+        raise ParameterError(
+            f"{use} takes a mask or labels first, and these look like grey values. threshold makes a mask; "
+            "if they are labels, give them as a Volume with labels=True."
+        )
     return volume
 
 

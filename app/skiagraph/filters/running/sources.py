@@ -22,6 +22,7 @@ from skiagraph.volume.model import Volume, resident
 
 T = TypeVar("T")
 _ENOUGH_VOXELS = 2**20
+_ENOUGH_PAIRS = 100
 
 
 def form_of(volume: Volume, kind: KindChoice = "auto") -> Form:
@@ -67,7 +68,9 @@ def _may_be_labels(volume: Volume, steps: Sequence[Step]) -> bool:
         return isinstance(first, Resample) and (only_mark(volume) is not None or _is_painted(volume))
     if all(step.windowed for step in steps) or any(isinstance(s, Threshold) and s.otsu for s in steps):
         return False
-    return volume.dtype == LABELS or (only_mark(volume) is None and _fits_labels(volume))
+    return volume.dtype == LABELS or (
+        not is_grainy(volume) and only_mark(volume) is None and _fits_labels(volume)
+    )
 
 
 def _as_mask(volume: Volume, steps: Sequence[Step], wanted: ResultType) -> Plan:
@@ -104,6 +107,15 @@ def only_mark(volume: Volume) -> float | None:
             if not mark > 0 or np.count_nonzero(plane == mark) < inside:
                 return None
     return float(mark or 1)
+
+
+@_once
+def is_grainy(volume: Volume) -> bool:
+    """Whether most neighbours in the middle slice differ, background aside. Those of labels seldom do."""
+    plane = np.asarray(volume.blocks[volume.shape[0] // 2])
+    left, right = plane[:, :-1], plane[:, 1:]
+    inside = (left != 0) & (right != 0)
+    return bool(2 * np.count_nonzero(inside & (left != right)) > max(np.count_nonzero(inside), _ENOUGH_PAIRS))
 
 
 @_once
