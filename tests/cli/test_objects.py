@@ -123,6 +123,23 @@ def test_a_folder_stands_for_its_scans_unless_they_are_slices():
     assert inputs == {"a", "'=b,ü", "detached", "stacks0", "stacks1", "slices"}
 
 
+def test_folders_of_slices_and_a_lone_store_are_scans_too():
+    for name in "bones/10", "bones/9", "bones/previews":
+        Path(name).mkdir(parents=True)
+        for number in range(2):
+            tifffile.imwrite(f"{name}/rec{number}.tif", VALUES[2 + 5 * number])
+    Path("lone").mkdir()
+    save_volume(Volume(VALUES), "lone/cells.ome.zarr")
+    assert run(f"{STEPS} --measure t.csv --no-hounsfield --each bones lone") == 0
+    assert [name for (name,) in columns("t.csv", "input")] == ["9", "9", "10", "10", "cells", "cells"]
+
+
+def test_a_scan_without_objects_is_named(capsys):
+    assert run("threshold:low=300,high=500 label --measure t.csv --each scans") == 0
+    assert columns("t.csv", "input") == [("a",)]
+    assert "=b,ü.nrrd has no objects" in capsys.readouterr().err
+
+
 def test_a_sweep_is_a_column_of_the_table_or_part_of_its_name():
     line = "scans/a.nrrd threshold:low={low} label --sweep low=300,500"
     assert run(f"{line} -o l/{{low}}.nrrd --measure t.csv") == 0

@@ -12,7 +12,7 @@ from skiagraph.files.numbers import by_number
 from skiagraph.files.source import regular_file
 from skiagraph.volume.formats import PICTURE_SUFFIXES, is_dicom
 
-_PASSED_OVER = r"\.|__MACOSX|(thumbs|thumbnails?|previews?)$"
+PASSED_OVER = r"\.|__MACOSX|(thumbs|thumbnails?|previews?)$"
 _HEADERS = r"\.(nhdr|mhd|hdr|dat)$"
 _WHOLE = r"\.(nrrd|mha|nii|vtk|pvm)(\.gz)?$"
 _BARE = r"\.(npy|raw)(\.gz)?$"  # which a header may describe
@@ -28,7 +28,7 @@ def files_under(folder: Path, *, deep: bool = True) -> list[Path]:
             zarrs += [Path(parent)] * (Path(parent) != folder)
             continue
         archives.report_used(Path(parent))
-        folders[:] = [name for name in folders if deep and not re.match(_PASSED_OVER, name, re.I)]
+        folders[:] = [name for name in folders if deep and not re.match(PASSED_OVER, name, re.I)]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
         if len(found) > limits.MAX_FILES:
             raise FileError(f"{folder} holds over {limits.MAX_FILES:,} files. Open the volume's own folder.")

@@ -119,6 +119,8 @@ class FilterExporter(Exporter[Volume, FilterParams]):
                 voxels = run_on(volume, regridding, choices, keep=True, folder=output.parent)
                 channels[name] = filtered(volume, regridding, voxels)
         columns = findings.table(objects, channels, choices)
+        if not len(columns["label"]):  # in a batch's table, nothing else shows that it was measured
+            note(f"{self.data.name or 'The volume'} has no objects, so it has no rows in the table.")
         size = sum(column.nbytes for column in columns.values())
         return Rendered(partial(write_numbers, output, columns), size, {"objects": len(columns["label"])})
 
