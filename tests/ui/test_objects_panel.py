@@ -121,6 +121,10 @@ def test_the_threshold_is_dragged_on_its_histogram_and_a_preview_is_marked(user,
         assert user.window.session.dragging
         rough = ("preview" in table.summary.text, column(user, "Mean")[0].startswith("≈"))
         assert rough == (backend == "cpu",) * 2
+        voxels, volumes = (
+            [float(text.strip("≈ ")) for text in column(user, title)] for title in ("Voxels", "Volume (µm³)")
+        )
+        assert [2 * count for count in voxels] == volumes
     user.settle(finished=True)
     assert (user.params.steps[0].low, user.params.steps[0].high) == (pytest.approx(160, abs=2), None)
     assert (table.summary.text, column(user, "Voxels")) == ("2 objects.", ["24", "36"])

@@ -43,7 +43,9 @@ def columns_of(objects: Objects, volume: Volume) -> list[Column]:
             whose = f" {channel_name(volume, int(channel))}" if channel.isdigit() else own
             columns.append(Column(name, words[0].capitalize() + whose))
         else:
-            columns.append(Column(name, " ".join(words).capitalize()))
+            # A preview's voxels are told as the volume's, in which sizes and crops are given.
+            power = {"voxels": 3, "box": 1}.get(words[0], 0)
+            columns.append(Column(name, " ".join(words).capitalize(), 1 / objects.factor**power))
     return columns
 
 

@@ -183,7 +183,8 @@ class ObjectTable(QWidget):
         self._task = self._host.run("Sorting the objects", lambda: Listing.of(tally, affine, wanted[1]), show)
 
     def _show(self, listing: Listing | None, columns: list[Column], lack: str = "") -> None:
-        objects, changed = self._objects, columns != self.model.columns
+        objects = self._objects
+        changed = [one.title for one in columns] != [one.title for one in self.model.columns]
         self.summary.set_text(" ".join([_described(objects), lack]).strip() if objects else lack)
         self.model.show(listing, columns, rough=bool(objects and objects.factor > 1))
         if changed:
