@@ -115,7 +115,7 @@ def is_grainy(volume: Volume) -> bool:
     plane = np.asarray(volume.blocks[volume.shape[0] // 2])
     left, right = plane[:, :-1], plane[:, 1:]
     inside = (left != 0) & (right != 0)
-    return bool(2 * np.count_nonzero(inside & (left != right)) > max(np.count_nonzero(inside), _ENOUGH_PAIRS))
+    return 2 * int((inside & (left != right)).sum()) > max(int(inside.sum()), _ENOUGH_PAIRS)
 
 
 @_once
