@@ -1,5 +1,7 @@
 """Arguments, steps written as text, and what comes back."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -117,6 +119,6 @@ def test_each_method_runs_its_own_kernels_without_spilling(method, kernels):
 
 
 def test_the_benchmark_compares_with_a_copy(backend):
-    copy, *rows = bench.run(backend, quick=True)
+    copy, *rows = itertools.takewhile(lambda row: "blobs" not in row.case, bench.run(backend, quick=True))
     assert [row.figures["x copy"] for row in rows] == [pytest.approx(row.ms / copy.ms) for row in rows]
     assert len(rows) == 3

@@ -1,9 +1,11 @@
 """Writing where the disk is full, the file is held or protected, or an earlier run was killed."""
 
 import errno
+import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -13,6 +15,7 @@ from skiagraph.cli import main
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.core import files
 from skiagraph.core.errors import FileError
+from skiagraph.filters.objects.meshing import MESH_SUFFIXES
 from skiagraph.jobs.warmup import child_environment
 from skiagraph.terrain.features.save import FORMATS as TABLES
 
@@ -49,7 +52,11 @@ def test_every_format_says_that_the_disk_is_full(capsys, monkeypatch, key, suffi
         '{"type": "Polygon", "coordinates": [[[0, 0], [30, 0], [0, 30], [0, 0]]]}'
     )
     monkeypatch.setattr(Path, "touch", lambda path, *_: path.symlink_to("/dev/full"))
-    assert main([*COMMANDS[key].split(), "-o", f"out/a{suffix}", *frames, *labels, *zones]) == 2
+    if suffix.endswith(".zarr"):  # a folder, whose files the library writes
+        full = OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        monkeypatch.setattr("zarr.storage.LocalStore.set", AsyncMock(side_effect=full))
+    steps = ["threshold"] * (key == "filters" and suffix in (".csv", *MESH_SUFFIXES))
+    assert main([*COMMANDS[key].split(), *steps, "-o", f"out/a{suffix}", *frames, *labels, *zones]) == 2
     assert "cannot be written: the disk is full." in capsys.readouterr().err
     assert not scenes.files("out")
 

@@ -114,7 +114,7 @@ def _in_order(flame: Flame) -> Flame:
 
 
 def _afresh(flame: Flame) -> Element:
-    hidden = any(child.startswith("<layer") for child in flame.children)
+    hidden = any(child.startswith("<layer") and "<xform" in child for child in flame.children)
     layered = (
         flame.layers
         or hidden

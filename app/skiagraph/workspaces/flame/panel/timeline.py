@@ -71,7 +71,7 @@ class TimelineEditor(QWidget):
             row(button(self.play), label, self.frame, self.fps, button(self.export), stretching=self.frame)
         )
         column.addWidget(self.track)
-        edits = (button(each, worded=True) for each in (self.add, self.remove))
+        edits = button(self.add, worded=True), button(self.remove)
         column.addWidget(row(*edits, self.manner, stretching=self.manner))
         column.addWidget(self.status)
         self.track.held.connect(self._hold)
