@@ -1,0 +1,1 @@
+"""Reconstruction of CT scans."""
