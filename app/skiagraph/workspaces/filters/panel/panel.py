@@ -17,7 +17,7 @@ from skiagraph.filters.running.dispatch import run
 from skiagraph.filters.view import geometry
 from skiagraph.filters.view.facts import Facts, Inspection
 from skiagraph.filters.view.geometry import SOLID
-from skiagraph.filters.view.renderer import SOFT_TISSUE_HU
+from skiagraph.filters.view.inspecting import SOFT_TISSUE_HU
 from skiagraph.jobs.exporter import export
 from skiagraph.ui.actions import action
 from skiagraph.ui.frame_chooser import FrameChooser
