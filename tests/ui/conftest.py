@@ -87,3 +87,17 @@ def start(qapp, monkeypatch):
 def display(backend):
     """The display path for each back end. On CUDA, the best that works."""
     return "cpu" if backend == "cpu" else "auto"
+
+
+@pytest.fixture
+def editor(start, display, tmp_path):
+    """The flame editor, with a small pack open."""
+    from flame_tester import DISC, PAIR, Editor
+
+    (tmp_path / "pack.flame").write_text(DISC + PAIR)
+    user = start("flame", display, size=(900, 700))
+    user.window.documents.open([tmp_path / "pack.flame"])
+    user.settle()
+    user.window.session.set(quality=3)
+    user.settle()
+    return Editor(user)
