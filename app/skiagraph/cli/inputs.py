@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 from skiagraph.cli.catalogue import catalogue
@@ -48,6 +49,10 @@ def _parsing(option: ReadingOption, axes: str) -> dict[str, Any]:
                 "type": _spacing if option.keyword == "spacing" else _lengths,
                 "metavar": "x".join(axes.upper()),
             }
+        case "length":
+            return {"type": _length, "metavar": "MM"}
+        case "path":
+            return {"type": _full_path, "metavar": "PATH"}
         case "counts":
             return {"type": _counts, "metavar": "x".join(axes.upper())}
         case "index":
@@ -101,6 +106,17 @@ def _spacing(text: str) -> float | tuple[float, ...]:
     except ParameterError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
     return lengths[0] if len(lengths) == 1 else tuple(lengths[::-1])
+
+
+def _length(text: str) -> float:
+    if isinstance(length := _spacing(text), tuple):
+        raise argparse.ArgumentTypeError(f"{text!r} is not one length, such as 0.2 or 200um")
+    return length
+
+
+def _full_path(text: str) -> str:
+    """A project or a worker reads it from another folder."""
+    return text and str(Path(text).absolute())
 
 
 def _counts(text: str) -> tuple[int, ...]:

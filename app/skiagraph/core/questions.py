@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from skiagraph.core.errors import FileError
 
@@ -126,6 +127,28 @@ class OptionQuestion(Question):
     def __init__(self, path: Path, message: str, kind: str = "volume") -> None:
         self.path, self.kind = path, kind
         super().__init__(message)
+
+
+class BeamQuestion(OptionQuestion):
+    """A scan that does not say how it was taken, beyond the lengths that are `known`.
+
+    Answered by `beam`, `source_to_axis`, `source_to_detector`, `pixel_pitch` and perhaps `arc`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        cause: str,
+        cure: str,
+        known: Mapping[str, Any],
+        *,
+        parallel: bool,
+        has_angles: bool,
+        needs_arc: bool,
+    ) -> None:
+        self.cause, self.known = cause, dict(known)
+        self.parallel, self.has_angles, self.needs_arc = parallel, has_angles, needs_arc
+        super().__init__(path, f"{cause} {cure}", "scan")
 
 
 class HeightmapQuestion(Question):

@@ -80,6 +80,8 @@ class Kind(InputKind[D]):
     """What `keep` cannot write, as values for the parameters of those names."""
     adopt: Callable[[Any], D | None] = field(default=lambda thing: None)
     """A script's object as data, if it is of this kind."""
+    implied_by: Sequence[str] = ()
+    """Reading options that show files to be of this kind, whatever they look like."""
 
 
 def kind_in(package: str) -> Any:

@@ -8,7 +8,9 @@ from typing import Literal
 
 from skiagraph.core.errors import SkiagraphError, collecting_notes, note
 
-Form = Literal["lengths", "counts", "index", "number", "range", "text", "choice", "yes or no", "switch"]
+Form = Literal[
+    "length", "lengths", "counts", "index", "number", "range", "text", "path", "choice", "yes or no", "switch"
+]
 
 _TYPES = tuple(f"{kind}{bits}" for kind in ("uint", "int", "float") for bits in (8, 16, 32, 64))
 

@@ -59,6 +59,9 @@ def kind_of(paths: list[Path], given: Kind | str | None, options: Mapping[str, A
     if paths[0].suffix.lower() == ".skiagraph":
         raise FileError(f"{paths[0].name} is a project, not data. Open it, or give it to a command alone.")
     whole, known = paths[0] if len(paths) == 1 else paths[0].absolute().parent, list(kinds().values())
+    for kind in known:
+        if any(options.get(keyword) is not None for keyword in kind.implied_by):
+            return kind
     anything = ", ".join(kind.name for kind in known[:-1]) + f" or {known[-1].name}"
     # What is worth a note here will be noted again by the reader.
     with reading(whole, anything), collecting_notes():

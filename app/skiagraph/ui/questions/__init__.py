@@ -7,6 +7,7 @@ from typing import Any
 from PyQt6.QtWidgets import QWidget
 
 from skiagraph.core.questions import (
+    BeamQuestion,
     FrameQuestion,
     HeightmapQuestion,
     KindQuestion,
@@ -17,6 +18,7 @@ from skiagraph.core.questions import (
     UnitsQuestion,
 )
 from skiagraph.jobs.inputs import NamedInput
+from skiagraph.ui.questions.beam import BeamDialog
 from skiagraph.ui.questions.choices import FrameDialog, KindDialog, SeriesDialog, UnitsDialog
 from skiagraph.ui.questions.dialog import QuestionDialog
 from skiagraph.ui.questions.heightmap import HeightmapDialog
@@ -26,6 +28,7 @@ from skiagraph.ui.questions.options import OptionsDialog
 __all__ = ["ask", "ask_options"]
 
 _DIALOGS: dict[type[Question], Any] = {
+    BeamQuestion: BeamDialog,
     FrameQuestion: FrameDialog,
     HeightmapQuestion: HeightmapDialog,
     KindQuestion: KindDialog,

@@ -1,19 +1,23 @@
 """Setting any reading option by hand."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PyQt6.QtGui import QAction
 from PyQt6.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QCommonStyle,
     QFileDialog,
     QGridLayout,
     QHBoxLayout,
     QLineEdit,
     QPushButton,
     QStackedWidget,
+    QStyle,
     QWidget,
 )
 
@@ -28,6 +32,26 @@ from skiagraph.ui.settings import Settings
 _YES_OR_NO = {"Yes": True, "No": False}
 
 
+class _PathField(QLineEdit):
+    def __init__(self, path: str) -> None:
+        super().__init__(path)
+        start = str(Settings().folder)
+        for title, icon, choose in (
+            ("Choose a folder", QStyle.StandardPixmap.SP_DirIcon, QFileDialog.getExistingDirectory),
+            (
+                "Choose a file",
+                QStyle.StandardPixmap.SP_FileIcon,
+                lambda *how: QFileDialog.getOpenFileName(*how)[0],
+            ),
+        ):
+            action = QAction((self.style() or QCommonStyle()).standardIcon(icon), title, self)
+            action.triggered.connect(partial(self._choose, choose, title, start))
+            self.addAction(action, QLineEdit.ActionPosition.TrailingPosition)
+
+    def _choose(self, choose: Callable[..., str], title: str, start: str) -> None:
+        self.setText(choose(self, title, self.text() or start) or self.text())
+
+
 class _Row:
     """A tick that gives the option, and the fields of its value."""
 
@@ -40,8 +64,10 @@ class _Row:
         self.editor: QWidget = (
             in_a_row(self.fields) if self.fields else QWidget() if self.box is None else self.box
         )
-        if option.form == "text":
-            self.editor = QLineEdit("" if value is None else str(value))
+        if option.form in ("text", "path"):
+            self.editor = (_PathField if option.form == "path" else QLineEdit)(
+                "" if value is None else str(value)
+            )
             self.editor.setAccessibleName(option.title)
         elif self.box is not None:
             self.box.setAccessibleName(option.title)
@@ -78,6 +104,8 @@ def _fields(option: ReadingOption, kind: InputKind) -> list[NumberField]:
     match option.form:
         case "lengths":
             return [number_field(name, 1, 1e-9, 1e6, kind.length_unit) for name in along]
+        case "length":
+            return [number_field(option.title, 1, 1e-9, 1e9, kind.length_unit)]
         case "counts":
             return [number_field(name, 256, 1, 999_999, whole=True) for name in along]
         case "index":
@@ -86,7 +114,7 @@ def _fields(option: ReadingOption, kind: InputKind) -> list[NumberField]:
             return [number_field(option.title, 0, -1e39, 1e39)]
         case "range":
             return [number_field(name, at, -1e6, 1e6, "m") for name, at in (("Black", 0), ("White", 1000))]
-        case "text" | "choice" | "yes or no" | "switch":
+        case "text" | "path" | "choice" | "yes or no" | "switch":
             return []
 
 

@@ -92,7 +92,7 @@ def read(source: FileBytes, options: Options) -> Stored:
             )
         listed = [Series(name, "", arrays.space(one.shape, _axes(one))) for name, one in volumes.items()]
         data = list(volumes.values())[stored.chosen_series(path, listed, options)]
-        voxels = _blocks(path, data, arrays.chosen(path.name, data.shape, _axes(data), options))
+        voxels = blocks_of(path, data, arrays.chosen(path.name, data.shape, _axes(data), options))
         for holder in (data, data.parent, file):
             if "element_size_um" in holder.attrs:
                 zyx = np.array(holder.attrs["element_size_um"], float).ravel()[-3:]
@@ -100,7 +100,7 @@ def read(source: FileBytes, options: Options) -> Stored:
         return Stored(voxels, spaced=False)
 
 
-def _blocks(path: Path, data: Any, axes: Any) -> Any:
+def blocks_of(path: Path, data: Any, axes: Any) -> Any:
     check_own(path.name, data)
     return arrays.blocks(
         path, _DataSet(path.absolute(), data.name, data.shape, data.dtype, data.chunks), axes
@@ -108,13 +108,13 @@ def _blocks(path: Path, data: Any, axes: Any) -> Any:
 
 
 def _axes(data: Any) -> str:
-    names = [_text(one) for one in data.attrs.get("DIMENSION_LABELS", ())]
+    names = [text_of(one) for one in data.attrs.get("DIMENSION_LABELS", ())]
     with suppress(KeyError, TypeError, ValueError):
         names = [axis["key"] for axis in json.loads(data.attrs["axistags"])["axes"]]  # ilastik's
     return arrays.axes_of(data.shape, names)
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     """Imaris writes an array of letters."""
     parts = np.ravel(value).tolist()
     if all(isinstance(part, bytes) for part in parts):
@@ -127,18 +127,18 @@ def _imaris(path: Path, found: dict[str, Any], options: Options) -> Stored:
     places = [[*map(int, match.groups())] for name in found if (match := re.fullmatch(pattern, name))]
     levels, times, channels = (np.max(places, axis=0) + 1).tolist()
     about = [found.get(f"DataSetInfo/Channel {index}") for index in range(channels)]
-    names = ["" if one is None else _text(one.attrs.get("Name", "")) for one in about]
+    names = ["" if one is None else text_of(one.attrs.get("Name", "")) for one in about]
     time, channel = arrays.chosen(path.name, (times, channels), "tc", options, names)
     pyramid = []
     for level in range(levels):
         data = found[_IMARIS.format(level, time, channel)]
         # Data sets are padded to whole chunks.
-        box = (slice(int(_text(data.parent.attrs[f"ImageSize{axis}"]))) for axis in "ZYX")
-        pyramid.append(_blocks(path, data, "zyx").view(*box))
+        box = (slice(int(text_of(data.parent.attrs[f"ImageSize{axis}"]))) for axis in "ZYX")
+        pyramid.append(blocks_of(path, data, "zyx").view(*box))
     said = found["DataSetInfo/Image"].attrs
-    mm = stored.millimetres(_text(said.get("Unit", "um")), path.name)
+    mm = stored.millimetres(text_of(said.get("Unit", "um")), path.name)
     low, high = (
-        np.array([headers.number(_text(said[f"Ext{end}{axis}"])) for axis in range(3)]) * mm
+        np.array([headers.number(text_of(said[f"Ext{end}{axis}"])) for axis in range(3)]) * mm
         for end in ("Min", "Max")
     )
     full, spacing = pyramid[0], (high - low) / pyramid[0].shape[::-1]

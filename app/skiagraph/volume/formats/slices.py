@@ -66,7 +66,7 @@ def _chosen(folder: Path, places: dict[Path, Place], options: Options) -> tuple[
     for path, place in places.items():
         series.setdefault(place.series, {}).setdefault(place, []).append(path)
     firsts = {name: next(iter(frames.values())) for name, frames in series.items()}
-    listed = [Series(name, "", (len(slices), *_size(slices[0]))) for name, slices in firsts.items()]
+    listed = [Series(name, "", (len(slices), *size_of(slices[0]))) for name, slices in firsts.items()]
     frames = list(series.values())[stored.chosen_series(folder, listed, options, naming.STACK_ADVICE)]
     if len(frames) == 1:
         return next(iter(frames.values())), options
@@ -80,7 +80,7 @@ def _chosen(folder: Path, places: dict[Path, Place], options: Options) -> tuple[
     return frames[place], replace(options, frame=None, channel=None, time=None, found={})
 
 
-def _size(path: Path) -> tuple[int, int]:
+def size_of(path: Path) -> tuple[int, int]:
     with reading(path, "a slice"):
         if _is_tiff(source := FileBytes(path)):
             with tiff.opened(source) as file:
@@ -118,7 +118,7 @@ def read_slice(path: Path, whole: str, options: Options) -> np.ndarray:
                 series = file.series[0]
                 if series.axes not in ("YX", "YXS", "SYX"):
                     raise FileError(f"{path.name} is a stack itself, not one slice. Open it alone.")
-                pixels = tiff.samples(source, file, series.shape, series, mmap=False)
+                pixels = tiff.samples(source, file, series.shape, series, mmap=bool(options.mmap))
                 pixels = np.moveaxis(pixels, 0, -1) if series.axes == "SYX" else pixels
                 imagej = file.imagej_metadata or {}
         else:
