@@ -1,6 +1,6 @@
-"""Radiographs, 3D filters, terrain shadows and fractal flames, on an NVIDIA GPU or the CPU.
+"""Radiographs, CT reconstruction, 3D filters, terrain shadows and fractal flames, on a GPU or the CPU.
 
-The public interface is `__all__` here and in `drr`, `filters`, `terrain` and `flame`.
+The public interface is `__all__` here and in `drr`, `recon`, `filters`, `terrain` and `flame`.
 Names are imported on first use, so that importing the package loads neither Qt nor CUDA.
 """
 
@@ -8,13 +8,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from skiagraph import drr, filters, flame, terrain
+    from skiagraph import drr, filters, flame, recon, terrain
     from skiagraph.core.errors import SkiagraphError, SkiagraphWarning
     from skiagraph.drr.registration.xrays import load_xray
     from skiagraph.drr.treatment.plan import load_plan
     from skiagraph.flame import load_flames
     from skiagraph.jobs.batches.queueing import RenderQueue
     from skiagraph.printing import save_map
+    from skiagraph.recon.formats import load_scan
     from skiagraph.samples import load_sample
     from skiagraph.showing import show
     from skiagraph.terrain import Terrain, load_terrain
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from skiagraph.terrain.weather import load_weather
     from skiagraph.volume import Volume, load_volume, save_volume
     from skiagraph.workspaces.flame.delivery import export_flames
+    from skiagraph.workspaces.recon.simulation import scan_volume
 
 __version__ = "0.1.0"
 __all__ = [
@@ -40,12 +42,15 @@ __all__ = [
     "load_flames",
     "load_plan",
     "load_sample",
+    "load_scan",
     "load_terrain",
     "load_volume",
     "load_weather",
     "load_xray",
+    "recon",
     "save_map",
     "save_volume",
+    "scan_volume",
     "show",
     "terrain",
 ]
@@ -63,11 +68,13 @@ _HOMES = {
     "load_flames": "flame",
     "load_plan": "drr.treatment.plan",
     "load_sample": "samples",
+    "load_scan": "recon.formats",
     "load_terrain": "terrain",
     "load_volume": "volume",
     "load_xray": "drr.registration.xrays",
     "save_map": "printing",
     "save_volume": "volume",
+    "scan_volume": "workspaces.recon.simulation",
     "show": "showing",
 }
 

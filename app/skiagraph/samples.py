@@ -7,6 +7,7 @@ from skiagraph.jobs.workspaces import kinds, workspaces
 
 if TYPE_CHECKING:
     from skiagraph.flame import Flame
+    from skiagraph.recon import Scan
     from skiagraph.terrain import Terrain
     from skiagraph.volume import Volume
 
@@ -17,8 +18,10 @@ def load_sample(kind: Literal["volume"]) -> "Volume": ...
 def load_sample(kind: Literal["terrain"]) -> "Terrain": ...
 @overload
 def load_sample(kind: Literal["flames"]) -> "list[Flame]": ...
+@overload
+def load_sample(kind: Literal["scan"]) -> "Scan": ...
 def load_sample(kind: str) -> Any:
-    """What the window starts with: a head phantom ("volume"), mountains ("terrain") or some "flames"."""
+    """What the window starts with: a head ("volume"), a "scan" of it, mountains ("terrain") or "flames"."""
     for one in workspaces().values():
         if isinstance(kind, str) and one.kind.key == kind:
             return one.engine.sample()

@@ -50,6 +50,17 @@ def whole_number(text: str) -> int:
     return int(value)
 
 
+def mebibytes(text: str) -> int:
+    """An argparse type, which gives bytes."""
+    try:
+        count = int(float(text) * 2**20)
+    except (ValueError, OverflowError):
+        count = 0
+    if count <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of MiB, such as 500")
+    return count
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -4,15 +4,23 @@ Kernels are `core.jit.kernel` functions over a range, and this pool spreads the 
 Numba's own `parallel=True` compiles slowly, cannot be cancelled, and may abort if two threads enter it.
 """
 
+import itertools
 import os
+import time
+import uuid
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import Any, NamedTuple, TypeVar
 
-from skiagraph.core.progress import report
+from skiagraph.core.errors import SkiagraphError
+from skiagraph.core.progress import report, share
+
+T = TypeVar("T")
 
 
 class Cluster(NamedTuple):
@@ -33,6 +41,28 @@ def spreading(over: Cluster | None) -> Iterator[None]:
         yield
     finally:
         cluster.reset(token)
+
+
+def in_turn(parts: Iterator[Callable[[Any], T]], count: int, backend: Any, way_out: str) -> Iterator[T]:
+    """Call each part with the back end: here, or on the `cluster`. Only a few are in memory at a time."""
+    (client, backend), sent = cluster.get() or (None, backend), deque[Any]()
+    for index in range(count):
+        report(index / count)
+        if client is None:
+            with share(index / count, (index + 1) / count):
+                result = next(parts)(backend)
+            yield result
+            continue
+        for part in itertools.islice(parts, max(2 * len(client.nthreads()) - len(sent), not sent)):
+            # Sent with its task, so that Dask can give it to another worker if one is lost.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent.append(client.submit(partial(part, backend), key=f"part-{uuid.uuid4()}"))
+        while not sent[0].done():
+            report()
+            time.sleep(0.02)
+        if type(error := sent[0].exception()).__name__ == "KilledWorker":
+            raise SkiagraphError(f"Several workers died on one part of the job. {way_out}") from error
+        yield sent.popleft().result()
 
 
 @cache

@@ -35,7 +35,7 @@ class Acquisition:
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        return len(self.views), self.views.rows, self.views.columns
+        return self.views.shape
 
     @property
     def bare(self) -> "Acquisition":

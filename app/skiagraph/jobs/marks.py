@@ -20,6 +20,8 @@ Point = tuple[float, float]
 INK: Colour = 242, 244, 248, 255
 ACCENT: Colour = 240, 160, 75, 255
 PLATE: Colour = 14, 15, 18, 170
+AXIS_COLOURS: tuple[Colour, ...] = (79, 168, 232, 255), (92, 191, 122, 255), (229, 100, 110, 255)
+"""Of a volume's z, y and x."""
 MARGIN = 10
 _FINE = 4  # samples along a pixel's side, since Pillow does not smooth shapes
 

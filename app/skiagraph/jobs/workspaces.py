@@ -34,7 +34,8 @@ class Workspace:
 
     @property
     def engine(self) -> "Engine":
-        return import_module(f"skiagraph.{self.key}.engine").ENGINE
+        """It is a part of the workspace if it needs another engine, as a sample may."""
+        return import_module(f"skiagraph.{'workspaces.' * self.has('engine')}{self.key}.engine").ENGINE
 
     @property
     def kind(self) -> "Kind":

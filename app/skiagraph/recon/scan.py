@@ -32,7 +32,7 @@ class Orbit:
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Made by `skiagraph.load_scan` or `skiagraph.drr.scan`."""
+    """Made by `skiagraph.load_scan` or `skiagraph.scan_volume`."""
 
     pictures: np.ndarray | DeviceArray | Blocks = field(repr=False)
     """(views, rows, columns), of any type of real number. On the GPU they are float32 line integrals."""

@@ -11,13 +11,14 @@ from skiagraph.core.files import output_suffix
 from skiagraph.core.pictures import write_npy, write_png
 from skiagraph.core.render import MAIN, Backend, Box, Viewport
 from skiagraph.device import DeviceArray, Target, synchronize
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.computation import LayerComputation
 from skiagraph.terrain.engine import renderer
 from skiagraph.terrain.features.zones import ZoneTable, zone_table
 from skiagraph.terrain.formats.companions import remove_stale
 from skiagraph.terrain.formats.export import caption, write_geotiff
-from skiagraph.terrain.grid.large import large_array, strips
+from skiagraph.terrain.grid.pieces import strips
 from skiagraph.terrain.layers import LAYERS
 from skiagraph.terrain.model import held
 from skiagraph.terrain.params import TerrainParams

@@ -13,10 +13,11 @@ from skiagraph.core.params import Params
 from skiagraph.core.render import Backend
 from skiagraph.device import DeviceArray
 from skiagraph.device.exchange import borrow, is_on_gpu
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.grid.geography import EARTH_RADIUS_KM, Georeference, Place, is_earth
 from skiagraph.terrain.grid.heights import Heights, height_range
 from skiagraph.terrain.grid.labelled import is_labelled, read_labelled
-from skiagraph.terrain.grid.large import large_array, strips
+from skiagraph.terrain.grid.pieces import strips
 
 
 class _Place(Params):

@@ -1,30 +1,23 @@
 """A layer tile by tile, for a region that does not fit on the card or in memory."""
 
-import itertools
 import math
 import threading
-import time
-import uuid
-import warnings
-from collections import deque
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError, SkiagraphError
-from skiagraph.core.parallel import cluster
-from skiagraph.core.progress import report, share
+from skiagraph.core.errors import ParameterError
+from skiagraph.core.parallel import cluster, in_turn
 from skiagraph.core.render import Backend, BackendChoice, Box
 from skiagraph.device import choose_backend, free_memory
 from skiagraph.files.limits import memory_bytes
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.backends import ground_on
 from skiagraph.terrain.computation import LayerComputation
 from skiagraph.terrain.grid.heights import height_range
-from skiagraph.terrain.grid.large import large_array, strips, windows
+from skiagraph.terrain.grid.pieces import strips, windows
 from skiagraph.terrain.grid.reduced import reduced
 from skiagraph.terrain.ground import Lamp, Photo
 from skiagraph.terrain.layers import LAYERS
@@ -136,7 +129,8 @@ def by_tiles(scene: Scene, params: TerrainParams, side: int, backend: BackendCho
     else:
         places = [(rows, columns) for rows, columns in windows(built.shape, side, side)]
         tiles = (tile(place, margin, recipe) for place in places)
-    for place, values in zip(places, _done(tiles, len(places), backend), strict=True):
+    done = in_turn((one.values for one in tiles), len(places), backend, "Give a smaller tile size.")
+    for place, values in zip(places, done, strict=True):
         result[(..., *place)] = values + result[place] if params.layer == "viewshed" else values
     return Tiled(result, recipe, heights_m)
 
@@ -157,28 +151,6 @@ def picture_by_tiles(scene: Scene, params: TerrainParams, side: int, backend: Ba
         )
         painting.painter(values_and_light[0], values_and_light[1], tint, photo)(picture[rows])
     return picture
-
-
-def _done(tiles: Iterator[Tile], count: int, backend: BackendChoice) -> Iterator[np.ndarray]:
-    """Only a few are in memory at a time."""
-    (client, backend), sent = cluster.get() or (None, backend), deque[Any]()
-    for index in range(count):
-        report(index / count)
-        if client is None:
-            with share(index / count, (index + 1) / count):
-                values = next(tiles).values(backend)
-            yield values
-            continue
-        for tile in itertools.islice(tiles, max(2 * len(client.nthreads()) - len(sent), not sent)):
-            # Sent with its task, so that Dask can give it to another worker if one is lost.
-            warnings.filterwarnings("ignore", "Sending large graph")
-            sent.append(client.submit(partial(tile.values, backend), key=f"tile-{uuid.uuid4()}"))
-        while not sent[0].done():
-            report()
-            time.sleep(0.02)
-        if type(error := sent[0].exception()).__name__ == "KilledWorker":
-            raise SkiagraphError("Several workers died on one tile. Give a smaller tile size.") from error
-        yield sent.popleft().result()
 
 
 def _grown(area: Area, margin: int, shape: tuple[int, int]) -> Area:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PyQt6.QtCore import QPointF, QRectF, Qt
+from PyQt6.QtCore import QLineF, QPointF, QRectF, Qt
 from PyQt6.QtGui import QColor, QImage, QPainter, QPen, QPolygonF
 
 from skiagraph.core.render import Box
@@ -16,6 +16,18 @@ INK, ACCENT, PLATE = (QColor(*colour) for colour in (marks.INK, marks.ACCENT, ma
 def to_image(rgba: np.ndarray) -> QImage:
     rows, columns = rgba.shape[:2]
     return QImage(rgba.tobytes(), columns, rows, 4 * columns, QImage.Format.Format_RGBA8888).copy()
+
+
+def paint_crosshair(painter: QPainter, centre: QPointF, upright: Colour, level: Colour) -> None:
+    """A gap leaves the voxel itself in view."""
+    painter.save()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+    painter.setOpacity(0.65)
+    for colour, way in ((upright, QPointF(0, 1)), (level, QPointF(1, 0))):
+        painter.setPen(QPen(QColor(*colour), 0))
+        painter.drawLine(QLineF(centre + way * 8, centre + way * 1e4))
+        painter.drawLine(QLineF(centre - way * 8, centre - way * 1e4))
+    painter.restore()
 
 
 def to_box(rect: QRectF) -> Box:

@@ -30,6 +30,22 @@ _WRITERS = {
     ".npy": "npy",
 }
 SUFFIXES = tuple(_WRITERS)
+VOLUMES = {
+    ".nrrd": "NRRD",
+    ".nhdr": "NRRD header, with the voxels beside it",
+    ".nii.gz": "NIfTI, compressed",
+    ".nii": "NIfTI",
+    ".mha": "MetaImage",
+    ".mhd": "MetaImage header, with the voxels beside it",
+    ".tif": "TIFF stack",
+    ".tiff": "TIFF stack",
+    ".ome.tif": "OME-TIFF",
+    ".ome.tiff": "OME-TIFF",
+    ".ome.zarr": "OME-Zarr",
+    ".zarr": "OME-Zarr",
+    ".raw": "Raw voxels with a header beside them",
+    ".npy": "NumPy array",
+}
 
 
 def compression(path: Path, compress: bool) -> dict[str, bool]:

@@ -50,6 +50,10 @@ class Views:
     def __len__(self) -> int:
         return len(self.vectors)
 
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), self.rows, self.columns
+
     def __getitem__(self, some: slice) -> Self:
         return replace(self, vectors=self.vectors[some], pitch=self.pitch[some], parallel=self.parallel[some])
 

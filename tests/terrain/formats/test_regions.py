@@ -14,6 +14,7 @@ import rasterio
 
 from skiagraph.core.errors import FileError, ParameterError
 from skiagraph.core.pictures import write_npy
+from skiagraph.files import scratch
 from skiagraph.terrain.formats import (
     export,
     gdal,
@@ -23,7 +24,7 @@ from skiagraph.terrain.formats import (
     summarise_terrain,
     write_geotiff,
 )
-from skiagraph.terrain.grid import large, voids
+from skiagraph.terrain.grid import pieces, voids
 from skiagraph.terrain.model import Terrain
 
 
@@ -33,8 +34,8 @@ def cramp(monkeypatch, tmp_path_factory):
 
     def lower(cells):
         monkeypatch.setenv("SKIAGRAPH_CACHE", str(folder := tmp_path_factory.mktemp("cache")))
-        monkeypatch.setattr(large, "MOST_HELD_BYTES", 4 * cells)
-        monkeypatch.setattr(large, "_CELLS_PER_STRIP", cells // 4)
+        monkeypatch.setattr(scratch, "MOST_HELD_BYTES", 4 * cells)
+        monkeypatch.setattr(pieces, "_CELLS_PER_STRIP", cells // 4)
         monkeypatch.setattr(gdal, "_CELLS_PER_READ", cells // 4)
         monkeypatch.setattr(raster, "MAX_CELLS", cells)
         return folder
@@ -160,8 +161,8 @@ def test_a_region_is_read_and_written_in_a_fraction_of_its_size(geotiff, tmp_pat
 
 def test_a_large_array_leaves_no_file_behind(cramp):
     folder, process = cramp(100), psutil.Process()
-    assert not on_disk(large.large_array((10, 10), np.float32))
-    months = large.large_array((12, 10, 10), np.float32)
+    assert not on_disk(scratch.large_array((10, 10), np.float32))
+    months = scratch.large_array((12, 10, 10), np.float32)
     months[:] = np.arange(12)[:, None, None]
     june = months[5]
     del months

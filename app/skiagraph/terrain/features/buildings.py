@@ -12,9 +12,9 @@ from skiagraph.core.errors import FileError, ParameterError, note
 from skiagraph.core.libraries import library
 from skiagraph.core.progress import report
 from skiagraph.files.numbers import typed
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.features.model import POLYGON, Features, extent
 from skiagraph.terrain.grid.geography import METRES_PER, is_foot, parsed
-from skiagraph.terrain.grid.large import large_array
 from skiagraph.terrain.model import Terrain, reference_of
 
 Drawn = tuple[Sequence[tuple[float, float]], float]

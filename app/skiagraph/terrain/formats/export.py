@@ -19,7 +19,7 @@ from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report, share
 from skiagraph.terrain.formats import companions
 from skiagraph.terrain.grid.geography import parsed
-from skiagraph.terrain.grid.large import strips, windows
+from skiagraph.terrain.grid.pieces import strips, windows
 from skiagraph.terrain.model import Terrain, reference_of
 
 _MASK_NODATA = 255

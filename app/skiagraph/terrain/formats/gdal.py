@@ -11,10 +11,11 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.pictures import SOFTWARE
 from skiagraph.core.progress import report
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.formats import colours, companions, netcdf, offline, vrt
 from skiagraph.terrain.formats.raster import Hints, Raster, as_values, check_shape
 from skiagraph.terrain.grid.geography import METRES_PER, epsg, is_rotated, metres_per_vertical_unit
-from skiagraph.terrain.grid.large import large_array, strips
+from skiagraph.terrain.grid.pieces import strips
 
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _CELLS_PER_READ = 2**22

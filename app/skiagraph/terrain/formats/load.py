@@ -17,7 +17,7 @@ from skiagraph.terrain.formats.readers import read_all
 from skiagraph.terrain.formats.spool import spooled
 from skiagraph.terrain.grid import geography
 from skiagraph.terrain.grid.geography import METRES_PER, Georeference, Survey
-from skiagraph.terrain.grid.large import strips
+from skiagraph.terrain.grid.pieces import strips
 from skiagraph.terrain.grid.voids import Voids, extremes
 from skiagraph.terrain.model import Terrain
 

@@ -8,9 +8,10 @@ import numpy as np
 
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.progress import report
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.formats.raster import Raster, check_shape
 from skiagraph.terrain.grid.geography import full_turn, parsed
-from skiagraph.terrain.grid.large import large_array, strips
+from skiagraph.terrain.grid.pieces import strips
 
 _SLACK_CELLS = 0.1  # for coordinates that a text format rounded
 _SLACK_HEIGHT = 0.011  # for heights that one rounded to centimetres

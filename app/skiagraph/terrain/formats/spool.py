@@ -6,8 +6,8 @@ from itertools import chain
 import numpy as np
 
 from skiagraph.core.errors import FileError
+from skiagraph.files.scratch import check_room, is_large, scratch_file
 from skiagraph.terrain.formats.raster import MAX_REGION_CELLS, Raster
-from skiagraph.terrain.grid.large import check_room, is_large, scratch_file
 
 
 def spooled(tiles: Iterator[Raster]) -> list[Raster]:

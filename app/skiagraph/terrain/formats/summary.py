@@ -12,7 +12,7 @@ from skiagraph.core.inputs import report_input
 from skiagraph.core.paths import as_paths
 from skiagraph.terrain.formats import gdal, load
 from skiagraph.terrain.formats.raster import Raster
-from skiagraph.terrain.grid.large import strips
+from skiagraph.terrain.grid.pieces import strips
 from skiagraph.terrain.grid.voids import Voids, extremes
 from skiagraph.terrain.model import Terrain
 

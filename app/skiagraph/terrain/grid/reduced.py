@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from skiagraph.core.progress import report
-from skiagraph.terrain.grid.large import large_array
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.model import Terrain, map_matrix
 
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from skiagraph.core.errors import note
 from skiagraph.core.progress import report
-from skiagraph.terrain.grid.large import windows
+from skiagraph.terrain.grid.pieces import windows
 
 _LOWEST_LAND_M, _HIGHEST_LAND_M = -450, 8900
 _LEAST_WALL_M, _WALL_M = 50, 500

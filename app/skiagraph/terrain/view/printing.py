@@ -8,8 +8,9 @@ import numpy as np
 from skiagraph.core.parallel import spread
 from skiagraph.core.progress import report, share
 from skiagraph.core.render import MAIN, Box, Frame, Picture, Viewport
+from skiagraph.files.scratch import large_array
 from skiagraph.terrain.backends import ground_on
-from skiagraph.terrain.grid.large import large_array, windows
+from skiagraph.terrain.grid.pieces import windows
 from skiagraph.terrain.ground import Window
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.view.renderer import BLOCK, TerrainRenderer

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skiagraph.cli.catalogue import catalogue
-from skiagraph.cli.options import given, offering, section
+from skiagraph.cli.options import given, mebibytes, offering, section
 from skiagraph.cli.rendering import add_job, add_options
 from skiagraph.core.errors import ParameterError
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     action.completer = offering(steps)  # type: ignore[attr-defined]
     help_text = "filter in slabs, within this much memory"
-    parser.add_argument("--memory", dest="memory_bytes", type=_mebibytes, metavar="MIB", help=help_text)
+    parser.add_argument("--memory", dest="memory_bytes", type=mebibytes, metavar="MIB", help=help_text)
     add = section(parser, "objects").add_argument
     help_text = "write each object's size, place, shape and original values; a batch gives one table"
     add("--measure", type=Path, metavar="TABLE.csv", help=help_text)
@@ -83,16 +83,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(name.strip() for name in text.split(","))
-
-
-def _mebibytes(text: str) -> int:
-    try:
-        size = int(float(text) * 2**20)
-    except (ValueError, OverflowError):
-        size = 0
-    if size <= 0:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of MiB, such as 500")
-    return size
 
 
 def run(args: argparse.Namespace) -> None:

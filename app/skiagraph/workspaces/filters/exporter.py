@@ -24,27 +24,11 @@ from skiagraph.filters.running.sources import form_of
 from skiagraph.filters.steps.objects import Threshold
 from skiagraph.jobs.exporter import Exporter, Rendered, View
 from skiagraph.volume.model import Volume, with_voxels
-from skiagraph.volume.writing import compression, save_volume
+from skiagraph.volume.writing import VOLUMES, compression, save_volume
 
 _MOST_VOXELS_KEPT = 2**28
 _ROOM_FOR_STEPS = 8  # float volumes: the input, the result and the steps' scratch
 
-VOLUMES = {
-    ".nrrd": "NRRD",
-    ".nhdr": "NRRD header, with the voxels beside it",
-    ".nii.gz": "NIfTI, compressed",
-    ".nii": "NIfTI",
-    ".mha": "MetaImage",
-    ".mhd": "MetaImage header, with the voxels beside it",
-    ".tif": "TIFF stack",
-    ".tiff": "TIFF stack",
-    ".ome.tif": "OME-TIFF",
-    ".ome.tiff": "OME-TIFF",
-    ".ome.zarr": "OME-Zarr",
-    ".zarr": "OME-Zarr",
-    ".raw": "Raw voxels with a header beside them",
-    ".npy": "NumPy array",
-}
 TABLES = {".csv": "Table of the objects"}
 MESHES = {".stl": "STL mesh", ".ply": "PLY mesh", ".glb": "glTF mesh", ".gltf": "glTF mesh, as text"}
 

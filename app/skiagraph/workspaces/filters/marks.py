@@ -3,11 +3,9 @@
 from skiagraph.core.render import Box
 from skiagraph.filters.params import FilterParams
 from skiagraph.filters.view.geometry import SOLID, planes
-from skiagraph.jobs.marks import ACCENT, Colour, Pen, Shown
+from skiagraph.jobs.marks import ACCENT, AXIS_COLOURS, Pen, Shown
 from skiagraph.volume import Volume
 
-AXIS_COLOURS: tuple[Colour, ...] = (79, 168, 232, 255), (92, 191, 122, 255), (229, 100, 110, 255)
-"""Of z, y and x."""
 FOOT = 16
 """How far above the pane's lower edge the wipe's grip lies."""
 

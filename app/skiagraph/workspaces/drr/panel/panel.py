@@ -24,6 +24,7 @@ from skiagraph.jobs.marks import ACCENT
 from skiagraph.ui.actions import action
 from skiagraph.ui.controls.number import NumberSlider
 from skiagraph.ui.controls.section import reveal
+from skiagraph.ui.icons import icon
 from skiagraph.ui.marks import WindowPen, to_box
 from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.view.pane import Pane
@@ -38,6 +39,7 @@ from skiagraph.workspaces.drr.panel.plan import PlanChooser
 from skiagraph.workspaces.drr.panel.sketch import paint_sketch
 from skiagraph.workspaces.drr.panel.sliders import Sliders
 from skiagraph.workspaces.drr.panel.structures import Structures
+from skiagraph.workspaces.recon.simulation import scan_as_shown
 from skiagraph.xray.geometry import magnification, pixel_grid
 from skiagraph.xray.seeds import SEEDS, picture_seed
 
@@ -67,6 +69,10 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.add_controls(["angle", "projection", "quantity"])
         self.contrast = Contrast(self.session)
         self.column.addWidget(self.contrast)
+        self.scan = QPushButton(icon("send"), "Scan this volume")
+        self.scan.setToolTip("Simulate a CT scan with this beam and noise, and open it in Reconstruct")
+        self.scan.clicked.connect(self._scan)
+        self.column.addWidget(self.scan)
         yield from self.add_other_controls(
             but=["label_file", "plan_file", "plan_beam", "xray_file", "second_xray_file", "compare"]
         )
@@ -337,6 +343,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
             ),
             action(self, "Centre the patient", lambda: self.session.set(translation=(0, 0, 0)), key="0"),
             action(self, "Show or hide the sketch", self._toggle_sketch, key="V"),
+            action(self, "Scan this volume", self._scan, symbol="send"),
             action(self, "Load a geometry…", self.placement.load),
             action(self, "Copy the projection matrix", self.placement.copy),
             action(self, "Paste a projection matrix", self.placement.paste),
@@ -347,6 +354,19 @@ class DrrPanel(Panel[Volume, DrrParams]):
             action(self, "Load an X-ray…", self.alignment.load),
             action(self, "Align the CT to the X-rays", self.alignment.align, key="A"),
         ]
+
+    def _scan(self) -> None:
+        volume, params, backend, kept = (
+            self._volume,
+            self.session.params,
+            self.host.backend,
+            self.session.kept_inputs.copy(),
+        )
+        self.host.run(
+            "Scanning",
+            lambda: scan_as_shown(volume, params, kept.load(params).get("labels"), backend),
+            lambda scan: self.host.send("recon", scan, scan.name),
+        )
 
     def _toggle_sketch(self) -> None:
         self._sketched = not self._sketched

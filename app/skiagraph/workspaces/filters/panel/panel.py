@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PyQt6.QtCore import QLineF, QPointF, Qt
-from PyQt6.QtGui import QAction, QColor, QPainter, QPen
+from PyQt6.QtCore import QPointF, Qt
+from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QHBoxLayout, QPushButton, QWidget
 
 from skiagraph.core.errors import ParameterError
@@ -19,14 +19,17 @@ from skiagraph.filters.view.facts import Facts, Inspection
 from skiagraph.filters.view.geometry import SOLID
 from skiagraph.filters.view.inspecting import SOFT_TISSUE_HU
 from skiagraph.jobs.exporter import export
+from skiagraph.jobs.marks import AXIS_COLOURS
 from skiagraph.ui.actions import action
 from skiagraph.ui.frame_chooser import FrameChooser
 from skiagraph.ui.icons import icon
+from skiagraph.ui.marks import paint_crosshair
 from skiagraph.ui.panel import Export, Movie, Panel, Pointer
 from skiagraph.view.pane import Pane
 from skiagraph.volume import Volume
-from skiagraph.workspaces.filters.exporter import MESHES, TABLES, VOLUMES, FilterSettings
-from skiagraph.workspaces.filters.marks import AXIS_COLOURS, FOOT, value_unit
+from skiagraph.volume.writing import VOLUMES
+from skiagraph.workspaces.filters.exporter import MESHES, TABLES, FilterSettings
+from skiagraph.workspaces.filters.marks import FOOT, value_unit
 from skiagraph.workspaces.filters.panel.histogram_plot import HistogramPlot
 from skiagraph.workspaces.filters.panel.object_table import ObjectTable
 from skiagraph.workspaces.filters.panel.step_list import StepList
@@ -169,18 +172,7 @@ class FiltersPanel(Panel[Volume, FilterParams]):
         plane, at = self._planes[pane.name], self.session.params.crosshair(self._volume.shape)
         across, down = plane
         centre = pane.to_screen(across.position(at[across.axis]), down.position(at[down.axis]))
-        painter.save()
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setOpacity(0.65)
-        # A gap leaves the voxel itself in view.
-        for axis, reach, gap in (
-            (across.axis, QPointF(0, 1e4), QPointF(0, 8)),
-            (down.axis, QPointF(1e4, 0), QPointF(8, 0)),
-        ):
-            painter.setPen(QPen(QColor(*AXIS_COLOURS[axis]), 0))
-            painter.drawLine(QLineF(centre + gap, centre + reach))
-            painter.drawLine(QLineF(centre - gap, centre - reach))
-        painter.restore()
+        paint_crosshair(painter, centre, AXIS_COLOURS[across.axis], AXIS_COLOURS[down.axis])
 
     def _grip(self, pane: Pane) -> QPointF:
         return QPointF(

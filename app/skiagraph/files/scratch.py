@@ -1,6 +1,5 @@
-"""Arrays too large for memory, which lie in nameless files, and the pieces in which to work on them."""
+"""Arrays too large for memory, which lie in nameless files."""
 
-import itertools
 import math
 import os
 import shutil
@@ -15,13 +14,11 @@ from numpy.typing import DTypeLike
 
 from skiagraph.core.errors import FileError
 from skiagraph.core.folders import cache_folder
-from skiagraph.core.progress import report
 from skiagraph.files.limits import memory_bytes, size_text
 
 MOST_HELD_BYTES = min(memory_bytes() // 4, 2**33)
 """A larger array lies on the disk."""
-_CELLS_PER_STRIP = 2**20
-_WAY_OUT = "Open a smaller region, or set SKIAGRAPH_CACHE to a folder on another disk."
+_WAY_OUT = "Take a smaller region, or set SKIAGRAPH_CACHE to a folder on another disk."
 
 
 def is_large(size_bytes: int) -> bool:
@@ -61,20 +58,3 @@ def check_room(size_bytes: int) -> None:
             f"The region is too large for memory, and needs {size_text(size_bytes)} more in "
             f"{cache_folder()}, whose disk has only {size_text(free)} free. {_WAY_OUT}"
         )
-
-
-def strips(shape: Sequence[int]) -> Iterator[slice]:
-    """Runs of a grid's rows, so short that their temporaries cost nothing. The job can stop at each."""
-    step = max(_CELLS_PER_STRIP // shape[1], 1)
-    for top in range(0, shape[0], step):
-        report()
-        yield slice(top, min(top + step, shape[0]))
-
-
-def windows(shape: Sequence[int], rows: int, columns: int, overlap: int = 0) -> list[tuple[slice, ...]]:
-    """Rectangles that cover a grid, row by row. Each reaches `overlap` cells into the next."""
-    spans = (
-        [slice(start, min(start + step + overlap, size)) for start in range(0, size, step)]
-        for size, step in zip(shape, (rows, columns), strict=True)
-    )
-    return list(itertools.product(*spans))

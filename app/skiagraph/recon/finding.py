@@ -1,0 +1,222 @@
+"""What the pictures of a scan tell of it: the white level, and the axis's place and sense.
+
+Every ray that is level with the source is measured again from the other side. The centre, tilt and sense are
+those under which such pairs agree best. Rays above and below pair up nearly, and their errors cancel.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from skiagraph.core.errors import ParameterError, collecting_notes
+from skiagraph.core.jit import kernel
+from skiagraph.core.progress import report
+from skiagraph.device import blocks
+from skiagraph.recon.integrals import Integrals, stored_pictures
+from skiagraph.recon.scan import Orbit, Scan
+from skiagraph.recon.weights import Sweep
+
+_MOST_VIEWS, _MOST_ROWS, _MOST_COLUMNS = 240, 128, 512
+_ROUGH_PAIRS, _PAIRS = 3000, 30_000
+_CLEARLY = 0.97
+"""A tilt or a reversal counts if it lowers the mismatch to this share."""
+_NOTHING = 1e-5
+"""A mismatch that is only rounding."""
+
+
+class Found(NamedTuple):
+    centre: float
+    tilt: float
+    reverse: bool | None
+    """None if the pictures cannot tell."""
+
+
+class Survey:
+    """Each finding is made when it is first asked for."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._scan = scan
+        self._found: dict[bool, Found | None] = {}
+        self._samples: dict[bool, Sample] = {}
+
+    @cached_property
+    def scan(self) -> Scan:
+        """With a white level, if it had no flat: the brightest air, since all else dims the beam."""
+        from scipy.ndimage import uniform_filter
+
+        scan = self._scan
+        if scan.logged or scan.flat is not None:
+            return scan
+        count, dark = scan.shape[0], 0 if scan.dark is None else scan.dark
+        some = stored_pictures(scan, range(0, count, blocks(count, 16)))
+        smooth = [uniform_filter(np.nan_to_num(one.astype(np.float32) - dark, posinf=0), 5) for one in some]
+        if not (top := np.percentile([one[::2, ::2] for one in smooth], 99)) > 0:
+            raise ParameterError(f"The pictures of {scan.name or 'the scan'} are black: no beam is in them.")
+        return replace(scan, flat=float(top) + dark)
+
+    def sample(self, transposed: bool) -> "Sample":
+        if transposed not in self._samples:
+            self._samples[transposed] = Sample.of(Integrals(self.scan, transposed))
+        return self._samples[transposed]
+
+    @cached_property
+    def is_horizontal(self) -> bool:
+        """The sum along a line across the axis hardly changes as the object turns."""
+        pictures = self.sample(False).pictures
+        if min(pictures.shape[1:]) < 8:
+            return False
+        pictures = pictures - pictures.mean(axis=(1, 2), keepdims=True)  # the source may flicker
+        by_column, by_row = (pictures.mean(axis=axis).var(axis=0).mean() for axis in (1, 2))
+        return bool(2 * by_column + 1e-6 * pictures.var() < by_row)
+
+    def axis(self, transposed: bool) -> Found | None:
+        """None if no ray is measured twice, or none meets anything."""
+        if transposed not in self._found:
+            assert isinstance(self.scan.geometry, Orbit)
+            self._found[transposed] = _Pairs(self.sample(transposed), self.scan.geometry, transposed).best()
+        return self._found[transposed]
+
+
+_surveys: WeakKeyDictionary[Scan, Survey] = WeakKeyDictionary()
+
+
+def survey_of(scan: Scan) -> Survey:
+    if scan not in _surveys:
+        _surveys[scan] = Survey(replace(scan))  # a copy, or the key would never be let go
+    return _surveys[scan]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Some of the views, in coarse pixels."""
+
+    pictures: np.ndarray
+    views: np.ndarray
+    bins: tuple[int, int]
+    """Columns and rows."""
+    shape: tuple[int, ...]
+    """Of the whole scan."""
+
+    @classmethod
+    def of(cls, whole: Integrals) -> "Sample":
+        count, rows, columns = whole.shape
+        bins = blocks(columns, _MOST_COLUMNS), blocks(rows, _MOST_ROWS)
+        coarse, step = replace(whole, bins=bins), blocks(count, _MOST_VIEWS)
+        # The ends of half a turn are its only pairs.
+        ends = range(max(count - 2, 2), count)
+        parts = [range(min(count, 2)), range(2, ends.start, step), ends]
+        with collecting_notes():
+            pictures = [coarse.read(slice(one.start, one.stop, one.step)) for one in parts if one]
+        return cls(np.concatenate(pictures), np.concatenate(parts).astype(int), bins, whole.shape)
+
+
+class _Pairs:
+    def __init__(self, sample: Sample, orbit: Orbit, transposed: bool) -> None:
+        from scipy.ndimage import gaussian_filter
+
+        self._sample, self._distance = sample, orbit.source_to_detector or math.inf
+        self._pitch = orbit.pixel_size_mm[:: -1 if transposed else 1]
+        self._sweep = sweep = Sweep(np.radians(orbit.angles))
+        self._angles, order = np.unique(sweep.travelled[sample.views].round(9), return_index=True)
+        if sweep.closed:
+            self._angles, order = (
+                np.append(self._angles, self._angles[0] + math.tau),
+                np.append(order, order[0]),
+            )
+        # Or interpolating would smooth the noise, most of all half-way between two pixels.
+        self._values = gaussian_filter(sample.pictures[order], (1, 1), axes=(1, 2), mode="nearest")
+        self._shares = np.random.default_rng(0).random((3, _PAIRS))
+
+    def best(self) -> Found | None:
+        from scipy.optimize import minimize
+
+        (_, rows, columns), step = self._sample.shape, self._sample.bins[0]
+        if len(self._angles) < 2 or columns < 8:
+            return None
+        senses = (1,) if self._distance == math.inf else (1, -1)
+        # Slopes come first, since values would agree in any strip of air.
+        slopes = np.gradient(self._values, axis=2)
+        centres = np.arange(0.04 * columns, 0.96 * columns, step)
+        floor = 1e-3 * float(np.square(slopes).mean()) + 1e-30
+        rough = [[self._mismatch(slopes, one, 0, sense, floor) for one in centres] for sense in senses]
+        if np.min(rough) > 0.9:
+            return None
+        start, reach = centres[np.argmin(np.min(rough, axis=0))], math.degrees(step / max(rows, columns) * 2)
+
+        def fit(sense: int, *first: float) -> tuple[float, np.ndarray]:
+            """In units that move the pictures by about one coarse pixel."""
+
+            def mismatch(at: np.ndarray) -> float:
+                return self._mismatch(self._values, start + at[0] * step, at[1:].sum() * reach, sense)
+
+            simplex = np.array(first) + np.eye(len(first) + 1, len(first), -1)
+            options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": math.inf}
+            bounds = [(-8, 8), (-10 / reach, 10 / reach)][: len(first)]
+            result = minimize(mismatch, first, method="Nelder-Mead", bounds=bounds, options=options)
+            return result.fun + _NOTHING, result.x
+
+        fits = []
+        for sense in senses:
+            level, at = fit(sense, 0)
+            leaning, both = fit(sense, min(at[0], 7), 0) if rows >= 8 else (level, at)
+            clear = leaning < _CLEARLY * level and abs(both[1]) > 0.1
+            fits.append((leaning, *both) if clear else (level, at[0], 0))
+        scores = [one[0] for one in fits]
+        reverse = scores[-1] < scores[0] if min(scores) < _CLEARLY * max(scores) else None
+        _, shift, lean = fits[bool(reverse)]
+        return Found(round(float(start + shift * step), 2), round(float(lean * reach), 3), reverse)
+
+    def _mismatch(
+        self, values: np.ndarray, centre: float, tilt: float, sense: int, floor: float = 0
+    ) -> float:
+        """0 if the pairs agree, and 1 if they are unrelated. With a `floor`, the values are slopes."""
+        report()
+        (_, rows, columns), (wide, high), sweep = self._sample.shape, self._pitch, self._sweep
+        sideways, down, along = self._shares[:, : _ROUGH_PAIRS if floor else _PAIRS]
+        across = (2 * sideways - 1) * max(min(centre, columns - 1 - centre), 0) * wide
+        down = (down - 0.5) * (rows - 1) * high * 0.9
+        apart = math.pi - 2 * sense * np.arctan(across / self._distance)
+        if sweep.closed:
+            first = along * math.tau
+            turns = (np.array([first, first + apart]) - self._angles[0]) % math.tau + self._angles[0]
+        else:
+            room = sweep.length - apart
+            there = room > -sweep.step
+            if there.sum() < 100:
+                return 1.0
+            first = np.where(room > 0, along * room, room / 2)[there]
+            turns, across, down = np.array([first, first + apart[there]]), across[there], down[there]
+        cosine, sine = math.cos(math.radians(tilt)), math.sin(math.radians(tilt))
+        sides = np.array([across, -across])
+        pixels = (
+            centre + (sides * cosine + down * sine) / wide,
+            (rows - 1) / 2 + (down * cosine - sides * sine) / high,
+        )
+        column, row = ((one + 0.5) / size - 0.5 for one, size in zip(pixels, self._sample.bins, strict=True))
+        view = np.clip(np.searchsorted(self._angles, turns) - 1, 0, len(self._angles) - 2)
+        share = (turns - self._angles[view]) / np.diff(self._angles)[view]
+        one, other = _interpolated(values, *(a.ravel() for a in (view, share, row, column))).reshape(2, -1)
+        if floor:
+            return float((np.square(one + other).mean() + floor) / (np.mean(one**2 + other**2) + floor))
+        return float((one - other).var() / (one.var() + other.var() + 1e-30))
+
+
+@kernel
+def _interpolated(
+    values: np.ndarray, views: np.ndarray, shares: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    """Between each view and the next, or beyond them."""
+    result, (_, high, wide) = np.zeros(len(views)), values.shape
+    for n in range(len(views)):
+        y, x = min(max(rows[n], 0.0), high - 1.0), min(max(columns[n], 0.0), wide - 1.0)
+        top, left, bottom, right = int(y), int(x), min(int(y) + 1, high - 1), min(int(x) + 1, wide - 1)
+        for later in range(2):
+            picture = values[views[n] + later]
+            upper = picture[top, left] + (x - left) * (picture[top, right] - picture[top, left])
+            lower = picture[bottom, left] + (x - left) * (picture[bottom, right] - picture[bottom, left])
+            result[n] += (upper + (y - top) * (lower - upper)) * (shares[n] if later else 1 - shares[n])
+    return result

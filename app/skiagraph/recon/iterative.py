@@ -1,0 +1,130 @@
+"""SIRT, CGLS and total variation. Each yields, without end, its volume and the square of its residual."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from skiagraph.core.parallel import cluster
+from skiagraph.core.progress import report, share
+from skiagraph.core.render import Backend
+from skiagraph.recon.backend import Array, Weighting, operations
+from skiagraph.recon.fdk import CLUSTER_BYTES
+from skiagraph.recon.geometry import Grid
+from skiagraph.recon.operators import Projection, ProjectionInParts
+from skiagraph.recon.params import ReconParams
+from skiagraph.recon.plan import Plan, around_object
+
+Steps = Iterator[tuple[Array, float]]
+
+_TV_WEIGHT = 0.001
+"""Of the object's mean attenuation, for a smoothing of 1."""
+_TV_STEPS = 6
+_MOST_MOMENTUM = 0.95
+
+
+def working_bytes(plan: Plan, grid: Grid) -> int:
+    return 4 * ((12 if plan.params.method == "tv" else 7) * grid.size + 4 * math.prod(plan.views.shape))
+
+
+class Solver:
+    """Makes one iteration at a time. The volume lies on the host if the back end cannot hold the job."""
+
+    def __init__(self, plan: Plan, backend: Backend, measured: Array = None) -> None:
+        """`measured` are the plan's pictures, if they are at hand."""
+        self.plan, params, remote = plan, plan.params, cluster.get()
+        self.corner, self.grid = around_object(plan)
+        self.ops = operations(backend)
+        room = params.memory_bytes or (CLUSTER_BYTES if remote else self.ops.room())
+        projection = Projection(self.ops, self.grid, plan.views)
+        if remote or working_bytes(plan, self.grid) > room:
+            self.ops = operations("cpu")
+            projection = ProjectionInParts(self.ops, self.grid, plan.views, backend, room)
+        measured = plan.pictures(self.ops, slice(None)) if measured is None else self.ops.put(measured)
+        count, rows, columns = plan.views.shape
+        if params.hardening:
+            weighting = Weighting(params.hardening, np.ones((count, columns)), np.zeros((count, 4)))
+            measured = self.ops.weigh(measured, weighting, rows)
+        self._total = self.ops.dot(measured, measured) or 1.0
+        self._steps = METHODS[params.method](projection, measured, params)
+        self.volume: Array = None
+        self.residuals: list[float] = []
+        """Of the pictures that the volume gives, as a share of the measured ones."""
+
+    def step(self) -> None:
+        self.volume, residual = next(self._steps)
+        self.residuals.append(math.sqrt(residual / self._total))
+
+    def finish(self) -> Array:
+        count = self.plan.params.iteration_count
+        for done in range(len(self.residuals), count):
+            report(done / count)
+            with share(done / count, (done + 1) / count):
+                self.step()
+        return self.ops.crop(self.volume, self.corner, self.plan.grid.shape)
+
+
+class _Descent:
+    """SIRT's step: each ray's residual, for each mm of it, averaged over the views that see a voxel."""
+
+    def __init__(self, projection: Projection, measured: Array) -> None:
+        self._projection, self._measured, ops = projection, measured, projection.ops
+        volume, pictures = ops.zeros(projection.grid.shape), ops.zeros(measured.shape)
+        for ones in (volume, pictures):
+            ops.blend(ones, 0, ones, 0, ones, plus=1)
+        self.seen, self._lengths = projection("back", pictures), projection("forward", volume)
+        # Or a ray that only grazes the grid would put all its noise into one voxel.
+        ops.blend(self._lengths, 1, self._lengths, 0, pictures, lowest=projection.grid.spacing.max())
+
+    def __call__(self, volume: Array, lowest: float = -math.inf) -> float:
+        """Moves the volume, and gives its residual from before."""
+        ops, rest = self._projection.ops, self._projection("forward", volume)
+        ops.blend(rest, 1, self._measured, -1, rest)
+        residual = ops.dot(rest, rest)
+        ops.blend(rest, 0, rest, 1, rest, self._lengths)
+        ops.blend(volume, 1, volume, 1, self._projection("back", rest), self.seen, lowest=lowest)
+        return residual
+
+
+def sirt(projection: Projection, measured: Array, params: ReconParams) -> Steps:
+    descend, volume = _Descent(projection, measured), projection.ops.zeros(projection.grid.shape)
+    while True:
+        yield volume, descend(volume, 0 if params.nonnegative else -math.inf)
+
+
+def total_variation(projection: Projection, measured: Array, params: ReconParams) -> Steps:
+    """Beck and Teboulle's FISTA on SIRT's step. Its momentum starts afresh whenever the residual jumps."""
+    ops, shape, descend = projection.ops, projection.grid.shape, _Descent(projection, measured)
+    volume, before, ahead, dual = ops.zeros(shape), ops.zeros(shape), ops.zeros(shape), ops.zeros((3, *shape))
+    run, least = 0, math.inf
+    while True:
+        residual = descend(ahead)
+        run, least = (0, residual) if residual > 1.5 * least else (run + 1, min(least, residual))
+        mass = ops.dot(ahead, descend.seen) / len(projection.views)
+        weight = params.smoothing * _TV_WEIGHT * ops.dot(ahead, ahead) / mass if mass > 0 else 0
+        volume, before = before, volume
+        for _ in range(_TV_STEPS):
+            ops.denoise(volume, ahead, dual, weight, 0 if params.nonnegative else -math.inf)
+        momentum = min(run / (run + 3), _MOST_MOMENTUM)
+        ops.blend(ahead, 1 + momentum, volume, -momentum, before)
+        yield volume, residual
+
+
+def cgls(projection: Projection, measured: Array, params: ReconParams) -> Steps:
+    """Conjugate gradients on the normal equations, which need the exact transpose."""
+    ops = projection.ops
+    volume, rest = ops.zeros(projection.grid.shape), ops.zeros(measured.shape)
+    ops.blend(rest, 1, measured, 0, measured)
+    direction, before = ops.zeros(projection.grid.shape), math.inf
+    while True:
+        gradient = projection("transpose", rest)
+        if steepness := ops.dot(gradient, gradient):
+            ops.blend(direction, 1, gradient, steepness / before, direction)
+            change = projection("forward", direction)
+            length, before = steepness / (ops.dot(change, change) or math.inf), steepness
+            ops.blend(volume, 1, volume, length, direction)
+            ops.blend(rest, 1, rest, -length, change)
+        yield volume, ops.dot(rest, rest)
+
+
+METHODS = {"sirt": sirt, "cgls": cgls, "tv": total_variation}
