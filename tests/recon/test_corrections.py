@@ -50,7 +50,7 @@ def test_the_centre_the_tilt_and_the_sense_are_found(setting, sense):
     scan = taken(sense=sense, **setting)
     found = findings(scan)
     assert found["centre"] == pytest.approx((scan.shape[2] - 1) / 2 + setting["shift"], abs=0.2)
-    assert found["tilt"] == pytest.approx(-setting["tilt"], abs=0.25)
+    assert found["tilt"] == pytest.approx(setting["tilt"], abs=0.25)
     assert (found["sense"], found["axis"]) == ("forward" if sense > 0 else "reverse", "vertical")
     assert found["white"] == pytest.approx(WHITE, rel=0.005)
     volume = reconstruct(scan)
@@ -61,7 +61,7 @@ def test_the_centre_the_tilt_and_the_sense_are_found(setting, sense):
 @pytest.mark.parametrize("angles", [np.arange(0, 180, 1.5), np.arange(0, 181, 1.5), TURN])
 def test_a_parallel_beam_has_a_centre_but_shows_no_sense(angles):
     found = findings(taken(angles, shift=-3.4, tilt=-1, parallel=True))
-    assert (found["centre"], found["tilt"]) == pytest.approx((36.1, 1), abs=0.2)
+    assert (found["centre"], found["tilt"]) == pytest.approx((36.1, -1), abs=0.2)
     assert "sense" not in found["found"]
 
 

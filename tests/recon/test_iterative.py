@@ -32,7 +32,7 @@ def inner(volume):
 
 @pytest.mark.emulated
 @pytest.mark.parametrize(
-    "views", [orbit(np.arange(0, 360, 50), (20, 16), 4, 200, 300), from_all_sides(7, (20, 16))]
+    "views", [orbit(np.arange(0, 350, 50), (20, 16), 4, 200, 300), from_all_sides(7, (20, 16))]
 )
 def test_the_transpose_is_that_of_the_projector(backend, views):
     affine = np.array([[3, 0, 0, -22], [0, 3, 0, -20], [0, 0, 2, -12], [0, 0, 0, 1.0]])

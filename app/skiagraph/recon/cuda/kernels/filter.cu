@@ -5,7 +5,7 @@
 extern "C" __global__ void __launch_bounds__(256, 2)
     filter(float* results, const float* pixels, const float* matrix, int rows, int inner, int columns) {
     constexpr int SIDE = 128, STEP = 16;
-    __shared__ __align__(16) float left[STEP][SIDE + 4], right[STEP][SIDE];
+    __align__(16) __shared__ float left[STEP][SIDE + 4], right[STEP][SIDE];
     const int top = blockIdx.y * SIDE, first = blockIdx.x * SIDE, x = threadIdx.x % 16 * 4, y = threadIdx.x / 16 * 4;
     float sums[8][8] = {};
     for (int start = 0; start < inner; start += STEP) {
