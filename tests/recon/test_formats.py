@@ -179,6 +179,9 @@ def test_reconstructed_slices_are_left_out_and_a_second_scan_is_refused(tmp_path
         "Angles of 3 May\n\n# degrees\n0,0\n22,5\n45,0\n",
         "1;0\n2;22,5\n3;45\n",
         '"n","angle (deg)","time"\n1,0,7\n2,22.5,8\n3,45,9\n,,\n',
+        'file,Angle,note\na.tif,0,\nb.tif,22.5,"wet, loose"\nc.tif,45,#2\n',
+        "Angle list\n1 0\n2 22.5\n3 45\n",
+        "n  theta (deg)  s\n1  0  5\n2  22.5  6\n3  45  7\n",
         "1:\t000.000\n2:\t022.500\n3:\t045.000",
         "0°\n2.25E+01°\n45°",
     ],
@@ -191,6 +194,13 @@ def test_lists_of_angles_as_people_save_them(tmp_path, text, encoding):
         22.5,
         45,
     ]
+
+
+@pytest.mark.parametrize("text", ["0\n30\n60\nNA\n120\n", "n;angle\n1;0\n2;30\n3;\n4;90\n"])
+def test_a_cell_that_is_no_angle_is_named(tmp_path, text):
+    (path := tmp_path / "angles.csv").write_text(text)
+    with pytest.raises(SkiagraphError, match=r"Line 4 of angles.csv has '(NA)?' in place"):
+        load_scan(stack(tmp_path, PICTURES[:4]), **CONE, angles=path)
 
 
 def test_a_comma_after_a_count_parts_two_columns(tmp_path):

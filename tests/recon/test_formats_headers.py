@@ -159,6 +159,7 @@ def test_skyscans_slices_stay_a_volume(tmp_path):
     slices = write_folder(tmp_path / "seed_Rec", PICTURES, "seed__rec{:04}.tif")
     shutil.copy(log, slices / "seed__rec.log")
     assert (KIND.claim([slices]), KIND.claim([tmp_path])) == (Claim.NONE, Claim.BOTH)
+    assert KIND.claim([*slices.iterdir()]) == Claim.NONE
     with pytest.raises(SkiagraphError, match="reconstructed slices"):
         load_scan(slices / "seed__rec.log")
     shutil.copytree(slices, tmp_path, dirs_exist_ok=True)
@@ -286,6 +287,14 @@ def test_a_batch_that_is_no_scan_is_refused(tmp_path, ct, words, message):
         load_scan(batch(ct, tmp_path / "out" / name, *words))
 
 
+def test_a_collimated_batch_is_cut_to_its_field(tmp_path, ct):
+    words = ["--quantity", "intensity", "--pixel-pitch", "10", "--field-size", "60", "40"]
+    scan = load_scan(batch(ct, tmp_path / "out" / "v{angle}.npy", *words))
+    inner, written = {"pixel_pitch": 10, "size": (6, 4), "angle": 20}, np.load(tmp_path / "out" / "v20.npy")
+    assert np.array_equal(scan.pictures[1].ravel(), written[written > 0])
+    assert [*scan.geometry.geometries()][1] == sg.drr.view(sg.load_volume(ct), **inner)
+
+
 def test_a_batch_whose_pictures_have_changed(tmp_path, ct):
     manifest = batch(ct, tmp_path / "v{angle}.png")
     assert KIND.claim([tmp_path]) == Claim.NONE  # the CT is there too
@@ -293,7 +302,9 @@ def test_a_batch_whose_pictures_have_changed(tmp_path, ct):
         file.write(json.dumps({"output": "torn"})[:-3])
     (tmp_path / "v20.png").rename(tmp_path / "spare")
     scan, notes = noted(manifest)
-    assert (len(scan.geometry), notes) == (2, "Radiographs that failed or are gone are left out: v20.png.")
+    assert len(scan.geometry) == 2
+    assert "Line 6 of skiagraph-manifest.jsonl is damaged" in notes
+    assert "are left out: v20.png." in notes
     (tmp_path / "spare").replace(tmp_path / "v100.png")
     with pytest.raises(SkiagraphError, match=r"v100.png is not the view"):
         noted(manifest)

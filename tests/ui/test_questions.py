@@ -11,6 +11,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtTest import QTest
 from scipy import ndimage
 
+from oracles.scan_files import counts, write_folder
 from oracles.volumes import LITTLE, META, VOXELS, body_ct, ct_series, save_slices
 from skiagraph import load_terrain, load_volume
 from skiagraph.cli import window
@@ -209,3 +210,25 @@ def test_any_layout_can_be_previewed(dtype, shape, index):
     content = np.random.default_rng(0).integers(0, 256, 501, np.uint8)
     picture = slice_picture(content, Layout(shape, dtype, "big", 3), index)
     assert picture.shape == tuple(min(side, 512) for side in shape[1:])
+
+
+def test_projections_ask_for_their_few_numbers(start, tmp_path):
+    def kind(dialog):
+        dialog.choices["scan"].setChecked(True)
+        click(dialog.open_button)
+
+    def numbers(dialog):
+        assert not dialog.open_button.isEnabled()
+        for field, text in zip(dialog.lengths.values(), ["200", "50 cm", "100um"], strict=True):
+            type_into(field, text)
+        assert "40 µm at the axis" in dialog.summary.text()
+        click(dialog.open_button)
+
+    tester = start("filters")
+    waiting = tester.on_dialog(kind, numbers)
+    tester.window.documents.open([write_folder(tmp_path / "part", counts(), "proj{}.tif")])
+    wait_until(lambda: not waiting and tester.window.sessions["recon"].source.name == "part")
+    tester.settle()
+    orbit = shown(tester, "recon").geometry
+    assert (orbit.source_to_axis, orbit.source_to_detector, orbit.pixel_size_mm) == (200, 500, (0.1, 0.1))
+    assert orbit.angles[-1] == 330

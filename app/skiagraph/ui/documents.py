@@ -55,7 +55,7 @@ class Documents(QObject):
             self.open([name], afresh=True)
 
     def choose_folder(self) -> None:
-        title = "Open a folder of DICOM files or slices, or a Zarr store"
+        title = "Open a folder of DICOM files, slices or projections, or a Zarr store"
         if folder := QFileDialog.getExistingDirectory(self._window, title, str(self._window.settings.folder)):
             self.open([folder])
 

@@ -41,11 +41,14 @@ Entry = dict[str, Any]
 def _lines(path: Path) -> Iterator[Entry]:
     """A killed batch may leave a torn one."""
     with text.opened(regular_file(path)) as file:
-        for line in file:
+        for number, line in enumerate(file, 1):
             report()
-            with suppress(ValueError, RecursionError):
-                if isinstance(entry := json.loads(line), dict):
-                    yield entry
+            try:
+                entry = json.loads(line) if line.strip() else None
+            except (ValueError, RecursionError):
+                note(f"Line {number} of {path.name} is damaged, so what it lists is left out.")
+            else:
+                yield from [entry] * isinstance(entry, dict)
 
 
 def radiographs(path: Path) -> dict[Path, Entry]:
@@ -53,7 +56,7 @@ def radiographs(path: Path) -> dict[Path, Entry]:
     lines = _lines(path)
     if (version := next(lines, {}).get("version")) not in range(1, _VERSION + 1):
         raise FileError(
-            f"{path.name} has format version {version}, and this Skiagraph reads up to {_VERSION}."
+            f"{path.name} has format version {version!r}, and this Skiagraph reads up to {_VERSION}."
         )
     found: dict[Path, Entry] = {}
     settings: dict[str, Entry] = {}
@@ -111,7 +114,13 @@ def read(paths: list[Path], options: Options) -> Stored:
             )
     data = pictures.of_files(name, files, _Values(placed))
     logged = _IS_LOGGED[entries[files[0]]["facts"]["quantity"]]
-    return Stored(data, Views.of([*placed.values()]), flat=None if logged else 1.0, logged=logged, name=name)
+    views = Views.of([*placed.values()])
+    if field := first.get("field_size"):  # outside which the pictures are 0, as if nothing came through
+        sides = np.array([views.columns, views.rows])
+        columns, rows = map(int, np.rint((sides - field / views.pitch[0]) / 2).clip(0, (sides - 1) // 2))
+        data = data.view(slice(None), slice(rows, views.rows - rows), slice(columns, views.columns - columns))
+        views = views.inset(rows, columns)
+    return Stored(data, views, flat=None if logged else 1.0, logged=logged, name=name)
 
 
 def _placed(path: Path, facts: Any) -> Geometry:
@@ -120,7 +129,7 @@ def _placed(path: Path, facts: Any) -> Geometry:
         raise FileError(f"The manifest does not say what {path.name} shows.")
     if quantity not in _IS_LOGGED:
         raise FileError(
-            f"{path.name} shows the {quantity[:40]}, from which nothing can be reconstructed. "
+            f"{path.name} shows {quantity[:40]!r}, from which nothing can be reconstructed. "
             "Render the batch again with --projection xray and without --processed."
         )
     return _geometry(path, facts)

@@ -26,10 +26,10 @@ HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 _HEADER_SUFFIXES = (".xtekct", ".log", ".xml", ".jsonl")
 _MOST_HEADERS = 200
 _WORDS = {
-    "batches": r'\A\s*\{\s*"format":\s*"skiagraph-manifest"',
-    "nikon": r"^\s*\[XTekCT\]",
-    "rtk": r"<RTKThreeDCircularGeometry",
-    "skyscan": r"^\s*\[Acquisition\]",
+    "batches": r'\s*\{.*"format":\s*"skiagraph-manifest"',
+    "nikon": r"\s*\[XTekCT\]",
+    "rtk": r"(?s)\s*(<[?!].*)?<RTKThreeDCircularGeometry",
+    "skyscan": r"(?s)\s*(\[\w+\].*)?\[Acquisition\]",
 }
 
 
@@ -41,9 +41,9 @@ def format_of(path: Path) -> str | None:
         return "dxchange"
     if head.startswith(b"\x93NUMPY"):
         return "kept" if kept.is_kept(source) else None
-    words = "\n".join(text.decode(head).splitlines())
+    words = text.decode(head)
     by_name = "nikon" if source.suffix == ".xtekct" else None
-    return next((key for key, pattern in _WORDS.items() if re.search(pattern, words, re.I | re.M)), by_name)
+    return next((key for key, pattern in _WORDS.items() if re.match(pattern, words, re.I)), by_name)
 
 
 def headers_in(folder: Path) -> list[tuple[str, Path]]:
@@ -72,6 +72,7 @@ def identify(paths: list[Path]) -> tuple[str, list[Path]]:
     else:
         named = [path for path in paths if path.suffix.lower() in _HEADER_SUFFIXES + HDF5_SUFFIXES]
         headers = [(key, path) for path in named if (key := format_of(path))]
+        headers = [(key, path) for key, path in headers if key != "skyscan" or not skyscan.is_of_slices(path)]
         others = [path for path in paths if path not in named]
         if not headers and batches.lists(manifest := paths[0].parent / batches.NAME, paths):
             headers = [("batches", manifest)]

@@ -72,7 +72,11 @@ def _listed(path: Path, header: ini.Header, files: dict[int, Path], count: int) 
     names = (stem + end for end in ("_ctdata.txt", ".ang") for stem in stems)
     if not files or not (table := next((beside[name] for name in names if name in beside), None)):
         return {}
-    rows = [row for row in angles.rows_of(table)[1] if len(row) > 1 and abs(row[0]) < 1e9]
+    rows = [
+        row
+        for row in angles.rows_of(table.name, angles.lines_of(table))
+        if len(row) > 1 and abs(row[0]) < 1e9
+    ]
     listed = {int(row[0]): row[1] for row in rows}
     wanted = [number for number in files if number <= count]
     if set(wanted) <= listed.keys() and angles.are_usable(np.array([listed[one] for one in wanted])):
