@@ -129,7 +129,7 @@ def test_what_cannot_be_opened_says_why(tmp_path):
     Image.new("RGB", (8, 8)).save(tmp_path / "photo.jpg")
     causes = {
         "empty": "holds no files",
-        "letter.txt": "not a volume, an elevation model or a flame",
+        "letter.txt": "not a volume, an elevation model, a flame or a scan",
         "photo.jpg": "photograph",
         "gone.tif": "does not exist",
         "x" * 300: "cannot be read|does not exist",

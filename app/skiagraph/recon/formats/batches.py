@@ -47,8 +47,9 @@ def _lines(path: Path) -> Iterator[Entry]:
                 entry = json.loads(line) if line.strip() else None
             except (ValueError, RecursionError):
                 note(f"Line {number} of {path.name} is damaged, so what it lists is left out.")
-            else:
-                yield from [entry] * isinstance(entry, dict)
+                continue
+            if isinstance(entry, dict):
+                yield entry
 
 
 def radiographs(path: Path) -> dict[Path, Entry]:
