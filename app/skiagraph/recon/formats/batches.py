@@ -63,7 +63,8 @@ def radiographs(path: Path) -> dict[Path, Entry]:
     settings: dict[str, Entry] = {}
     for entry in lines:
         name, params = entry.get("output"), entry.get("params")
-        if entry.get("workspace") != "drr" or "view" in entry or not isinstance(params, dict):
+        placed = isinstance(facts := entry.get("facts"), dict) and "geometry" in facts
+        if not (placed or entry.get("workspace") == "drr") or "view" in entry or not isinstance(params, dict):
             continue
         if not isinstance(name, str) or PureWindowsPath(name).anchor:
             raise FileError(f"{path.name} lists an output that is not in its folder.")
@@ -71,7 +72,7 @@ def radiographs(path: Path) -> dict[Path, Entry]:
         setting["input"] = entry.get("input")
         angle = params.get("gantry_angle") or params.get("angle")
         found[path.parent.absolute() / name] = {
-            "facts": entry.get("facts"),
+            "facts": facts,
             "angle": angle if isinstance(angle, int | float) else 0,
             "setting": settings.setdefault(json.dumps(setting, sort_keys=True), setting),
         }
