@@ -128,15 +128,16 @@ def test_smoother_filters_keep_the_value_and_lower_the_noise(scan):
     assert (np.diff(spreads) < 0).all()
 
 
-def test_an_object_wider_than_the_detector_keeps_its_value(backend):
+@pytest.mark.parametrize("radius", [58, 70, 90])
+def test_an_object_wider_than_the_detector_keeps_its_value(backend, radius):
     views = orbit(TURN, **CONE)
-    pictures = projections([ball((0, 0, 0), 70, 0.02)], views)  # the detector sees to 55 mm
+    pictures = projections([((0, 0, 0), (radius, radius, 500), 0, 0.02)], views)  # the detector sees to 55 mm
 
     def worst(**options):
         volume = reconstruct(pictures, views, backend=backend, **options)
         return abs(volume.data[np.linalg.norm(places(volume), axis=-1) < 35] / 0.02 - 1).max()
 
-    assert worst() < worst(padding=0) / 4
+    assert worst() < 0.03
 
 
 @pytest.mark.emulated

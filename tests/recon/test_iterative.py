@@ -6,7 +6,7 @@ import pytest
 import skiagraph as sg
 from oracles.ellipsoids import SHEPP_LOGAN, ball, orbit, places, projections, sampled, scaled
 from skiagraph.recon import reconstruct
-from skiagraph.recon.backend import operations
+from skiagraph.recon.backends import operations
 from skiagraph.recon.geometry import Grid
 from skiagraph.recon.operators import Projection
 from skiagraph.xray.rays import Views
@@ -35,12 +35,13 @@ def inner(volume):
     "views", [orbit(np.arange(0, 350, 50), (20, 16), 4, 200, 300), from_all_sides(7, (20, 16))]
 )
 def test_the_transpose_is_that_of_the_projector(backend, views):
+    """On a card, to the 8 bits of a texture's weights."""
     affine = np.array([[3, 0, 0, -22], [0, 3, 0, -20], [0, 0, 2, -12], [0, 0, 0, 1.0]])
     ops, rng = operations(backend), np.random.default_rng(1)
     projection = Projection(ops, Grid((13, 14, 15), affine), Views.of(views))
     x, y = (ops.put(rng.random(shape, np.float32) ** 8) for shape in ((13, 14, 15), (7, 16, 20)))
     assert ops.dot(projection("forward", x), y) == pytest.approx(
-        ops.dot(x, projection("transpose", y)), rel=1e-4
+        ops.dot(x, projection("transpose", y)), rel=1e-5 if backend == "cpu" else 1e-3
     )
 
 

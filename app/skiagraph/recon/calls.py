@@ -10,7 +10,8 @@ from skiagraph.core.errors import ParameterError
 from skiagraph.core.render import Backend, BackendChoice
 from skiagraph.device import DeviceArray, choose_backend, synchronize
 from skiagraph.device.exchange import borrow, is_on_gpu
-from skiagraph.recon.backend import Array, operations
+from skiagraph.recon.backends import operations
+from skiagraph.recon.contract import Array
 from skiagraph.recon.fdk import filtered_back_projection
 from skiagraph.recon.iterative import Solver
 from skiagraph.recon.params import ReconParams

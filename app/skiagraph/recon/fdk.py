@@ -13,8 +13,10 @@ from skiagraph.core.progress import report
 from skiagraph.core.render import Backend, BackendChoice
 from skiagraph.device import blocks, choose_backend
 from skiagraph.files.scratch import large_array
-from skiagraph.recon.backend import Array, Operations, Weighting, moved_by, operations
-from skiagraph.recon.geometry import Grid, dots, matrices, runs, steps, unit
+from skiagraph.recon.backends import operations
+from skiagraph.recon.contract import Array, Operations, Weighting, moved_by
+from skiagraph.recon.finding import padding_for
+from skiagraph.recon.geometry import Grid, dots, first_pixels, matrices, runs, steps, unit
 from skiagraph.recon.params import ReconParams
 from skiagraph.recon.plan import Plan, angles_of
 from skiagraph.recon.weights import Sweep, filter_matrix, redundancy
@@ -35,6 +37,7 @@ class Filtering:
     weighting: Weighting
     to_upright: np.ndarray
     """(views, 3, 3): from w (column, row, 1) to the same in an upright picture, with w 1 at the axis."""
+    padding: float
     rows: int
     columns: range
     """Of the filtered pictures. They reach as far as the grid does, since the ramp spreads beyond a row."""
@@ -43,7 +46,7 @@ class Filtering:
     def of(cls, plan: Plan) -> "Filtering":
         views, normal, sources = _upright(plan.views)
         cone, step, (centre, source) = ~views.parallel, steps(views), views.vectors[:, 2:].swapaxes(0, 1)
-        first = centre - ((views.columns - 1) / 2, (views.rows - 1) / 2) @ step
+        first = first_pixels(views)
         to_detector = np.where(cone, dots(centre - source, normal), 1)
         to_axis, ways = np.where(cone, -dots(source, normal), 1), unit(step)
         starts = dots(ways, (first - source)[:, None])
@@ -74,11 +77,15 @@ class Filtering:
         ]
         low, high = _span(to_upright @ matrices(plan.views) @ plan.grid.affine @ plan.grid.corners, 0)
         low = min(max(low - 8, -2 * views.columns), 3 * views.columns - 1)
+        padding = plan.params.padding
+        if padding is None:
+            padding = padding_for(plan.integrals, edges if sweep.closed else np.ones(2))
         weighting = Weighting(plan.params.hardening, weights, tangents, sources)
         return cls(
             plan.params,
             weighting,
             to_upright,
+            padding,
             views.rows,
             range(low, max(min(high + 8, 3 * views.columns), low + 1)),
         )
@@ -89,7 +96,7 @@ class Filtering:
 
     def ramp(self, ops: Operations) -> Array:
         given = self.weighting.weights.shape[1]
-        return ops.put(filter_matrix(given, self.columns, self.params.filter, self.params.padding))
+        return ops.put(filter_matrix(given, self.columns, self.params.filter, self.padding))
 
     def rows_for(self, to_filtered: np.ndarray, grid: Grid) -> tuple[range, range]:
         """The filtered rows that these voxels need, and the scan's rows that those are made of."""
@@ -128,9 +135,8 @@ def _upright(views: Views) -> tuple[Views, np.ndarray, np.ndarray | None]:
     upright = replace(views, vectors=vectors)
     if abs(vectors[:, :2] - np.stack([u, v], axis=1)).max() < 1e-10:
         return upright, normal, None
-    step, points = steps(upright), np.zeros((len(views), 3, 4))
-    points[:, :2, :3], points[:, 2, 3] = step, 1
-    points[:, 2, :3] = vectors[:, 2] - ((views.columns - 1) / 2, (views.rows - 1) / 2) @ step
+    points = np.zeros((len(views), 3, 4))
+    points[:, :2, :3], points[:, 2, :3], points[:, 2, 3] = steps(upright), first_pixels(upright), 1
     return upright, normal, matrices(views) @ points.swapaxes(1, 2)
 
 

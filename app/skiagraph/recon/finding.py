@@ -1,4 +1,4 @@
-"""What the pictures of a scan tell of it: the white level, and the axis's place and sense.
+"""What the pictures of a scan tell of it: the white level, what is cut off, and the axis's place and sense.
 
 Every ray that is level with the source is measured again from the other side. The centre, tilt and sense are
 those under which such pairs agree best. Rays above and below pair up nearly, and their errors cancel.
@@ -16,14 +16,18 @@ from skiagraph.core.errors import ParameterError, collecting_notes
 from skiagraph.core.jit import kernel
 from skiagraph.core.progress import report
 from skiagraph.device import blocks
+from skiagraph.recon.geometry import Axis
 from skiagraph.recon.integrals import Integrals, stored_pictures
 from skiagraph.recon.scan import Orbit, Scan
-from skiagraph.recon.weights import Sweep
+from skiagraph.recon.weights import Sweep, is_offset
+from skiagraph.xray.rays import Views
 
 _MOST_VIEWS, _MOST_ROWS, _MOST_COLUMNS = 240, 128, 512
 _ROUGH_PAIRS, _PAIRS = 3000, 30_000
 _CLEARLY = 0.97
 """A tilt or a reversal counts if it lowers the mismatch to this share."""
+_CUT_OFF = 0.3
+"""An edge with less than this share of the thickest path is uneven air, or barely cut off."""
 _NOTHING = 1e-5
 """A mismatch that is only rounding."""
 
@@ -46,17 +50,29 @@ class Survey:
     @cached_property
     def scan(self) -> Scan:
         """With a white level, if it had no flat: the brightest air, since all else dims the beam."""
-        from scipy.ndimage import uniform_filter
+        from scipy.ndimage import median_filter
 
         scan = self._scan
         if scan.logged or scan.flat is not None:
             return scan
         count, dark = scan.shape[0], 0 if scan.dark is None else scan.dark
-        some = stored_pictures(scan, range(0, count, blocks(count, 16)))
-        smooth = [uniform_filter(np.nan_to_num(one.astype(np.float32) - dark, posinf=0), 5) for one in some]
-        if not (top := np.percentile([one[::2, ::2] for one in smooth], 99)) > 0:
+        some, step = (
+            stored_pictures(scan, range(0, count, blocks(count, 24))),
+            blocks(min(scan.shape[1:]), 256),
+        )
+        mean = median_filter(
+            np.nan_to_num(some.mean(axis=0, dtype=float) - dark, posinf=0)[::step, ::step], 3
+        )
+        if not (top := np.percentile(mean, 99)) > 0:
             raise ParameterError(f"The pictures of {scan.name or 'the scan'} are black: no beam is in them.")
         return replace(scan, flat=float(top) + dark)
+
+    @cached_property
+    def given_axis(self) -> tuple[Axis, Views]:
+        """That of a scan with exact views, and those views about it."""
+        assert isinstance(self._scan.geometry, Views)
+        axis = Axis.of(self._scan.geometry)
+        return axis, self._scan.geometry.moved(axis.frame)
 
     def sample(self, transposed: bool) -> "Sample":
         if transposed not in self._samples:
@@ -88,6 +104,31 @@ def survey_of(scan: Scan) -> Survey:
     if scan not in _surveys:
         _surveys[scan] = Survey(replace(scan))  # a copy, or the key would never be let go
     return _surveys[scan]
+
+
+def padding_for(whole: Integrals, edges: np.ndarray) -> float:
+    """As a share of the width: the tail that holds as much as is missing, if the object is a cylinder.
+
+    `edges` are as for `redundancy`: an offset detector cuts nothing off on its short side.
+    """
+    count, rows, columns = whole.shape
+    if columns < 8:
+        return 0.0
+    with collecting_notes():
+        some = whole.read(slice(None, None, blocks(count, 4) - (count > 8)))
+    bands = np.array([band.mean(axis=1) for band in np.array_split(some, min(rows, 8), axis=1)])
+    lines = np.array([bands, bands[..., ::-1]])[[abs(edges).argmax()] if is_offset(edges) else [0, 1]]
+    lines, inwards = lines.reshape(-1, columns), max(columns // 16, 2)
+    cut = lines[lines[:, 0].argsort()[len(lines) * 3 // 4 : len(lines) * 7 // 8 + 1]].mean(
+        axis=0
+    )  # not a holder's
+    if not cut[0] > 0:
+        return 0.0
+    # Its chords' squares fall with the square of the distance from the axis.
+    half = columns * (abs(edges).max() / abs(edges).sum() if is_offset(edges) else 0.5)
+    fall = (max(cut[inwards] / cut[0], 1.001) ** 2 - 1) / (half**2 - (half - inwards) ** 2)
+    padding = 1.4 * (math.sqrt(half**2 + 1 / fall) - half) / columns
+    return min(padding, 1.0 if cut[0] > _CUT_OFF * lines.max() else 0.05)
 
 
 @dataclass(frozen=True, eq=False)

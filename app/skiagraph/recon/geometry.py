@@ -82,6 +82,8 @@ def steps(views: Views) -> np.ndarray:
 
 def shifted(views: Views, columns: float, rows: float) -> Views:
     """With the detector's centre where the point was that lay so many pixels from it."""
+    if not (columns or rows):
+        return views
     vectors, shift = views.vectors.copy(), (columns, rows) @ steps(views)
     vectors[:, 2] += shift
     vectors[:, 3] += shift * views.parallel[:, None]
@@ -90,30 +92,30 @@ def shifted(views: Views, columns: float, rows: float) -> Views:
 
 def binned(views: Views, columns: int, rows: int) -> Views:
     """Pixels that fill no whole bin are left out."""
+    if columns == rows == 1:
+        return views
     moved = shifted(views, -(views.columns % columns) / 2, -(views.rows % rows) / 2)
     return replace(
         moved, rows=views.rows // rows, columns=views.columns // columns, pitch=views.pitch * (columns, rows)
     )
 
 
-def pixel_rays(views: Views) -> np.ndarray:
-    """(views, 4, 4): from (w column, w row, w, 1) to a point on that pixel's ray in a cone.
-
-    For a parallel beam it takes (column, row, 1, t).
-    """
-    step, (centre, source) = steps(views), views.vectors[:, 2:].swapaxes(0, 1)
-    first = centre - ((views.columns - 1) / 2, (views.rows - 1) / 2) @ step
-    parallel, frames = views.parallel[:, None], np.zeros((len(views), 4, 4))
-    frames[:, :3, :2] = step.swapaxes(1, 2)
-    frames[:, :3, 2] = np.where(parallel, first, first - source)
-    frames[:, :3, 3] = np.where(parallel, centre - source, source)
-    frames[:, 3, 2], frames[:, 3, 3] = views.parallel, ~views.parallel
-    return frames
+def first_pixels(views: Views) -> np.ndarray:
+    return views.vectors[:, 2] - ((views.columns - 1) / 2, (views.rows - 1) / 2) @ steps(views)
 
 
 def matrices(views: Views) -> np.ndarray:
     """(views, 3, 4): from (x, y, z, 1) to w (column, row, 1). w is 0 at a source, and 1 at the detector."""
-    return np.linalg.inv(pixel_rays(views))[:, :3]
+    if "matrices" not in vars(views):  # a drag asks for them several times in each frame
+        (across, down), first, parallel = steps(views).swapaxes(0, 1), first_pixels(views), views.parallel
+        centre, source = views.vectors[:, 2], views.vectors[:, 3]
+        beam, origin = np.where(parallel[:, None], (centre - source, first), (first - source, source))
+        inverse = np.cross([down, beam, across], [beam, across, down]).swapaxes(0, 1)
+        inverse /= dots(inverse[:, 2], beam)[:, None, None]
+        full = np.concatenate([inverse, -dots(inverse, origin[:, None])[..., None]], axis=2)
+        full[parallel, 2] = 0, 0, 0, 1
+        vars(views)["matrices"] = full
+    return vars(views)["matrices"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,20 +169,23 @@ def axis_in_picture(views: Views) -> tuple[float, float]:
 
 def realigned(views: Views, centre: float, tilt: float) -> Views:
     """With the detector turned and shifted in its plane, so that the z axis lands there."""
-    if turn := math.radians(tilt - axis_in_picture(views)[1]):
+    old_centre, old_tilt = axis_in_picture(views)
+    if turn := math.radians(tilt - old_tilt):
         vectors, cosine, sine = views.vectors.copy(), math.cos(turn), math.sin(turn)
         vectors[:, :2] = [[cosine, sine], [-sine, cosine]] @ unit(vectors[:, :2])
         views = replace(views, vectors=vectors)
-    return shifted(views, axis_in_picture(views)[0] - centre, 0)
+        old_centre = axis_in_picture(views)[0]
+    return shifted(views, old_centre - centre, 0)
 
 
 def rays_at(views: Views, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For pixels (n, 2) as (column, row): each ray's point nearest the z axis, and its change for each
     level millimetre. Both are (views, n, 3)."""
-    frames, parallel = pixel_rays(views), views.parallel[:, None, None]
-    third = np.column_stack([pixels, np.ones(len(pixels))]) @ frames[:, :3, :3].swapaxes(1, 2)
-    last = frames[:, None, :3, 3]
-    start, way = np.where(parallel, third, last), np.where(parallel, last, third)
+    start, (centre, source) = (
+        first_pixels(views)[:, None] + pixels @ steps(views),
+        views.vectors[:, 2:].swapaxes(0, 1),
+    )
+    way = np.where(views.parallel[:, None, None], centre[:, None], start) - source[:, None]
     way = way / np.maximum(np.hypot(way[..., :1], way[..., 1:2]), 1e-9)
     return start - dots(start[..., :2], way[..., :2])[..., None] * way, way
 

@@ -102,7 +102,7 @@ class Integrals:
 
 def stored_pictures(scan: Scan, views: range, box: tuple[slice, slice] = (slice(None), slice(None))) -> Any:
     if isinstance(scan.pictures, DeviceArray):
-        return scan.pictures[views.start : views.stop].download()[:: views.step, *box]
+        return np.array([scan.pictures[view : view + 1].download()[0, *box] for view in views])
     return scan.pictures[views.start : views.stop : views.step, *box]
 
 

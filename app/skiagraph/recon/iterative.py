@@ -8,7 +8,8 @@ import numpy as np
 from skiagraph.core.parallel import cluster
 from skiagraph.core.progress import report, share
 from skiagraph.core.render import Backend
-from skiagraph.recon.backend import Array, Weighting, operations
+from skiagraph.recon.backends import operations
+from skiagraph.recon.contract import Array, Weighting
 from skiagraph.recon.fdk import CLUSTER_BYTES
 from skiagraph.recon.geometry import Grid
 from skiagraph.recon.operators import Projection, ProjectionInParts

@@ -11,7 +11,8 @@ import numpy as np
 from skiagraph.core.parallel import in_turn
 from skiagraph.core.render import Backend, BackendChoice
 from skiagraph.device import choose_backend
-from skiagraph.recon.backend import Array, Operations, operations
+from skiagraph.recon.backends import operations
+from skiagraph.recon.contract import Array, Operations
 from skiagraph.recon.fdk import WAY_OUT
 from skiagraph.recon.geometry import Grid, matrices, runs
 from skiagraph.xray.rays import Views

@@ -22,7 +22,7 @@ _Index = Annotated[Annotated[int, Field(ge=0)] | None, ViewOnly(), _SHOWN, _OF_D
 
 
 class ReconParams(Params):
-    centre: Annotated[_Place | None, Unit("px"), _OF_DATA] = None
+    centre: Annotated[_Place | None, Unit("px"), Slider(0, 2048), _OF_DATA] = None
     """The centre of rotation: the column, from 0, where the axis crosses the middle row. For a horizontal
     axis it is the row. Automatic: what the geometry gives, or else the pictures show."""
     tilt: Annotated[float | None, Field(ge=-30, le=30), Unit("°"), Slider(-3, 3), _OF_DATA] = None
@@ -60,8 +60,11 @@ class ReconParams(Params):
     outliers: Annotated[float | None, Field(ge=0, le=100), Slider(0, 1), _CORRECTIONS, _OF_DATA] = None
     """Replaces a pixel or a pair whose line integral stands out from all around it by this much; 0 replaces
     none. Automatic: 0.2 for counts, and 0 for line integrals."""
-    padding: Annotated[float, Field(ge=0, le=2), Slider(0, 1), _CORRECTIONS, _FILTERED] = 0.25
-    """How far, as a share of the detector's width, an object that is cut off is taken to go on."""
+    padding: Annotated[float | None, Field(ge=0, le=4), Slider(0, 1), _CORRECTIONS, _FILTERED, _OF_DATA] = (
+        None
+    )
+    """How far, as a share of the detector's width, an object that is cut off is taken to go on.
+    Automatic: from the slope of the pictures at their edges."""
 
     shape: Annotated[tuple[_Count, _Count, _Count] | None, Slider(1, 2048), _VOLUME, _OF_DATA] = None
     """Voxels along z, y and x. Automatic: all that the detector sees."""

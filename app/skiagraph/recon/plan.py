@@ -10,7 +10,7 @@ import numpy as np
 from skiagraph.core.errors import ParameterError, note
 from skiagraph.files.limits import MAX_BYTES, size_text
 from skiagraph.recon import geometry
-from skiagraph.recon.backend import Array, Operations
+from skiagraph.recon.contract import Array, Operations
 from skiagraph.recon.finding import survey_of
 from skiagraph.recon.geometry import Axis, Grid, matrices, rays_at
 from skiagraph.recon.integrals import Integrals
@@ -141,11 +141,9 @@ def _on_orbit(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
 
 
 def _as_given(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
-    assert isinstance(scan.geometry, Views)
     if params.axis != "auto" or params.sense != "auto":
         note("This scan has the geometry of each view, so setting its axis or its sense has no effect.")
-    axis = Axis.of(scan.geometry)
-    views = scan.geometry.moved(axis.frame)
+    axis, views = survey_of(scan).given_axis
     heights = abs(geometry.unit(views.vectors[:, :2])[..., 2]).mean(axis=0)
     if across := axis.circular and heights[0] > heights[1]:
         views = geometry.transposed(views)

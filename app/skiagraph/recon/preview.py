@@ -11,8 +11,9 @@ from skiagraph.core.parallel import thread_count
 from skiagraph.core.progress import report
 from skiagraph.core.render import Backend
 from skiagraph.device import blocks
-from skiagraph.recon.backend import Array, operations
+from skiagraph.recon.backends import operations
 from skiagraph.recon.calls import volume_of
+from skiagraph.recon.contract import Array
 from skiagraph.recon.fdk import Filtering
 from skiagraph.recon.geometry import Grid, runs
 from skiagraph.recon.iterative import Solver, working_bytes

@@ -1,4 +1,4 @@
-"""`backend.Operations` on NumPy's arrays."""
+"""`contract.Operations` on NumPy's arrays."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from skiagraph.core.timing import Work, timed
 from skiagraph.device import DeviceArray, blocks
 from skiagraph.files.limits import memory_bytes
 from skiagraph.files.scratch import is_large, large_array
-from skiagraph.recon.backend import Weighting, is_upright
+from skiagraph.recon.contract import Weighting, is_upright
 from skiagraph.recon.cpu import back_projection, pointwise
 from skiagraph.recon.geometry import Grid
 from skiagraph.xray.cpu.projection import PAD

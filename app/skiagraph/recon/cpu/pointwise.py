@@ -6,7 +6,7 @@ import numpy as np
 
 from skiagraph.core.jit import compile_formulas, higher, kernel
 from skiagraph.recon import formulas
-from skiagraph.recon.backend import TV_STEP
+from skiagraph.recon.contract import TV_STEP
 from skiagraph.recon.formulas import blended, cubic, weighted, within_ball
 
 compile_formulas(formulas)

@@ -8,10 +8,10 @@ import numpy as np
 from skiagraph.core.timing import Work
 from skiagraph.device import DeviceArray, Program, Texture, blocks, card, kernel
 from skiagraph.device.structs import pointer, struct
-from skiagraph.recon.backend import is_upright
+from skiagraph.recon.contract import is_upright
 from skiagraph.recon.geometry import Grid
 
-_TILE = {"WIDE": 16, "HIGH": 16, "DEEP": 32, "RUN": 5}
+_TILE = {"WIDE": 16, "HIGH": 16, "DEEP": 32, "RUN": 3}
 _MOST_VIEWS = 256
 _MOST_SHARED_BYTES = 56 * 2**10
 _UPDATES_PER_MULTIPROCESSOR = 2**27  # in one launch, which a display's watchdog limits

@@ -1,4 +1,4 @@
-"""`backend.Operations` on the card's arrays."""
+"""`contract.Operations` on the card's arrays."""
 
 import math
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ import numpy as np
 from skiagraph.core.timing import Work
 from skiagraph.device import Buffers, DeviceArray, Program, Target, Texture, blocks, card, free_memory, kernel
 from skiagraph.recon import formulas
-from skiagraph.recon.backend import TV_STEP, Weighting
+from skiagraph.recon.contract import TV_STEP, Weighting
 from skiagraph.recon.cuda import back_projection
 from skiagraph.recon.geometry import Grid
 from skiagraph.xray.cuda.derivatives import add_transpose
@@ -22,7 +22,7 @@ _KERNELS = Path(__file__).parent / "kernels"
 _POINTWISE, _FILTER = Program(_KERNELS / "pointwise.cu", formulas=formulas), Program(_KERNELS / "filter.cu")
 _SAMPLES_PER_MULTIPROCESSOR = 2**25  # in one launch, which a display's watchdog limits
 _FILTER_STEPS_PER_MULTIPROCESSOR = 2**30
-_RAY_TILE = 32, 32
+_RAY_TILE = 16, 32
 
 
 def programs() -> Iterable[Program]:

@@ -10,7 +10,7 @@ from skiagraph.core.parallel import thread_count
 from skiagraph.core.render import Backend, Request, Viewport
 from skiagraph.jobs.bench.measure import Row, measure
 from skiagraph.recon import reconstruct
-from skiagraph.recon.backend import operations
+from skiagraph.recon.backends import operations
 from skiagraph.recon.geometry import matrices, on_orbit
 from skiagraph.recon.iterative import METHODS
 from skiagraph.recon.operators import Projection

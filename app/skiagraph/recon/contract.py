@@ -6,7 +6,6 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from skiagraph.core.render import Backend
 from skiagraph.recon.geometry import Grid
 from skiagraph.xray.rays import Views
 
@@ -106,13 +105,3 @@ class Operations(Protocol):
 
     def close(self) -> None:
         """Free what was kept from call to call."""
-
-
-def operations(backend: Backend) -> Operations:
-    if backend == "cuda":
-        from skiagraph.recon.cuda.operations import CudaOperations
-
-        return CudaOperations()
-    from skiagraph.recon.cpu.operations import CpuOperations
-
-    return CpuOperations()
