@@ -167,3 +167,12 @@ def test_only_direct_colour_variations_heed_var_color():
     direct = flame('dc_linear="1"', 'post_dc_linear="1"', 'truchet="1" truchet_direct_color="1"')
     heeded = [heeds_var_color(xform, "fractorium") for xform in (*plain.xforms, *direct.xforms)]
     assert heeded == [False] * 3 + [True] * 3
+
+
+def test_framing_the_whole_takes_in_a_sparse_tip():
+    """Sierpinski's triangle, 2 high, with few points near its top."""
+    triangle = edits.new_flame()
+    top, *others = triangle.xforms
+    found = framed(triangle.replace(xforms=[top.replace(weight=0.25), *others]), whole=True)
+    half = found.size[1] / found.pixels_per_unit / 2
+    assert found.center[1] - half < -1 and found.center[1] + half > 1

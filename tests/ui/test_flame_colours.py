@@ -94,6 +94,12 @@ def test_stops_and_adjustments_change_the_picture_and_undo_a_drag_at_a_time(user
     assert user.params.flame.palette == ramp
 
 
+def test_a_new_gradient_runs_from_black_to_white_between_two_stops(user):
+    user.command("New gradient")
+    np.testing.assert_allclose(user.params.flame.palette.array[:, 1], np.linspace(0, 1, 256), atol=0.002)
+    assert len(user.window.panel.palettes.editor.bar.places()) == 2
+
+
 def test_a_photographs_palette_is_saved_listed_afresh_renamed_and_removed(user, tmp_path):
     chooser = user.window.panel.palettes
     Image.new("RGB", (8, 8), "lime").save(tmp_path / "lawn.png")

@@ -160,3 +160,19 @@ def test_save_writes_the_opened_file_and_asks_where_that_would_lose_something(st
     window.close()
     wait_until(window.isHidden, 60)
     assert gamma(third) == 7
+
+
+@pytest.mark.filterwarnings("ignore:.*unheard_of")
+@pytest.mark.parametrize("added", [False, True])
+def test_a_flame_that_undo_brings_back_after_saving_reverts_to_itself(editor, added):
+    user = editor.user
+    if added:
+        for command in ("New flame", "Paste flames", "Previous flame"):
+            QApplication.clipboard().setText(PAIR)
+            user.command(command)
+    own = editor.flame
+    for command in ("Discard flame", "Save flames", "Undo"):
+        user.command(command)
+    user.type("gamma", 1.25)
+    user.command("Revert flame")
+    assert editor.flame == own

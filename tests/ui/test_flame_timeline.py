@@ -167,3 +167,13 @@ def test_each_animation_has_one_entry_in_the_menu(user):
     user.command("New flame")
     films = [one.title for one in user.window.exporter.choices() if ".mp4" in one.formats]
     assert films == ["Animation of a loop", "Animation of a transition to the next flame"]
+
+
+@pytest.mark.parametrize(("quality", "lowered"), [(1, False), (1e5, True)])
+def test_a_film_is_proposed_at_the_views_quality_unless_that_would_take_hours(user, quality, lowered):
+    proposed = []
+    user.window.session.set(quality=quality, flame=user.params.flame.resized(1920, 1080))
+    user.settle()
+    user.on_dialog(lambda dialog: (proposed.append(dialog.output.quality), dialog.reject()))
+    user.command("Animation of a loop")
+    assert 20 <= proposed[0] < quality / 10 if lowered else proposed == [quality]

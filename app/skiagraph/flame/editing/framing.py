@@ -22,13 +22,19 @@ def _plotted(flame: Flame) -> tuple[np.ndarray, np.ndarray]:
     return x[seen] + 1j * y[seen], colour[seen]
 
 
-def framed(flame: Flame) -> Flame:
-    """With the camera on the bulk of its points. A flame with no extent keeps its camera."""
+def framed(flame: Flame, *, whole: bool = False) -> Flame:
+    """With the camera on the bulk of its points, or on the `whole` of them unless some lie far out.
+
+    A flame with no extent keeps its camera.
+    """
     turn = cmath.rect(1, math.radians(flame.rotate))
     points = _plotted(flame)[0] * turn
     if not len(points):
         return flame
     low, high = np.quantile([points.real, points.imag], [_STRAYS, 1 - _STRAYS], axis=1)
+    least, most = np.quantile([points.real, points.imag], [0.001, 0.999], axis=1)
+    if whole and np.all(most - least < 2 * (high - low)):
+        low, high = least, most
     units_per_pixel = 1.2 * float(np.max((high - low) / flame.size))
     if units_per_pixel < 1e-9:
         return flame

@@ -26,14 +26,23 @@ def is_edited(originals: Sequence[Flame], params: FlameParams) -> bool:
     return bool(params.discarded) or any(differs)
 
 
-def rebasing(old: Sequence[Flame], new: Sequence[Flame]) -> Callable[[FlameParams], FlameParams]:
-    """What makes parameters mean the same flames once their file holds `new` in place of `old`."""
+def rebasing(
+    old: Sequence[Flame], new: Sequence[Flame], saved: FlameParams
+) -> Callable[[FlameParams], FlameParams]:
+    """What makes parameters mean the same flames once their file holds `new`, which `saved` made of `old`.
+
+    From the first place at which the file may hold another flame, its flames count as discarded.
+    """
     old = list(old)
+    began_as = dict(enumerate(remaining(old, saved)))
 
     def rebased(params: FlameParams) -> FlameParams:
-        pack = current_pack(old, params)
-        edited = _others(new, pack, params.index)
-        return params.replace(edited=edited, discarded=tuple(range(len(pack), len(new))))
+        pack, originals = current_pack(old, params), remaining(old, params)
+        same = {place for place, flame in enumerate(originals) if flame is began_as.get(place)}
+        pairs = [*enumerate(zip(pack, new, strict=False))]
+        kept = next((place for place, (a, b) in pairs if place not in same and a != b), len(pairs))
+        edited = _others(new[:kept], pack, params.index)
+        return params.replace(edited=edited, discarded=tuple(range(kept, len(new))))
 
     return rebased
 

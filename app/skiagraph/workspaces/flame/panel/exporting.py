@@ -33,6 +33,7 @@ _FILMS = {suffix: movies.FORMATS[suffix] for suffix in MOVIE_SUFFIXES} | {
 _FLAMES = {suffix: FlameExporter.formats[suffix] for suffix in SUFFIXES}
 _ALWAYS = ("size", "quality", "supersample", "bits", "transparent", "early_clip")
 _FRAMES = 160
+_FILM_SECONDS, _LEAST_QUALITY = 300, 20
 _TIMELINE = "Animation of the timeline"
 
 
@@ -45,6 +46,12 @@ def _seconds(flames: list[Flame], rate: float, timeline: Timeline | None, output
     count = (timeline.end - timeline.start) / output.step + 1 if timeline else output.loop + output.transition
     drawn = [output.applied_to(flame) for flame in (flames[:1] if count else flames)]
     return sum(flame.iterations for flame in drawn) * max(count, 1) / rate if rate else None
+
+
+def _film_quality(quality: float, seconds: float | None) -> float:
+    """At the view's quality, a film would take a CPU hours."""
+    within = quality * _FILM_SECONDS / seconds if seconds else quality
+    return quality if within >= quality else min(quality, max(float(f"{within:.1g}"), _LEAST_QUALITY))
 
 
 class FlameExports:
@@ -79,6 +86,8 @@ class FlameExports:
             remembered = {name: value for name, value in self._chosen.items() if name in names}
             output = start.replace(**motion | remembered, fps=self.timeline.rate if motion else None)
             seconds = partial(_seconds, flames, rate, timeline if output.animate else None)
+            if motion and "quality" not in remembered:
+                output = output.replace(quality=_film_quality(quality, seconds(output)))
 
             def ask() -> None:
                 shown = flames[0] if motion else flame

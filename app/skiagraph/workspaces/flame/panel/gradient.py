@@ -20,6 +20,7 @@ from skiagraph.workspaces.flame.panel.handles import KEYS, Handles
 from skiagraph.workspaces.flame.panel.widgets import number_control, row
 
 _FLAME = ("flame",)
+_GREYS = Palette.from_stops({0: (0, 0, 0), 1: (1, 1, 1)})
 _ADJUSTMENTS = {
     "hue": ("Turns every hue, in degrees.", Slider(-180, 180), 0.0),
     "saturation": ("A factor: 0 gives greys.", Slider(0, 2), 1.0),
@@ -135,7 +136,10 @@ class GradientEditor(QWidget):
         tip = "Blend evenly from stop to stop, without the colours that lay between them"
         simplify = make("Simplify the palette", lambda: edited.use(edited.gradient.simplified()), tip)
         simplify.setIconText("Simplify")
-        self.commands = [reverse, simplify]
+        tip = "Start afresh, with a black stop and a white one"
+        new = make("New gradient", lambda: edited.use(Gradient(_GREYS)), tip)
+        new.setIconText("New")
+        self.commands = [new, reverse, simplify]
         self.place = NumberField(0, 255, whole=True)
         self.place.setAccessibleName("Stop's place")
         self.place.setToolTip("The stop's entry in the palette")
@@ -143,15 +147,17 @@ class GradientEditor(QWidget):
         self._swatch = swatch = button(self._recolour)
         swatch.setIconSize(QSize(36, 14))
         label = QLabel("Stop")
+        label.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(bar)
-        layout.addWidget(row(label, swatch, self.place, button(add), button(self._remove), stretching=label))
+        stop = label, swatch, self.place, button(add), button(self._remove)
+        layout.addWidget(row(button(new), *stop, stretching=label))
         self._controls = {
             name: number_control(edited.session, f"Palette {name}", *how, partial(edited.adjust, name))
             for name, how in _ADJUSTMENTS.items()
         }
-        for widget in (*self._controls.values(), row(*map(button, self.commands), footer)):
+        for widget in (*self._controls.values(), row(button(reverse), button(simplify), footer)):
             layout.addWidget(widget)
         bar.opened.connect(self._ask)
         bar.chosen_changed.connect(self._show)

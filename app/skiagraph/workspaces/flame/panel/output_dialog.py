@@ -18,7 +18,13 @@ from skiagraph.workspaces.flame.exporter import own_rate
 from skiagraph.workspaces.flame.panel.thumbnails import Sketcher, as_pixmap, thumbnail
 
 _PREVIEW = QSize(320, 280)
-_SIZES = {"Full HD": (1920, 1080), "4K": (3840, 2160), "Square": (2048, 2048), "Phone": (1080, 2340)}
+_SIZES = {
+    "Small": (640, 360),
+    "Full HD": (1920, 1080),
+    "4K": (3840, 2160),
+    "Square": (2048, 2048),
+    "Phone": (1080, 2340),
+}
 _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
 

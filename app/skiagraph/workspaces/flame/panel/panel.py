@@ -181,11 +181,11 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
         self._rename()  # a shortcut leaves the focus in a field, whose text still waits for Enter
         if isinstance(field := self.focusWidget(), NumberField):
             field.interpretText()
-        stored = self.session.data or []
+        stored, params = self.session.data or [], self.session.params
         pack = from_file_of(stored, self.pack)
 
         def saved() -> None:
-            rebased = rebasing(stored, pack)
+            rebased = rebasing(stored, pack, params)
             stored[:] = pack  # in place: other data would make the picture start again
             self.session.rebase(rebased)
 
@@ -284,7 +284,7 @@ class FlamePanel(Panel[list[Flame], FlameParams]):
 
         def work() -> Flame:
             wait_until_warm("flame")
-            return framed(flame)
+            return framed(flame, whole=True)
 
         def done(found: Flame) -> None:
             if self.flame is flame:
