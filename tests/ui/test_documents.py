@@ -203,6 +203,23 @@ def test_a_command_is_found_by_typing_and_run(start):
     np.testing.assert_array_equal(pixels_of(QApplication.clipboard().image())[..., :3], user.screen())
 
 
+def test_a_folded_control_is_found_by_typing_unless_it_has_no_effect(start):
+    user = start("drr", "cpu")
+
+    def search(words):
+        user.command("Commands and shortcuts")
+        found = user.window.findChildren(CommandList)[-1]
+        QTest.keyClicks(found.search, words)
+        count = found.list.topLevelItemCount()
+        QTest.keyClick(found.search, Qt.Key.Key_Return if count else Qt.Key.Key_Escape)
+        return count
+
+    assert search("controls equalisation") == 0
+    field = user.window.panel.controls["bone_gain"].fields[0]
+    assert not field.isVisible() and search("bone gain") == 1
+    assert field.isVisible() and user.window.focusWidget() is field
+
+
 @pytest.mark.parametrize("suffix", [".mp4", ".gif", ".png"])
 def test_a_movie_holds_each_moment_once(start, tmp_path, suffix):
     av = pytest.importorskip("av")

@@ -51,6 +51,7 @@ def test_on_a_laptop_nothing_is_clipped_and_every_input_has_a_name_and_takes_the
     assert (window.width(), window.height()) == LAPTOP
     assert window.stage.width() * window.stage.height() > 0.45 * LAPTOP[0] * LAPTOP[1]
     assert window.findChild(QScrollArea, key).horizontalScrollBar().maximum() == 0
+    assert window.status.probe.shown == window.panel.hint
     inputs = inputs_of(window.panel)
     assert len(inputs) > 10
     for widget in inputs:

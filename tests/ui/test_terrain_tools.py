@@ -153,6 +153,11 @@ def test_a_typed_places_horizon_is_from_true_north(user, tmp_path):
         assert seen == pytest.approx([26.57, 45, 26.57], abs=0.1)
 
 
+def test_an_automatic_sight_radius_shows_the_maps_diagonal(user):
+    user.choose("layer", "viewshed")
+    assert user.control("sight_radius").fields[0].value() == pytest.approx(300 * 2**0.5, abs=1)
+
+
 def test_the_observer_follows_the_pointer_until_a_click(user):
     session, tool = user.window.session, user.window.panel.observers
     user.choose("layer", "viewshed")

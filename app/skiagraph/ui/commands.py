@@ -1,6 +1,7 @@
-"""A searchable list of every command in the menus, with its shortcut."""
+"""A searchable list of every command in the menus, with its shortcut, and of the panel's controls."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QAction, QKeyEvent, QKeySequence
@@ -15,6 +16,10 @@ from PyQt6.QtWidgets import (
     QWidget,
 )
 
+from skiagraph.ui import actions
+from skiagraph.ui.controls.form import Control
+from skiagraph.ui.controls.section import Section, reveal
+
 
 def commands(menu: QWidget, trail: str = "") -> Iterator[tuple[str, QAction]]:
     for action in menu.actions():
@@ -28,15 +33,41 @@ def commands(menu: QWidget, trail: str = "") -> Iterator[tuple[str, QAction]]:
             yield title, action
 
 
+def controls(holder: QWidget, trail: str = "Controls › ") -> Iterator[tuple[str, QWidget]]:
+    """The sections and controls that have an effect, folded or not."""
+    for child in holder.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+        if child.isWindow() or (child.isHidden() and not isinstance(holder, Section)):
+            continue
+        if isinstance(child, Control):
+            yield trail + child.spec.label, child
+        elif isinstance(child, Section):
+            yield (title := trail + child.heading.accessibleName()), child
+            yield from controls(child, f"{title} › ")
+        else:
+            yield from controls(child, trail)
+
+
+def _go_to(dock: QWidget, widget: QWidget) -> None:
+    dock.show()
+    if isinstance(widget, Section):
+        widget.heading.setChecked(True)
+    reveal(widget)
+    editors = (one for one in widget.findChildren(QWidget) if one.isVisible() and one.isEnabled())
+    if editor := next((one for one in editors if one.focusPolicy() & Qt.FocusPolicy.TabFocus), None):
+        editor.setFocus(Qt.FocusReason.TabFocusReason)
+
+
 class CommandList(QDialog):
-    def __init__(self, bar: QMenuBar, parent: QWidget) -> None:
+    def __init__(self, bar: QMenuBar, dock: QWidget, panel: QWidget | None, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Commands and shortcuts")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(560, 440)
         self._commands = list(commands(bar))
+        for title, widget in controls(panel) if panel else ():
+            self._commands.append((title, actions.action(self, title, partial(_go_to, dock, widget))))
         self.search, self.list = QLineEdit(), QTreeWidget()
-        self.search.setPlaceholderText("Type to search")
+        self.search.setPlaceholderText("Type to search commands and controls")
         self.search.setAccessibleName("Search")
         self.list.setAccessibleName("Commands")
         self.list.setColumnCount(2)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Key = QKeySequence.StandardKey
 _ABOUT = (
     f"Skiagraph {__version__}\n\n"
-    "Radiographs, 3D filters, terrain shadows and fractal flames, live on the GPU.\n\n"
+    "Radiographs, CT reconstruction, 3D filters, terrain shadows and fractal flames, live on the GPU.\n\n"
     "Free software under the GNU General Public License, version 3. Not a medical device."
 )
 
@@ -231,7 +231,11 @@ class Menus(QObject):
     def _add_help_menu(self, menu: QMenu) -> None:
         window, bar = self._window, self._window.menuBar()
         assert bar
-        self._add(menu, "Commands and shortcuts…", lambda: CommandList(bar, window).open(), "Ctrl+K F1")
+
+        def search() -> None:
+            CommandList(bar, window.controls_dock, window.panel, window).open()
+
+        self._add(menu, "Commands and shortcuts…", search, "Ctrl+K F1")
         self._add(menu, "About Skiagraph", lambda: QMessageBox.about(window, "About Skiagraph", _ABOUT))
 
     def _add_tool_bar(self) -> None:

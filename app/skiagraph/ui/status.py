@@ -1,5 +1,6 @@
 """The status bar: the probe, the renderer's own line, long tasks, and the display path."""
 
+import math
 import time
 
 from PyQt6.QtCore import QSize, Qt, QTimer
@@ -10,6 +11,7 @@ from skiagraph.ui.icons import icon
 from skiagraph.ui.worker import Task, Worker
 
 _SHOW_AFTER_S = 0.3
+_EDGE, _STEP = 6, 40  # pixels
 
 
 class Line(QWidget):
@@ -29,10 +31,12 @@ class Line(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(160, self.fontMetrics().height())
 
+    @property
+    def shown(self) -> str:
+        return self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, self.width() - 2 * _EDGE)
+
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        area = self.rect().adjusted(6, 0, -6, 0)
-        text = self.fontMetrics().elidedText(self.text, Qt.TextElideMode.ElideRight, area.width())
-        QPainter(self).drawText(area, self._align, text)
+        QPainter(self).drawText(self.rect().adjusted(_EDGE, 0, -_EDGE, 0), self._align, self.shown)
 
 
 class StatusBar(QStatusBar):
@@ -73,6 +77,12 @@ class StatusBar(QStatusBar):
         if not self._timer.isActive():
             self._timer.start()
 
+    def _show_state(self, text: str) -> None:
+        """It takes only the room that it needs, in steps, since a new width lays the bar out again."""
+        self.state.set_text(text)
+        needed = self.fontMetrics().horizontalAdvance(text) + 3 * _EDGE
+        self.state.setMaximumWidth(math.ceil(needed / _STEP) * _STEP)
+
     def _long_job(self) -> Task | None:
         tasks = [*self._tasks.unfinished, *self._frames.unfinished]
         return next((task for task in tasks if time.perf_counter() - task.started > _SHOW_AFTER_S), None)
@@ -86,9 +96,7 @@ class StatusBar(QStatusBar):
         fraction = task.progress.fraction if task else None
         # Not a bar that sways, each of whose steps would swap the whole window.
         seconds = int(time.perf_counter() - task.started) if task and fraction is None else 0
-        self.state.set_text(
-            f"{task.title}…" + f" {seconds} s" * bool(seconds) if task else self._frame_status
-        )
+        self._show_state(f"{task.title}…" + f" {seconds} s" * bool(seconds) if task else self._frame_status)
         self.progress.setVisible(fraction is not None)
         self.progress.setValue(round(100 * (fraction or 0)))
         self.cancel.setVisible(task is not None)

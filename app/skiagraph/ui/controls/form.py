@@ -122,6 +122,7 @@ class Control(QWidget):
             automatic = QCheckBox("Auto")
             automatic.clicked.connect(lambda on: self._change(None if on else self._typed()))
             self._showers.append(lambda value: automatic.setChecked(value is None))
+            self._showers.append(lambda value: self._dim(value is None))
             self._place(automatic, "automatic")
         if spec.kind == "vector":
             if spec.unit and (label := self.findChild(QLabel)):
@@ -145,6 +146,19 @@ class Control(QWidget):
             self.slider.moved.connect(lambda number: self._change(self._types[0](number)))
             self._column.addWidget(self.slider)
         self._showers.append(self.show_numbers)
+
+    def _dim(self, dimmed: bool) -> None:
+        """A number that the user has not set must not look as if it were."""
+        for editor in filter(None, (*self.fields, self.slider)):
+            if bool(editor.property("dimmed")) != dimmed and (style := editor.style()):
+                editor.setProperty("dimmed", dimmed)
+                style.polish(editor)
+                editor.update()
+
+    def name_automatic(self, title: str) -> None:
+        """For a value which, if it is left out, is not chosen by the program but done without."""
+        if box := self.findChild(QCheckBox):
+            box.setText(title)
 
     def _typed(self) -> Any:
         numbers = tuple(kind(field.value()) for kind, field in zip(self._types, self.fields, strict=True))

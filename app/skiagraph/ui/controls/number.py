@@ -178,7 +178,8 @@ class NumberSlider(QDoubleSlider):
         painter.setPen(Qt.PenStyle.NoPen)
         track = QRectF(radius + 1, self.height() / 2 - 2, self.width() - 2 * radius - 2, 4)
         filled = track.adjusted(0, 0, -(1 - self.value()) * track.width(), 0)
-        accent = palette.highlight() if self.isEnabled() else palette.mid()
+        accent = palette.placeholderText() if self.property("dimmed") else palette.highlight()
+        accent = accent if self.isEnabled() else palette.mid()
         for brush, bar in ((palette.mid(), track), (accent, filled)):
             painter.setBrush(brush)
             painter.drawRoundedRect(bar, 2, 2)

@@ -164,6 +164,7 @@ class LiveTimes(QSplitter):
         item, curve = QTreeWidgetItem([name]), pg.PlotCurveItem(pen=colour)
         item.setData(0, Qt.ItemDataRole.DecorationRole, colour)
         item.setCheckState(0, Qt.CheckState.Unchecked if name in self._hidden else Qt.CheckState.Checked)
+        item.setTextAlignment(3, Qt.AlignmentFlag.AlignCenter)  # or it would touch the number before it
         for column in (1, 2):
             item.setTextAlignment(column, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.table.addTopLevelItem(item)

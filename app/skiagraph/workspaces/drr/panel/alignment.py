@@ -1,5 +1,6 @@
 """Opening X-rays beside the CT, and aligning it to them."""
 
+import time
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ from skiagraph.workspaces.drr.panel.placing import from_file, pasted, typed_in
 
 FIELDS = ("xray_file", "geometry"), ("second_xray_file", "second_geometry")
 _STEP_MS = 30
+_REPLAY_S = 2
 
 
 class Alignment(QWidget):
@@ -38,6 +40,7 @@ class Alignment(QWidget):
         self._session, self._host = session, host
         self._fit: Fit | None = None
         self._step, self._shown = 0, session.params.transform
+        self._started = 0.0
         self._plot: Plot | None = None
         self._replay = QTimer(self)
         self._replay.timeout.connect(self._show_step)
@@ -196,6 +199,7 @@ class Alignment(QWidget):
         self._refresh()
         if fit.good:
             self._session.set_dragging(True)
+            self._started = time.monotonic()
             self._replay.start(_STEP_MS)
         else:
             self._plot_scores(len(fit.history))
@@ -207,7 +211,8 @@ class Alignment(QWidget):
         if session.params.transform != self._shown:  # undone meanwhile
             self._forget()
         elif not session.stale:
-            self._step += 1
+            share = (time.monotonic() - self._started) / _REPLAY_S  # slow frames skip steps
+            self._step = min(max(self._step + 1, int(share * len(fit.history))), len(fit.history))
             self._plot_scores(self._step)
             if self._step < len(fit.history):
                 session.set(transform=fit.history[self._step - 1][0])

@@ -73,6 +73,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.scan.setToolTip("Simulate a CT scan with this beam and noise, and open it in Reconstruct")
         self.scan.clicked.connect(self._scan)
         self.column.addWidget(self.scan)
+        self.section("Alignment")  # first, so that it is in view on a laptop
         yield from self.add_other_controls(
             but=["label_file", "plan_file", "plan_beam", "xray_file", "second_xray_file", "compare"]
         )
@@ -106,8 +107,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
     def _reword(self) -> None:
         """For these, to leave the value out is not to have it chosen."""
         for name, title in _LEFT_OUT.items():
-            if box := self.controls[name].findChild(QCheckBox):
-                box.setText(title)
+            self.controls[name].name_automatic(title)
         if presets := self.controls["preset"].findChild(QComboBox):
             presets.setItemText(0, "None")
         # The window's noise always has a seed, so to leave it out is to draw another.

@@ -354,6 +354,8 @@ class FiltersPanel(Panel[Volume, FilterParams]):
     def commands(self) -> Sequence[QAction]:
         return [
             action(self, "Send to DRR", self._send, symbol="send"),
+            action(self, "Find objects", self.steps.find_objects.click),
+            *filter(None, [self.steps.menu.menuAction()]),
             action(self, "Four panes", partial(self.session.show_panes, self.session.engine.panes)),
             action(self, "3D view only", partial(self.session.show_panes, [SOLID])),
         ]

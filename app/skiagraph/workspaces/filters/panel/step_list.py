@@ -78,7 +78,7 @@ class StepList(QWidget):
         if model := self.list.model():
             model.rowsMoved.connect(lambda: QTimer.singleShot(0, self._dropped))
 
-        self.menu = QMenu(self)
+        self.menu = QMenu("Add a filter", self)
         group = self.menu
         for name, kind in STEPS.items():
             if name in _GROUPS:

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QAction, QPainter
 from PyQt6.QtWidgets import QCheckBox, QLabel
@@ -55,6 +56,7 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         self.column.addWidget(self.clock)
         yield
         self.add_controls(["panel_tilt", "panel_azimuth", "albedo"])
+        self.controls["panel_tilt"].name_automatic("No panels")
         self.roofs, self.buildings = Roofs(*shared), Buildings(*shared)
         self.section("Roofs").addWidget(self.roofs)
         self.section("Planned buildings").addWidget(self.buildings)
@@ -92,10 +94,10 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         self.dial.setVisible(params.has_one_sun)
         if not self.clock.isHidden():
             self.clock.refresh()
-        self._show_planet()
+        self._show_automatic()
         self.dial.show_sky(self.horizon.sun, self.horizon.path, self.horizon.traced.result)
 
-    def _show_planet(self) -> None:
+    def _show_automatic(self) -> None:
         """What the automatic settings have come to."""
         params, terrain = self.session.params, self.terrain
         for box in self.controls["curvature"].findChildren(QCheckBox):
@@ -105,6 +107,11 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
                 self.controls[name].show_numbers(getattr(terrain, name) or 0)
         if params.refraction is None:
             self.controls["refraction"].show_numbers(EARTH_REFRACTION * params.on_earth(terrain))
+        if params.sight_radius is None:  # no line of sight is longer than the diagonal
+            sides = np.multiply(terrain.shape, terrain.cell_size_m)
+            self.controls["sight_radius"].show_numbers(np.ceil(np.hypot(*sides)))
+        if params.panel_azimuth is None and params.is_placed(terrain) and (panel := params.panel(terrain)):
+            self.controls["panel_azimuth"].show_numbers(panel[1])
 
     def _show_automatic_scale(self) -> None:
         frame = self.session.frame
@@ -241,4 +248,19 @@ class TerrainPanel(Panel[Terrain, TerrainParams]):
         def toggle() -> None:
             self.session.set(view_3d=not self.session.params.view_3d)
 
-        return [action(self, "Show or hide the 3D view", toggle, key="V")]
+        return [
+            action(self, "Show or hide the 3D view", toggle, key="V"),
+            action(self, "Load weather…", self._load_weather),
+            action(self, "Load roofs or other zones…", self._load_zones),
+            action(self, "Load planned buildings…", self.buildings.chooser.load),
+            action(self, "Draw a building", partial(self.buildings.draw.setChecked, True)),
+        ]
+
+    def _load_weather(self) -> None:
+        if not self.session.params.sums_energy:
+            self.session.set(layer="irradiation")
+        self.weather.load()
+
+    def _load_zones(self) -> None:
+        reveal(self.roofs)
+        self.roofs.chooser.load()
