@@ -73,6 +73,7 @@ class Tester(User):
             if dialog is None or dialog.property("answered"):
                 return
             dialog.setProperty("answered", True)
+            dialog.finished.connect(lambda: dialog.setProperty("answered", False))  # some are used again
             answer = waiting.pop(0)
             if not waiting:
                 timer.stop()
