@@ -22,7 +22,7 @@ TURN, WHITE = np.arange(0, 360, 3.0), 20_000
 
 def taken(angles=TURN, *, size=(80, 64), shift=0, tilt=0, sense=1, parallel=False, noise=True):
     """The axis lies `shift` pixels right of the middle, and the file knows nothing of that."""
-    pitch = 1.3 if parallel else 2
+    pitch = (1.3 if parallel else 2) * 64 / size[1]
     views = orbit(
         sense * angles, size, pitch, 200, 300, parallel=parallel, offset=(-shift * pitch, 0), roll=tilt
     )
@@ -42,7 +42,7 @@ def error(volume, other):
         {"shift": 2.3, "tilt": 0},
         {"shift": -4.6, "tilt": 1.2},
         {"shift": 15.4, "tilt": -0.8, "size": (56, 64)},
-        {"shift": 1.7, "tilt": 0.7, "angles": np.arange(0, 213, 2.0)},
+        {"shift": 1.7, "tilt": 0.7, "angles": np.arange(0, 213, 2.0), "size": (200, 160)},
     ],
     ids=["shifted", "tilted", "offset", "short"],
 )
@@ -53,7 +53,7 @@ def test_the_centre_the_tilt_and_the_sense_are_found(setting, sense):
     assert found["tilt"] == pytest.approx(setting["tilt"], abs=0.25)
     assert (found["sense"], found["axis"]) == ("forward" if sense > 0 else "reverse", "vertical")
     assert found["white"] == pytest.approx(WHITE, rel=0.005)
-    volume = reconstruct(scan)
+    volume = reconstruct(scan, shape=(5, 5, 5), spacing=1, offset=PART[1][0])
     near = np.linalg.norm(places(volume) - PART[1][0], axis=-1) < 3
     assert volume.data[near].mean() == pytest.approx(0.065, rel=0.02)
 
@@ -166,6 +166,8 @@ def test_the_cylinders_extra_views_register_to_its_reconstruction(backend, data,
             view = sg.drr.view(volume, angle=-int(file.stem[10:]), detector_offset=(-1.777, 0), **machine)
             fit = projector.register(-np.log(np.array(Image.open(file)).T / 400), view, start)
             assert fit.good and np.linalg.norm(targets @ (fit.transform - np.eye(4)).T, axis=1).mean() < 2
+        with pytest.warns(sg.SkiagraphWarning, match="not aligned"):
+            assert not projector.register(-np.log(np.array(Image.open(file)).T[:, ::-1] / 400), view).good
 
 
 @pytest.mark.filterwarnings("ignore:.*pixel")

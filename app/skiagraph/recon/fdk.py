@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,7 +16,7 @@ from skiagraph.files.scratch import large_array
 from skiagraph.recon.backends import operations
 from skiagraph.recon.contract import Array, Operations, Weighting, moved_by
 from skiagraph.recon.finding import padding_for
-from skiagraph.recon.geometry import Grid, dots, first_pixels, matrices, runs, steps, unit
+from skiagraph.recon.geometry import UP, Grid, dots, first_pixels, matrices, runs, steps, stood_upright, unit
 from skiagraph.recon.params import ReconParams
 from skiagraph.recon.plan import Plan, angles_of
 from skiagraph.recon.weights import Sweep, filter_matrix, redundancy
@@ -26,7 +26,6 @@ WAY_OUT = "Give a smaller --memory."
 CLUSTER_BYTES = 2**29
 """Of one part of a job, with its pictures."""
 _VIEWS_AT_ONCE = 128
-_Z = np.array([0, 0, 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +43,7 @@ class Filtering:
 
     @classmethod
     def of(cls, plan: Plan) -> "Filtering":
-        views, normal, sources = _upright(plan.views)
+        views, normal, sources = stood_upright(plan.views)
         cone, step, (centre, source) = ~views.parallel, steps(views), views.vectors[:, 2:].swapaxes(0, 1)
         first = first_pixels(views)
         to_detector = np.where(cone, dots(centre - source, normal), 1)
@@ -52,7 +51,7 @@ class Filtering:
         starts = dots(ways, (first - source)[:, None])
         tangents = np.stack([views.pitch, starts], axis=2).reshape(-1, 4) * (cone / to_detector)[:, None]
         sweep, aside = Sweep(angles_of(views)), dots(source, ways[:, 0]) / to_axis
-        handed = dots(ways[:, 0], np.cross(normal, _Z))[:, None]
+        handed = dots(ways[:, 0], np.cross(normal, UP))[:, None]
 
         def fan(columns: np.ndarray) -> np.ndarray:
             tangent = tangents[:, :1] * columns + tangents[:, 1:2]
@@ -119,25 +118,6 @@ def _span(points: np.ndarray, axis: int) -> tuple[int, int]:
     """The pixels around points (views, 3, n), along columns or rows."""
     places = points[:, axis] / points[:, 2]
     return math.floor(places.min() - 0.01), math.floor(places.max() + 0.01) + 2
-
-
-def _upright(views: Views) -> tuple[Views, np.ndarray, np.ndarray | None]:
-    """Detectors with level rows and plumb columns, their normals, and their pixels' true places."""
-    u, v, beam = (
-        unit(views.vectors[:, 0]),
-        unit(views.vectors[:, 1]),
-        views.vectors[:, 2] - views.vectors[:, 3],
-    )
-    normal = unit(np.where(views.parallel[:, None], beam, np.cross(u, v)) * (1, 1, 0))
-    normal *= np.sign(dots(normal, beam))[:, None]
-    level, vectors = np.cross(normal, _Z), views.vectors.copy()
-    vectors[:, 0], vectors[:, 1] = level * np.sign(dots(level, u))[:, None], _Z * np.sign(v[:, 2:])
-    upright = replace(views, vectors=vectors)
-    if abs(vectors[:, :2] - np.stack([u, v], axis=1)).max() < 1e-10:
-        return upright, normal, None
-    points = np.zeros((len(views), 3, 4))
-    points[:, :2, :3], points[:, 2, :3], points[:, 2, 3] = steps(upright), first_pixels(upright), 1
-    return upright, normal, matrices(views) @ points.swapaxes(1, 2)
 
 
 @dataclass(frozen=True, eq=False)

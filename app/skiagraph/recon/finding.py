@@ -28,6 +28,7 @@ _CLEARLY = 0.97
 """A tilt or a reversal counts if it lowers the mismatch to this share."""
 _CUT_OFF = 0.3
 """An edge with less than this share of the thickest path is uneven air, or barely cut off."""
+_LEVEL = 2  # coarse pixels by which the rays of a short scan's pair may part within the object
 _NOTHING = 1e-5
 """A mismatch that is only rounding."""
 
@@ -161,6 +162,9 @@ class _Pairs:
 
         self._sample, self._distance = sample, orbit.source_to_detector or math.inf
         self._pitch = orbit.pixel_size_mm[:: -1 if transposed else 1]
+        self._level = (
+            0 if orbit.source_row is None or transposed else orbit.source_row - (sample.shape[1] - 1) / 2
+        )
         self._sweep = sweep = Sweep(np.radians(orbit.angles))
         self._angles, order = np.unique(sweep.travelled[sample.views].round(9), return_index=True)
         if sweep.closed:
@@ -225,6 +229,9 @@ class _Pairs:
             first = along * math.tau
             turns = (np.array([first, first + apart]) - self._angles[0]) % math.tau + self._angles[0]
         else:
+            # Errors no longer cancel, so only those rows count whose pairs nearly coincide.
+            down *= min(_LEVEL * 4 * self._distance * self._sample.bins[0] / (columns * wide * rows), 1)
+            down += self._level * high
             room = sweep.length - apart
             there = room > -sweep.step
             if there.sum() < 100:

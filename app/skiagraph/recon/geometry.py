@@ -10,6 +10,7 @@ import numpy as np
 from skiagraph.recon.scan import Orbit
 from skiagraph.xray.rays import Views
 
+UP = np.array([0, 0, 1])
 _ROUGHLY = 0.02
 """How far views may stray from a circle, as a share of its size, for filtered back-projection."""
 
@@ -176,6 +177,25 @@ def realigned(views: Views, centre: float, tilt: float) -> Views:
         views = replace(views, vectors=vectors)
         old_centre = axis_in_picture(views)[0]
     return shifted(views, old_centre - centre, 0)
+
+
+def stood_upright(views: Views) -> tuple[Views, np.ndarray, np.ndarray | None]:
+    """Detectors with level rows and plumb columns, their normals, and their pixels' true places."""
+    u, v, beam = (
+        unit(views.vectors[:, 0]),
+        unit(views.vectors[:, 1]),
+        views.vectors[:, 2] - views.vectors[:, 3],
+    )
+    normal = unit(np.where(views.parallel[:, None], beam, np.cross(u, v)) * (1, 1, 0))
+    normal *= np.sign(dots(normal, beam))[:, None]
+    level, vectors = np.cross(normal, UP), views.vectors.copy()
+    vectors[:, 0], vectors[:, 1] = level * np.sign(dots(level, u))[:, None], UP * np.sign(v[:, 2:])
+    upright = replace(views, vectors=vectors)
+    if abs(vectors[:, :2] - np.stack([u, v], axis=1)).max() < 1e-10:
+        return upright, normal, None
+    points = np.zeros((len(views), 3, 4))
+    points[:, :2, :3], points[:, 2, :3], points[:, 2, 3] = steps(upright), first_pixels(upright), 1
+    return upright, normal, matrices(views) @ points.swapaxes(1, 2)
 
 
 def rays_at(views: Views, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from skiagraph.core.render import Backend
 from skiagraph.recon.backends import operations
 from skiagraph.recon.contract import Array, Weighting
 from skiagraph.recon.fdk import CLUSTER_BYTES
-from skiagraph.recon.geometry import Grid
+from skiagraph.recon.geometry import Grid, stood_upright
 from skiagraph.recon.operators import Projection, ProjectionInParts
 from skiagraph.recon.params import ReconParams
 from skiagraph.recon.plan import Plan, around_object
@@ -37,14 +37,16 @@ class Solver:
         self.corner, self.grid = around_object(plan)
         self.ops = operations(backend)
         room = params.memory_bytes or (CLUSTER_BYTES if remote else self.ops.room())
-        projection = Projection(self.ops, self.grid, plan.views)
+        # Both back ends are several times as fast on upright views.
+        views, _, sources = stood_upright(plan.views) if plan.axis.circular else (plan.views, None, None)
+        projection = Projection(self.ops, self.grid, views)
         if remote or working_bytes(plan, self.grid) > room:
             self.ops = operations("cpu")
-            projection = ProjectionInParts(self.ops, self.grid, plan.views, backend, room)
+            projection = ProjectionInParts(self.ops, self.grid, views, backend, room)
         measured = plan.pictures(self.ops, slice(None)) if measured is None else self.ops.put(measured)
         count, rows, columns = plan.views.shape
-        if params.hardening:
-            weighting = Weighting(params.hardening, np.ones((count, columns)), np.zeros((count, 4)))
+        if params.hardening or sources is not None:
+            weighting = Weighting(params.hardening, np.ones((count, columns)), np.zeros((count, 4)), sources)
             measured = self.ops.weigh(measured, weighting, rows)
         self._total = self.ops.dot(measured, measured) or 1.0
         self._steps = METHODS[params.method](projection, measured, params)

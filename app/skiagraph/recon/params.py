@@ -18,7 +18,7 @@ _ITERATED = Only(lambda p: p.iterates, "the method sirt, cgls or tv")
 _Count = Annotated[int, Field(ge=1, le=16384)]
 _Length = Annotated[float, Field(ge=1e-9, le=1e6)]
 _Place = Annotated[float, Field(ge=-1e6, le=1e6)]
-_Index = Annotated[Annotated[int, Field(ge=0)] | None, ViewOnly(), _SHOWN, _OF_DATA]
+_Index = Annotated[Annotated[int, Field(ge=0)] | None, Slider(0, 1), ViewOnly(), _SHOWN, _OF_DATA]
 
 
 class ReconParams(Params):

@@ -88,6 +88,10 @@ class Preview:
         source = self.plan.integrals
         return source.transposed, source.outliers, source.bins, source.rings
 
+    @property
+    def padding(self) -> float | None:
+        return self._kept["filtered"][1][0].padding if "filtered" in self._kept else None
+
     def _plans(self, job: ReconParams) -> tuple[Plan, Plan]:
         whole = plan = plan_for(self._scan, job)
         for factor in range(2, 64 // job.binning + 1):

@@ -36,6 +36,7 @@ class Facts:
     row: float
     """The sinogram's."""
     outliers: float
+    padding: float | None
     water: float
     residuals: tuple[float, ...]
 
@@ -97,7 +98,7 @@ class ReconRenderer(Renderer[ReconParams]):
         alignment = plan.alignment if plan.axis.circular else None
         shown = at, view, (row + 0.5) * source.bins[1] - 0.5
         sizes = (count, high, wide), grid.shape, tuple(grid.spacing.tolist())
-        facts = Facts(alignment, *sizes, *shown, source.outliers, plan.water, residuals)
+        facts = Facts(alignment, *sizes, *shown, source.outliers, preview.padding, plan.water, residuals)
         coarser = plan.params.binning // params.binning
         status = ["{2:,} × {1:,} × {0:,} voxels".format(*grid.shape) + f" from {count:,} views"]
         status += [f"shown {coarser} times coarser"] * (coarser > 1)

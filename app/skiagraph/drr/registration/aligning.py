@@ -10,6 +10,7 @@ import numpy as np
 from skiagraph.core.progress import share
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.registration.fit import Fit
+from skiagraph.drr.registration.noise import score_without_noise
 from skiagraph.drr.registration.search import (
     REACH,
     ROUNDS,
@@ -30,6 +31,7 @@ LEAST_SCORE = 0.66
 
 _OF_THIS_BODY = 0.4  # the score of a CT whose parts have moved against one another
 _LOOSEST_MM = 2
+_NEAR = 0.3  # of the body's radius
 _SEARCHES = 3  # at most
 _UNMIRRORED, _BETTER = 0.9, 0.03  # scores: that a mirrored X-ray does not reach, and that chance does not add
 # Noise would lower the score of finer pictures, and chance raise that of coarser ones.
@@ -144,7 +146,8 @@ def _fit(
         found = search(renderer.stages, body, targets, start if rest is None else rest, wide, searches)
     (each,) = _scores(renderer, body, targets, found.transform[None])
     score = float(each.min())
-    message = _doubt(found, body, score, least_score)
+    only_noisy = score < least_score <= LEAST_SCORE and _is_only_noisy(renderer, body, targets, start, found)
+    message = _doubt(found, body, score, 0 if only_noisy else least_score)
     pairs = [(one.values, drawn, one.size_mm) for one, drawn in zip(targets, found.radiographs, strict=True)]
     transform = start if message else found.transform
     fit = Fit(transform, score, not message, message, found.transform, history + found.history, pairs)
@@ -168,6 +171,18 @@ def scores_at(
 def _scores(renderer: DrrRenderer, body: Body, targets: list[Target], transforms: np.ndarray) -> np.ndarray:
     """(transforms, views)"""
     return abs(scores(Matcher(renderer.stages, body, targets, _JUDGED)(transforms)))
+
+
+def _is_only_noisy(
+    renderer: DrrRenderer, body: Body, targets: list[Target], start: np.ndarray, found: Found
+) -> bool:
+    """Whether noise explains a low score. That is believed only near the start, far from look-alikes."""
+    points = np.column_stack([body.centre + body.radius / 2 * _CUBE, np.ones(len(_CUBE))])
+    if np.linalg.norm(points @ (found.transform - start).T, axis=1).mean() > _NEAR * body.radius:
+        return False
+    matcher = Matcher(renderer.stages, body, targets, _JUDGED)
+    pairs = zip(matcher.radiographs(found.transform), matcher.targets, strict=True)
+    return min(score_without_noise(*pair, _JUDGED.patch) for pair in pairs) >= LEAST_SCORE
 
 
 def _doubt(found: Found, body: Body, score: float, least_score: float) -> str:

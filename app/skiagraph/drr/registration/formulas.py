@@ -2,7 +2,7 @@
 
 import numpy as np
 
-_EDGE = 40  # times the floor: the variance at which a patch has half its weight in the score
+EDGE = 40  # times the floor: the variance at which a patch has half its weight in the score
 
 
 def patch(
@@ -16,7 +16,7 @@ def patch(
     `moving` is the variance of the part of m that is aligned, whose edges alone make the score.
     """
     m_size, f_size = np.sqrt(max(0, mm) + m_floor), np.sqrt(max(0, ff) + f_floor)
-    rho, edge = mf / (m_size * f_size), moving / (moving + _EDGE * m_floor)
+    rho, edge = mf / (m_size * f_size), moving / (moving + EDGE * m_floor)
     merit = -np.log1p(-trust * rho) / trust if trust > 0 else rho
     gradient = 1 / ((1 - trust * rho) * m_size)
     curvature = gradient * max(0.1, abs(rho)) / m_size

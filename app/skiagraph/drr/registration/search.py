@@ -42,7 +42,7 @@ REACH = 0.45
 _SURE = 0.8  # as a score
 _AT_REST, _BACK = 1, 3  # pixels: moved in the last round's second half, and from the start
 _TURN = 50  # degrees, of the starts
-_FLOORS = 0.003**2, 0.002**2  # variances of a flat patch in the radiograph and the X-ray, which span about 1
+FLOORS = 0.003**2, 0.002**2  # variances of a flat patch in the radiograph and the X-ray, which span about 1
 _BOLD = 1.5  # Gauss and Newton's curvature is too high wherever the pictures differ
 
 
@@ -86,7 +86,7 @@ class Matcher:
     def __call__(self, transforms: np.ndarray) -> np.ndarray:
         """(transforms, views, terms), as `Stages.match` gives them."""
         terms = self._stages.match(
-            self.pictures(transforms), self._targets, self._round.patch, *_FLOORS, self._round.trust
+            self.pictures(transforms), self._targets, self._round.patch, *FLOORS, self._round.trust
         )
         return terms.reshape(len(transforms), -1, terms.shape[1]).astype(float)
 

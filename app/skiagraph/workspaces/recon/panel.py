@@ -25,6 +25,7 @@ from skiagraph.view.pane import Pane
 from skiagraph.volume.model import Volume
 
 _TARGETS = {"filters": "Filters", "drr": "DRR"}
+_TICKS = 0.01, 0.1, 0.3, 1, 3, 10, 30, 100
 _VIEWS_A_SECOND = 0.15  # as a share of the scan
 
 
@@ -42,7 +43,7 @@ class ReconPanel(Panel[Scan, ReconParams]):
         yield
         self.residuals = Plot("Residual by iteration", "residual, %", "iteration")
         self.residuals.setFixedHeight(140)
-        self.residuals.setLogMode(y=True)
+        self.residuals.getAxis("left").setTicks([[(power, f"{10**power:g}") for power in np.log10(_TICKS)]])
         self._curve = self.residuals.plot(pen=series_colour(0))
         self.residuals.hide()
         self.column.addWidget(self.residuals)
@@ -68,7 +69,8 @@ class ReconPanel(Panel[Scan, ReconParams]):
             return
         self.residuals.setVisible(params.iterates)
         if facts.residuals:
-            self._curve.setData(np.arange(len(facts.residuals)) + 1, 100 * np.maximum(facts.residuals, 1e-9))
+            percent = 100 * np.maximum(facts.residuals, 1e-9)
+            self._curve.setData(np.arange(len(percent)) + 1, np.log10(percent))
         if self.session.moving:
             return
         alignment, (views, _, columns) = facts.alignment, facts.pictures
@@ -79,6 +81,7 @@ class ReconPanel(Panel[Scan, ReconParams]):
             **dict(zip("zyx", facts.at, strict=True)),
             "iterations": params.iteration_count,
             "outliers": facts.outliers,
+            "padding": facts.padding,
             "shape": facts.shape,
             "spacing": facts.spacing[2],
             "slice_spacing": facts.spacing[0],
