@@ -10,6 +10,7 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from subprocess import PIPE
 
 import nrrd
 import numpy as np
@@ -33,12 +34,15 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SET_UP = re.compile(
     r"^(python run\.py( test| setup| desktop)? *(#.*)?|(pip install|conda env) .*)$", re.MULTILINE
 )
-SHELL = """set -e; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
-python() { if [ "$1" = run.py ]; then shift; skiagraph "$@"; else "$PYTHON" "$@"; fi; }
+# Python takes a second to start, so bash hands most commands to the test's own process, and waits.
+# Those of run.py, and those whose output is redirected, get a process of their own.
+SHELL = """exec 3>&1 >&2; set -ex; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+python() { if [ "$1" = run.py ]; then shift; skiagraph "$@" >/dev/null; else "$PYTHON" "$@"; fi; }
 skiagraph() {
   case "$1" in bench) set -- "$@" --quick;; flame) set -- "$@" --quality 1;; esac
   case "$*" in *" --loop "*) set -- "$@" --loop 3;; esac
-  "$PYTHON" -m skiagraph "$@"
+  if [ /dev/fd/1 -ef /dev/fd/2 ]; then printf '%s\\0' "$@" >&3; echo >&3; read -r
+  else "$PYTHON" -m skiagraph "$@"; fi
 }
 PATH="$(dirname "$PYTHON"):$PATH"
 """
@@ -125,6 +129,8 @@ def make_terrain():
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
     make_volumes()
     make_chest()
     make_terrain()
@@ -140,12 +146,19 @@ def blocks(page, language):
     return [text for kind, text in BLOCK.findall(page.read_text("utf-8")) if kind == language]
 
 
-def run(*command):
-    environment = {name: value for name, value in child_environment().items() if "DISPLAY" not in name}
-    done = subprocess.run(
-        command, env=environment | {"PYTHON": sys.executable}, capture_output=True, text=True
-    )
+def run_script(script):
+    words = [sys.executable, "-c", script]
+    done = subprocess.run(words, env=child_environment(), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-3000:]
+
+
+def run_commands(commands):
+    words, environment = ["bash", "-c", SHELL + commands], child_environment() | {"PYTHON": sys.executable}
+    with subprocess.Popen(words, env=environment, stdin=PIPE, stdout=PIPE, text=True) as shell:
+        for line in shell.stdout:
+            assert main(line.split("\0")[:-1]) == 0
+            print(file=shell.stdin, flush=True)
+    assert shell.returncode == 0
 
 
 def free_port():
@@ -180,14 +193,20 @@ def test_the_commands_succeed(page, folder):
     if page.name == "registration.md":
         make_xrays()
     commands = SET_UP.sub("", "".join(blocks(page, "sh")))
-    run("bash", "-xc", SHELL + commands.replace("8786", free_port()))
+    run_commands(commands.replace("8786", free_port()))
+
+
+@pytest.mark.parametrize("command", ["skiagraph info absent.nrrd", "python run.py info absent.nrrd", "false"])
+def test_a_command_that_fails_is_noticed(command):
+    with pytest.raises(AssertionError):
+        run_commands(f"{command}\ntrue")
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_scripts_succeed(page, folder):
-    run(sys.executable, "-c", "".join(text for text in blocks(page, "python") if "import torch" not in text))
+    run_script("".join(text for text in blocks(page, "python") if "import torch" not in text))
 
 
 def script_with_torch(name):
@@ -198,10 +217,10 @@ def script_with_torch(name):
 
 
 def test_the_registration_page_differentiates_with_torch(folder):
-    run(sys.executable, "-c", script_with_torch("registration.md"))
+    run_script(script_with_torch("registration.md"))
 
 
 @pytest.mark.cuda
 def test_the_script_that_needs_a_gpu_succeeds(folder):
     script = script_with_torch("scripting.md")
-    run(sys.executable, "-c", "import skiagraph as sg; alps = sg.load_terrain('alps.tif')\n" + script)
+    run_script("import skiagraph as sg; alps = sg.load_terrain('alps.tif')\n" + script)
