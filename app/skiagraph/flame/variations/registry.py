@@ -4,7 +4,7 @@ import inspect
 import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module, util
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
@@ -140,7 +140,7 @@ def kinds() -> dict[str, Kind]:
 
 def reload() -> None:
     """Read the user's files again."""
-    for remembered in (kinds, _in_lower_case):
+    for remembered in (kinds, _in_lower_case, find, parameter_of):
         remembered.cache_clear()
 
 
@@ -176,6 +176,7 @@ def _is_users(name: str) -> bool:
     return kinds().get(name) is not built_in().get(name)
 
 
+@lru_cache(4096)  # a file has the same names on every xform
 def find(name: str, program: Program = "flam3") -> Kind | None:
     """What a program means by this name, in any spelling and with or without a prefix, if we can draw it."""
     if not _is_users(name):  # a user's own is never taken for a synonym
@@ -219,6 +220,7 @@ def placed(name: str, priority: int | None, program: Program) -> Kind | None:
     return _moved(kind, "pre" if priority < 0 else "post" if priority else "sum")
 
 
+@lru_cache(4096)
 def parameter_of(attribute: str, program: Program = "flam3") -> tuple[str, str] | None:
     """The canonical variation and the short name for an xform's attribute such as `pre_julian_power`."""
     prefix = next((p for p in ("pre_", "post_") if attribute.startswith(p)), "")
