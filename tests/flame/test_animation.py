@@ -5,7 +5,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from skiagraph.flame.editing.animation import frames, looped, storyboard, transition
+from skiagraph.flame.editing.animation import looped, moments, storyboard, transition
 from skiagraph.flame.editing.mixing import mixed
 from skiagraph.flame.formats import parse_flames, save_flames
 from skiagraph.flame.sample import sample_flames
@@ -99,10 +99,11 @@ def test_a_transition_runs_from_one_flame_to_the_other_without_a_jump_or_a_new_k
 
 def test_motion_blur_spreads_moments_evenly_about_the_frame():
     start = flame("<xform/>", 'temporal_samples="5" temporal_filter_width="0.5"')
-    film = list(frames(storyboard([start], 10, 0)))
-    degrees = [np.degrees(np.arctan2(m.xforms[0].coefs[1], m.xforms[0].coefs[0])) for m in film[1]]
-    assert len(film) == 10 and degrees == pytest.approx([28.8, 32.4, 36, 39.6, 43.2])
-    assert next(frames(storyboard([start], 10, 0), shutter=0)) == [start]
+    ((clip, count),) = storyboard([start], 10, 0)
+    blurred = moments(clip, count, 1, None)
+    degrees = [np.degrees(np.arctan2(m.xforms[0].coefs[1], m.xforms[0].coefs[0])) for m in blurred]
+    assert count == 10 and degrees == pytest.approx([28.8, 32.4, 36, 39.6, 43.2])
+    assert moments(clip, count, 0, shutter=0) == [start]
 
 
 @pytest.mark.skipif(not shutil.which("flam3-genome"), reason="flam3 is not installed")

@@ -2,7 +2,7 @@
 
 import cmath
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
 
@@ -124,8 +124,3 @@ def moments(clip: Clip, count: int, frame: int, shutter: float | None = None) ->
     width = start.temporal_filter_width if shutter is None else shutter
     samples = (min(start.temporal_samples, MAX_MOMENTS) - 1) | 1 if width else 1
     return [clip((frame + width * (sample - samples // 2) / samples) / count) for sample in range(samples)]
-
-
-def frames(clips: Sequence[tuple[Clip, int]], shutter: float | None = None) -> Iterator[list[Flame]]:
-    """The `moments` of each frame in turn."""
-    return (moments(clip, count, frame, shutter) for clip, count in clips for frame in range(count))
