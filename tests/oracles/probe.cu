@@ -1,4 +1,7 @@
 // Sends each point once through the xform that it names. A point is x, y, colour, depth, paint and that xform.
+#ifndef __CUDACC_RTC__
+#pragma GCC optimize("O0")  // the emulator would take far longer to optimise so many variations than to run them
+#endif
 #include "xforms.cuh"
 
 extern "C" __global__ void probe(const float4* records, int record_size, float* points, int count) {

@@ -1,4 +1,5 @@
-// Blocks run one after another. Each thread of a block has a stack of its own, and runs until it must wait.
+// Blocks run one after another, and a block's threads take turns. A thread that must wait keeps its stack; one that
+// returns leaves it to the next, so that a kernel without barriers is a plain loop.
 // `makecontext` makes the stacks, but GCC's own `longjmp` switches between them: `swapcontext` costs a system call,
 // and the C library's `longjmp` more than most threads' work.
 #include <string.h>
@@ -41,7 +42,7 @@ struct Barrier {
 };
 
 struct Thread {
-    Place beginning, paused;
+    Place paused;
     Index index;
     bool returned;
     const Barrier* barrier;  // where it is paused; null until it has begun
@@ -51,26 +52,44 @@ struct Thread {
 };
 
 alignas(16) static char stacks[MOST_THREADS][STACK_BYTES];
+static Place beginnings[MOST_THREADS];  // of the stacks
 static Thread threads[MOST_THREADS];
 static Barrier block, warps[MOST_THREADS / WARP];
-static Place scheduler;
-static int running;
+static Place launcher;
+static int thread_count, running, stacks_taken;
+static bool backwards;  // in every other block, so that a missing barrier shows whichever thread it fails
 static const char* fault;
 static void (*kernel)(const char*);
 static const char* arguments;
 
 void trap(const char* why) {
     fault = why;
-    jump(scheduler);
+    jump(launcher);
 }
 
 int lane() { return running % WARP; }
+
+// Gives the turn to the next thread that can run, or ends the block.
+static Thread& next_thread() {
+    if (!block.alive) jump(launcher);
+    for (int tried = 0; tried < thread_count; ++tried) {
+        running += backwards ? -1 : 1;
+        running = running < 0 ? thread_count - 1 : running < thread_count ? running : 0;
+        if (threads[running].can_run()) return threadIdx = threads[running].index, threads[running];
+    }
+    trap("its threads wait at different barriers");
+}
+
+[[noreturn]] static void switch_stacks() {
+    Thread& thread = next_thread();
+    jump(thread.barrier ? thread.paused : beginnings[stacks_taken++]);
+}
 
 static void wait_at(Barrier& barrier) {
     Thread& thread = threads[running];
     thread.barrier = &barrier, thread.round = barrier.round;
     barrier.open_if_full();
-    if (!__builtin_setjmp(thread.paused)) jump(scheduler);
+    if (!__builtin_setjmp(thread.paused)) switch_stacks();
 }
 
 int meet_block(bool vote) {
@@ -88,50 +107,35 @@ const Bits* meet_warp(Bits value) {
     return values;
 }
 
-// The bottom of a thread's stack. It never returns: each block enters it again at `beginning`.
-static void thread_main() {
-    if (__builtin_setjmp(threads[running].beginning)) {
+// The bottom of a stack. It never returns: each block enters it again at its beginning.
+static void run_threads() {
+    if (!__builtin_setjmp(beginnings[stacks_taken])) jump(launcher);
+    do {
         kernel(arguments);
         threads[running].returned = true;
         Barrier& warp = warps[running / WARP];
         --warp.alive, --block.alive;
         warp.open_if_full(), block.open_if_full();
-    }
-    jump(scheduler);
+    } while (!next_thread().barrier);
+    jump(threads[running].paused);
 }
 
-__attribute__((constructor)) static void make_threads() {
-    for (running = 0; running < MOST_THREADS; ++running) {
+__attribute__((constructor)) static void make_stacks() {
+    for (stacks_taken = 0; stacks_taken < MOST_THREADS; ++stacks_taken) {
         ucontext_t context;
         getcontext(&context);
-        context.uc_stack = {stacks[running], 0, STACK_BYTES};
-        makecontext(&context, thread_main, 0);
-        if (!__builtin_setjmp(scheduler)) enter(context);
+        context.uc_stack = {stacks[stacks_taken], 0, STACK_BYTES};
+        makecontext(&context, run_threads, 0);
+        if (!__builtin_setjmp(launcher)) enter(context);
     }
 }
 
-static void resume(int number) {
-    Thread& thread = threads[running = number];
-    threadIdx = thread.index;
-    if (!__builtin_setjmp(scheduler)) jump(thread.barrier ? thread.paused : thread.beginning);
-}
-
-static void run_block(bool backwards) {
-    const int count = blockDim.x * blockDim.y * blockDim.z;
-    block = {count};
-    for (int i = 0; i < count; ++i) {
-        if (i % WARP == 0) warps[i / WARP] = {count - i < WARP ? count - i : WARP};
-        threads[i].index = {i % blockDim.x, i / blockDim.x % blockDim.y, i / blockDim.x / blockDim.y};
-        threads[i].returned = false, threads[i].barrier = nullptr;
-    }
-    while (block.alive && !fault) {
-        bool stuck = true;
-        for (int i = 0; i < count && !fault; ++i) {
-            const int number = backwards ? count - 1 - i : i;
-            if (threads[number].can_run()) resume(number), stuck = false;
-        }
-        if (stuck) fault = "its threads wait at different barriers";
-    }
+static void run_block() {
+    block = {thread_count};
+    for (int i = 0; i < thread_count; i += WARP) warps[i / WARP] = {thread_count - i < WARP ? thread_count - i : WARP};
+    for (int i = 0; i < thread_count; ++i) threads[i].returned = false, threads[i].barrier = nullptr;
+    running = backwards ? thread_count : -1, stacks_taken = 0;
+    if (!__builtin_setjmp(launcher)) switch_stacks();
 }
 
 // Gives what went wrong, or null.
@@ -143,12 +147,15 @@ extern "C" const char* launch(void (*entry)(const char*), const char* packed, co
         return "no card takes a launch of this shape";
     }
     memset(dynamic_shared, UNWRITTEN, sizeof dynamic_shared);
-    bool backwards = false;  // every other block, so that a missing barrier shows whichever thread it fails
+    thread_count = count, backwards = false;
+    for (int i = 0; i < thread_count; ++i) {
+        threads[i].index = {i % blockDim.x, i / blockDim.x % blockDim.y, i / blockDim.x / blockDim.y};
+    }
     for (blockIdx.z = 0; blockIdx.z < gridDim.z; ++blockIdx.z) {
         for (blockIdx.y = 0; blockIdx.y < gridDim.y; ++blockIdx.y) {
             for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x, backwards = !backwards) {
                 memset(dynamic_shared, UNWRITTEN, shared_bytes);
-                run_block(backwards);
+                run_block();
                 if (fault) return fault;
             }
         }
