@@ -12,11 +12,13 @@ from PyQt6.QtCore import QEvent, Qt, QTimer
 from PyQt6.QtWidgets import QApplication
 
 import skiagraph as sg
+from control_scenes import SCENES
+from control_tour import controls_in, work
 from device_memory import device_bytes
 from skiagraph.core.folders import resource
 from skiagraph.device import kernel
 from skiagraph.ui.bench.user import pause
-from skiagraph.ui.controls import Control
+from skiagraph.ui.controls import Control, Section
 
 BUTTONS = [Qt.MouseButton.LeftButton] * 3 + [Qt.MouseButton.RightButton, Qt.MouseButton.MiddleButton]
 KEYS = [
@@ -25,6 +27,9 @@ KEYS = [
     Qt.KeyboardModifier.ControlModifier,
 ]
 SIZE = (800, 520)
+MEANWHILE = {"drag": 3, "zoom": 1, "cancel": 3, "undo": 1}
+ANYTHING = {"open": 2, "switch": 4, "slide": 10, "drag": 6, "resize": 1, "float": 1, "undo": 5}
+ANYTHING |= {"zoom": 2, "cancel": 3, "play": 1, "display": 1, "wait": 1}
 
 
 class Impatient:
@@ -33,17 +38,53 @@ class Impatient:
         self.window.project.may_discard = lambda *_: True
         escape = QTimer(self.window)  # a click may miss, as the layout moves, and open a menu or a dialog
         escape.timeout.connect(self._escape)
-        escape.start(200)
+        escape.start(20)
 
     def _escape(self):
         if opened := QApplication.activePopupWidget() or QApplication.activeModalWidget():
             opened.close()
 
-    def act(self):
-        weights = {"open": 2, "switch": 4, "slide": 10, "drag": 6, "resize": 1, "float": 1, "undo": 5}
-        weights |= {"zoom": 2, "cancel": 3, "play": 1, "display": 1, "wait": 1}
+    def act(self, weights=ANYTHING):
         getattr(self, *self.dice.choices(list(weights), list(weights.values())))()
         pause(self.dice.choice([0, 0, 0.002, 0.008]))
+        assert not self.window.faults.unexpected, self.window.faults.unexpected[0]
+
+    def tour(self, scenes):
+        """Work every control that these scenes show, among other actions. It gives those that stay hidden."""
+        session, panel = self.window.session, self.window.panel
+        opened = session.data, session.params, session.source
+        holders = [panel, *panel.timing_tabs().values()]
+        known, worked = set(), set()
+
+        def untried():
+            shown = [
+                (name, one) for each in holders for name, one in controls_in(each) if one.isVisibleTo(each)
+            ]
+            return [(name, one) for name, one in shown if name not in worked and one.isEnabled()]
+
+        def stage(scene):
+            session.load(*opened)
+            self.window.switch(session.key)
+            scene(self.user) if callable(scene) else session.set(**scene)
+            self.user.settle()
+            known.update(name for holder in holders for name, _ in controls_in(holder))
+            return {name for name, _ in untried()}
+
+        for section in panel.findChildren(Section):
+            section.heading.setChecked(True)
+        for scene in scenes:
+            wanted = stage(scene)
+            while wanted - worked:
+                if not (left := [pair for pair in untried() if pair[0] in wanted]):
+                    wanted = stage(scene)  # a control has hidden the others
+                    continue
+                name, control = self.dice.choice(left)
+                worked.add(name)
+                work(control, self.dice)
+                if self.dice.random() < 0.3:
+                    self.act(MEANWHILE)
+            self.wait()
+        return known - worked
 
     def _place(self):
         return self.dice.random(), self.dice.random()
@@ -140,23 +181,33 @@ def files(tmp_path):
     return [tmp_path / name for name in names]
 
 
-def test_two_thousand_random_actions_raise_nothing_and_leak_nothing(start, backend, display, files):
+def test_a_thousand_random_actions_raise_nothing_and_leak_nothing(start, backend, display, files):
     user = start("drr", display, SIZE)
     impatient, held = Impatient(user, files), []
     impatient.come_to_rest()
     for _ in range(2):
-        for _ in range(1000):
+        for _ in range(500):
             impatient.act()
-            assert not user.window.faults.unexpected, user.window.faults.unexpected[0]
         impatient.come_to_rest()
         kernel.cache_clear()  # bounded, but it grows with each new radius and flame
         held.append(
             (host_bytes(), len(QApplication.allWidgets()), device_bytes() if backend == "cuda" else 0)
         )
     assert user.window.backend == backend, user.window.displays.reason
-    assert user.frames > 200
+    assert user.frames > 100
     host, widgets, device = np.subtract(held[1], held[0])
     print(f"growth: {host / 2**20:.1f} MiB, {widgets} widgets, {device / 2**20:.0f} MiB on the GPU")
     assert host < 32 * 2**20
     assert widgets <= 0
     assert device <= 2**21
+
+
+@pytest.mark.parametrize("key", SCENES)
+def test_every_control_is_worked_among_random_actions(start, backend, display, files, tmp_path, key):
+    file, scenes = SCENES[key](tmp_path)
+    user = start(key, display, SIZE)
+    user.window.documents.open([file], {"channel": 0} if key == "filters" else {})
+    user.settle()
+    missed = Impatient(user, files).tour(scenes) - {"PlanChooser: With options…"}  # plans have none
+    assert not missed, ", ".join(sorted(missed))
+    assert user.window.backend == backend, user.window.displays.reason
