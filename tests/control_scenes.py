@@ -10,12 +10,14 @@ import tifffile
 from PIL import Image
 
 import skiagraph as sg
+from oracles.ellipsoids import ball, orbit, projections
 from oracles.therapy import write_ct, write_plan
 from skiagraph.drr.registration.fit import Fit
 from skiagraph.filters.notation import parse_step
 from skiagraph.filters.steps import STEPS
 from skiagraph.flame.editing.edits import new_flame
 from skiagraph.flame.editing.pack import choosing_layer, with_new_layer
+from skiagraph.recon.kind import KIND
 from skiagraph.ui.bench.user import wait_until
 from skiagraph.workspaces.flame.panel.curves import CurveEditor
 
@@ -140,4 +142,14 @@ def flame(folder):
     return folder / "plain.flame", [keyed("jwildfire"), keyed("fractorium"), with_a_failed_job]
 
 
-SCENES = {scenes.__name__: scenes for scenes in (drr, filters, terrain, flame)}
+def recon(folder):
+    views = orbit(np.arange(0, 360, 15), (16, 12), 1, 100, 150)
+    np.save(folder / "scan.npy", 900 * np.exp(-projections([ball((1, 0, 0), 3, 0.1)], views)))
+    options = {"source_to_axis": 100, "source_to_detector": 150, "pixel_pitch": 1, "arc": 360}
+    scan = sg.load_scan(folder / "scan.npy", **options, logged=False)
+    KIND.keep(scan, lambda suffix: folder / f"kept{suffix}")
+    small = {"shape": (8, 8, 8), "spacing": 1, "iterations": 2}
+    return folder / "kept.npy", [{"hounsfield": True, **small}, {"method": "tv", **small}]
+
+
+SCENES = {scenes.__name__: scenes for scenes in (drr, filters, terrain, flame, recon)}

@@ -19,6 +19,7 @@ from PIL import Image
 from scipy import ndimage
 
 import skiagraph as sg
+from oracles.ellipsoids import ball, orbit, projections
 from oracles.energy import GREENSBORO
 from oracles.therapy import square, write_ct, write_plan, write_structures
 from oracles.volumes import ct_series, save_slices
@@ -55,12 +56,12 @@ pytestmark = pytest.mark.skipif(
 def make_volumes():
     zarr = pytest.importorskip("zarr")
     z, y, x = np.indices((48, 24, 24))
-    ball = (z - 24) ** 2 / 4 + (y - 12) ** 2 + (x - 12) ** 2 < 80
-    head = sg.Volume(np.where(ball, 500, -1000).astype(np.int16), 4, hounsfield=True)
+    inside = (z - 24) ** 2 / 4 + (y - 12) ** 2 + (x - 12) ** 2 < 80
+    head = sg.Volume(np.where(inside, 500, -1000).astype(np.int16), 4, hounsfield=True)
     Path("scans").mkdir()
     for name in ("head.nrrd", "ct.nii.gz", "scans/a.nrrd", "scans/b.nrrd"):
         sg.save_volume(head, name)
-    organs = (ball * np.where(x < 12, 1, 4)).astype(np.uint8)
+    organs = (inside * np.where(x < 12, 1, 4)).astype(np.uint8)
     names = {
         "Segment0_Name": "liver",
         "Segment0_LabelValue": 1,
@@ -100,6 +101,19 @@ def make_xrays():
         assert main(["drr", *line.split()]) == 0
 
 
+def make_scans():
+    h5py = pytest.importorskip("h5py")
+    angles, balls = np.arange(0, 360, 10), [ball((2, 1, 0), 4, 0.05)]
+    with h5py.File("tooth.h5", "w") as file:
+        file["exchange/data"] = 900 * np.exp(
+            -projections(balls, orbit(angles / 2, (20, 12), 1, parallel=True))
+        )
+        file["exchange/data_white"], file["exchange/theta"] = np.full((1, 12, 20), 900), angles / 2
+    Path("practice").mkdir()
+    for number, picture in enumerate(projections(balls, orbit(angles, (32, 20), 0.75, 300, 450))):
+        Image.fromarray((9000 * np.exp(-picture)).astype(np.uint16)).save(f"practice/{number}.png")
+
+
 def make_terrain():
     rasterio = pytest.importorskip("rasterio")
     pytest.importorskip("rasterio.warp")
@@ -133,6 +147,7 @@ def folder(tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     make_volumes()
     make_chest()
+    make_scans()
     make_terrain()
     flames = [flame.replace(quality=2) for flame in sg.load_sample("flames")[:2]]
     sg.flame.save_flames(flames[0], "sheep.flam3")

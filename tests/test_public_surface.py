@@ -14,6 +14,7 @@ from skiagraph.cli import command_module, commands
 from skiagraph.cli.catalogue import catalogue
 from skiagraph.core.params import Params, specs
 from skiagraph.drr.params import DrrParams
+from skiagraph.recon.params import ReconParams
 from skiagraph.terrain import calls as terrain_calls
 from skiagraph.terrain.options import OPTIONS
 from skiagraph.terrain.params import TerrainParams
@@ -25,6 +26,7 @@ MEMBERS = {
     "Volume": "data shape dtype spacing affine hounsfield name",
     "Terrain": "heights shape cell_size_m latitude longitude true_north metres_per_unit name to_device",
     "Projector": "project project_many masks views derivatives register register_frames close __enter__",
+    "Scan": "pictures shape name",
     "Geometry": "matrix to_pixels from_matrix load save",
     "Spectrum": "tube load mean_kev half_value_layer_mm",
     "Fit": "transform score good message attempt history overlays save",
@@ -69,7 +71,9 @@ def of_class(label, kind):
     if issubclass(kind, Params):
         names.append("replace")
         yield f"{label}()", fields(kind)
-    elif not issubclass(kind, Exception | sg.drr.Fit | sg.drr.Masks):  # results, which users do not make
+    elif not issubclass(
+        kind, Exception | sg.drr.Fit | sg.drr.Masks | sg.recon.Scan
+    ):  # results, which users do not make
         yield f"{label}()", parameters(kind)
     yield label, [name for name in names if name in {*dir(kind), *inspect.get_annotations(kind)}]
     for name in names:
@@ -78,7 +82,7 @@ def of_class(label, kind):
 
 
 def of_python():
-    for module in (sg, sg.drr, sg.filters, sg.terrain, sg.flame):
+    for module in (sg, sg.drr, sg.recon, sg.filters, sg.terrain, sg.flame):
         yield module.__name__, module.__all__
         for name in module.__all__:
             label, thing = f"{module.__name__}.{name}", getattr(module, name)
@@ -88,6 +92,7 @@ def of_python():
                 yield from of_class(label, thing)
             elif callable(thing):
                 yield f"{label}()", parameters(thing)
+    yield "options of a reconstruction", fields(ReconParams, without=["projection", *"xyz"])
     yield (
         "options of a radiograph",
         fields(DrrParams, without=["label_file", "plan_file", "xray_file", "second_xray_file", "join_study"]),
@@ -108,7 +113,7 @@ def of_commands():
     yield "commands", commands()
     for command in ("window", *commands()):
         yield f"command {command}", flags(command)
-    for workspace in ("drr", "filters", "terrain", "flame"):
+    for workspace in ("drr", "filters", "terrain", "flame", "recon"):
         yield f"outputs of {workspace}", catalogue(workspace)["formats"] + catalogue(workspace)["movies"]
     for step, options in catalogue("filters")["own"].items():
         yield f"step {step}", options

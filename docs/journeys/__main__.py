@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-JOURNEYS = ("overview", "drr", "filters", "terrain", "flame")
+JOURNEYS = ("overview", "drr", "filters", "terrain", "flame", "recon")
 sys.path += [str(ROOT / "tests"), str(ROOT / "examples")]
 
 
