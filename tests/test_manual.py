@@ -27,6 +27,7 @@ from skiagraph.cli import main
 from skiagraph.jobs.projects import Project, Saved, Source, save_project
 from skiagraph.jobs.warmup import child_environment
 from skiagraph.jobs.workspaces import engine
+from skiagraph.workspaces import KEYS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,6 +36,8 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 SET_UP = re.compile(
     r"^(python run\.py( test| setup| desktop)? *(#.*)?|(pip install|conda env) .*)$", re.MULTILINE
 )
+# tests/ui/test_bench.py runs every workspace's benchmark in this way.
+BENCH = re.compile(rf"^skiagraph bench( ({'|'.join(KEYS)}))+ --json > \S+$", re.MULTILINE)
 # Python takes a second to start, so bash hands most commands to the test's own process, and waits.
 # Those of run.py, and those whose output is redirected, get a process of their own.
 SHELL = """exec 3>&1 >&2; set -ex; trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
@@ -207,7 +210,7 @@ def test_the_commands_succeed(page, folder):
         assert sg.drr.Geometry.load("given.json").rows == json.loads(geometry)["rows"]
     if page.name == "registration.md":
         make_xrays()
-    commands = SET_UP.sub("", "".join(blocks(page, "sh")))
+    commands = BENCH.sub("", SET_UP.sub("", "".join(blocks(page, "sh"))))
     run_commands(commands.replace("8786", free_port()))
 
 

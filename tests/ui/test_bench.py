@@ -5,11 +5,12 @@ import sys
 import pytest
 
 from skiagraph.jobs.warmup import child_environment
+from skiagraph.workspaces import KEYS
 
 
 @pytest.mark.parametrize(
     "jobs",
-    [["drr", "filters", "terrain", "flame", "loading"], ["frame", "window"]],
+    [[*KEYS, "loading"], ["frame", "window"]],
     ids=["engines", "window"],
 )
 def test_every_benchmark_runs_and_reports(qapp, backend, jobs):
