@@ -1,9 +1,12 @@
-"""Radiographs against nanodrr, of the same dense 512^3 volume from the same poses, left on the GPU by both.
+"""Radiographs against nanodrr, of the same volume from the same poses, left on the GPU by both.
 
-python benchmarks/drr_nanodrr.py
+python benchmarks/drr_nanodrr.py [CT]
+
+Without a CT, the volume is a dense 512^3.
 """
 
 import statistics
+import sys
 import time
 from functools import partial
 
@@ -12,32 +15,34 @@ import torch
 from nanodrr.data import Subject
 from nanodrr.drr import DRR
 
+from skiagraph import load_volume
 from skiagraph.device import card
-from skiagraph.drr import Projector
+from skiagraph.drr import Projector, view
 from skiagraph.drr.engine import renderer
 from skiagraph.drr.gantry import Gantry
+from skiagraph.drr.params import DrrParams
+from skiagraph.drr.pytorch import DifferentiableProjector
 from skiagraph.workspaces.drr.bench import ANGLES, dense_volume, filling_view, random_poses, sweep
 
 SIDE, POSES, BATCHES = 512, 10_000, (1, 4, 16, 64, 256, 1024)
 
 
-def subject_of(volume, device):
-    voxels = torch.from_numpy(volume.data.astype(np.float32)).to(device)[None, None]
-    to_grid, same = Subject._make_voxel_to_grid(voxels.shape), torch.eye(4)
-    subject = Subject(voxels, voxels, same, same, to_grid, torch.zeros(3), max_label=0, convert_to_mu=False)
-    return subject.to(device)
+def subject_of(volume):
+    voxels = DifferentiableProjector(volume, view(volume)).attenuation[None, None]
+    places = volume.affine, np.linalg.inv(volume.affine), Subject._make_voxel_to_grid(voxels.shape)
+    tensors = (torch.tensor(np.asarray(one), dtype=torch.float32) for one in (*places, Gantry(volume).centre))
+    return Subject(voxels, voxels, *tensors, max_label=0, convert_to_mu=False).cuda()
 
 
-def peer_of(volume, params, poses, device):
+def peer_of(volume, params, poses):
     """nanodrr's renderer, and its camera-to-world matrices for our poses."""
-    right, down, centre, source = Gantry(volume).views(params, poses).vectors.transpose(1, 0, 2)
+    views = Gantry(volume).views(params, poses)
+    right, down, centre, source = views.vectors.transpose(1, 0, 2)
+    distance, pitch = float(np.linalg.norm(centre[0] - source[0])), views.pitch[0].tolist()
     cameras = np.tile(np.eye(4, dtype=np.float32), (len(source), 1, 1))
-    cameras[:, :3] = np.stack([right, down, (centre - source) / params.source_to_detector, source], axis=2)
-    pitch = params.pixel_pitch
-    drr = DRR.from_carm_intrinsics(
-        params.source_to_detector, pitch, pitch, 0, 0, *params.size[::-1], dtype=torch.float32
-    )
-    return drr.to(device), torch.from_numpy(cameras).to(device)
+    cameras[:, :3] = np.stack([right, down, (centre - source) / distance, source], axis=2)
+    drr = DRR.from_carm_intrinsics(distance, *pitch, 0, 0, *params.size[::-1], dtype=torch.float32)
+    return drr.cuda(), torch.from_numpy(cameras).cuda()
 
 
 def kernel_ms(job):
@@ -63,9 +68,8 @@ def difference(ours, theirs):
     return f"RMS difference {(ours - theirs).square().mean().sqrt() / ours.max():.2%} of the maximum"
 
 
-def single_views(volume, subject):
-    params = filling_view(SIDE, 1024)
-    drr, cameras = peer_of(volume, params, {"angle": ANGLES}, "cuda")
+def single_views(volume, subject, params):
+    drr, cameras = peer_of(volume, params, {"angle": ANGLES})
     theirs = statistics.fmean(kernel_ms(partial(drr, subject, one[None], SIDE)) for one in cameras)
     with renderer(volume, "cuda") as projector:
         ours = sweep(projector, params).ms
@@ -73,13 +77,14 @@ def single_views(volume, subject):
             projector.result(params.replace(angle=ANGLES[2])), drr(subject, cameras[2:3], SIDE)
         )
     print(
-        f"1024², every 15°: ours {ours:.3f} ms, nanodrr {theirs:.3f} ms: {theirs / ours:.1f} times; {apart}"
+        f"1024², every 15°, tilted by {params.tilt:g}°: "
+        f"ours {ours:.3f} ms, nanodrr {theirs:.3f} ms: {theirs / ours:.1f} times; {apart}"
     )
 
 
 def many_poses(volume, subject):
     params, poses = filling_view(SIDE, 256), random_poses(POSES, SIDE)
-    drr, cameras = peer_of(volume, params, poses, "cuda")
+    drr, cameras = peer_of(volume, params, poses)
     pictures = torch.empty(POSES, 1, 256, 256, device="cuda")
 
     def peer(batch, count):
@@ -104,13 +109,16 @@ def many_poses(volume, subject):
 
 
 @torch.inference_mode()
-def main():
-    print(f"{card().name}, {SIDE}³ voxels, {SIDE} samples a ray for nanodrr")
-    volume = dense_volume(SIDE)
-    subject = subject_of(volume, "cuda")
-    single_views(volume, subject)
-    many_poses(volume, subject)
+def main(path=None):
+    volume = load_volume(path) if path else dense_volume(SIDE)
+    print(f"{card().name}, {volume.shape} voxels, {SIDE} samples a ray for nanodrr")
+    subject = subject_of(volume)
+    params = DrrParams(size=(1024, 1024)) if path else filling_view(SIDE, 1024)
+    for tilt in 0, 20:
+        single_views(volume, subject, params.replace(tilt=tilt))
+    if not path:
+        many_poses(volume, subject)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

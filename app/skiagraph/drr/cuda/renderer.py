@@ -35,9 +35,10 @@ from skiagraph.drr.physics.beam import KNEE
 from skiagraph.drr.renderer import DrrRenderer
 from skiagraph.drr.treatment.plan import Plan
 from skiagraph.volume.model import Volume, resident
+from skiagraph.xray.cuda import upright
 from skiagraph.xray.cuda.derivatives import add_transpose
 from skiagraph.xray.cuda.lengths import DeviceRegions
-from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, projector
+from skiagraph.xray.cuda.projection import DETECTOR, fetch_rate, projector, upright_projector
 from skiagraph.xray.cuda.structs import packed_views
 from skiagraph.xray.rays import Rays, Views
 
@@ -118,6 +119,10 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self._skips = acquisition.skip_empty
         self._kernel, self._label = kernel(program, "project"), acquisition.method
         self._grid_and_detector, self._views = (grid, detector), packed_views(acquisition.rays)
+        sums = acquisition.method == "joseph" and acquisition.projection == "xray" and not excess
+        self._upright_rows = upright.rows_per_block(rays) if sums else np.zeros(len(rays), int)
+        if self._upright_rows.any():
+            self._upright_kernel = kernel(upright_projector(), "project_upright")
 
     def _aim(self, acquisition: Acquisition) -> None:
         self._developed = self._develop(acquisition) if acquisition.imaging else None
@@ -126,6 +131,8 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             return
         self._prepare(acquisition)
         shape = acquisition.rays.rows, acquisition.rays.columns
+        if self._upright_rows[0]:
+            return
         self._tile = self._best_tile(
             shape, None, lambda: Target.of(self.buffers.get("trial", shape, np.float32))
         )
@@ -134,6 +141,8 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
     def draw(self, pane: str, target: Target) -> None:
         if self._developed:
             self.stages.frame(self._developed, target)
+        elif rows := int(self._upright_rows[0]):
+            self._launch_upright(target, None, rows)
         else:
             self._launch(target, None, self._tile)
 
@@ -174,6 +183,19 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
             work = Work(self._samples_of(views) * len(band) / target.rows, "samples")
             self._kernel(grid, block, *arguments, label=self._label, work=work)
 
+    def _launch_upright(self, target: Target, views: DeviceArray | None, rows: int) -> None:
+        for band in self._bands(target.rows, views):
+            grid = (
+                views.shape[0] if views else 1,
+                blocks(target.columns, upright.COLUMNS),
+                blocks(len(band), rows),
+            )
+            arguments = target, *self._grid_and_detector, self._views[0], views, band.start, band.stop, rows
+            work = Work(self._samples_of(views) * len(band) / target.rows, "samples")
+            self._upright_kernel(
+                grid, upright.COLUMNS * upright.SLICES, *arguments, label=self._label, work=work
+            )
+
     def _fill(self, pictures: DeviceArray, acquisition: Acquisition) -> None:
         if not acquisition.imaging:
             self._project(pictures, acquisition)
@@ -204,18 +226,28 @@ class CudaRenderer(DrrRenderer, DeviceRenderer[DrrParams]):
         self._prepare(acquisition, excess)
         rays = acquisition.rays
         target = Target(rays.rows, rays.columns, int(pictures.argument))
-        parts = [None] if len(rays) == 1 else self._upload_alike(rays)
-        tile = self._best_tile((rays.rows, rays.columns), parts[0], lambda: target)
-        for views in parts:
-            self._launch(target, views, tile)
+        parts = [(None, int(self._upright_rows[0]))] if len(rays) == 1 else self._upload_alike(rays)
+        tile = None
+        for views, rows in parts:
+            if rows:
+                self._launch_upright(target, views, rows)
+            else:
+                tile = tile or self._best_tile((rays.rows, rays.columns), views, lambda: target)
+                self._launch(target, views, tile)
 
-    def _upload_alike(self, rays: Rays) -> list[DeviceArray]:
-        """The views, in groups of similar ones that each fill a launch."""
-        groups = list(rays.alike(max(int(_samples_at_once() * len(rays) / max(self._samples, 1)), 1)))
+    def _upload_alike(self, rays: Rays) -> list[tuple[DeviceArray, int]]:
+        """The views, in groups of similar ones that each fill a launch, with the rows of an upright block.
+
+        A view takes the kernel that it would take alone, so its picture does not depend on the others.
+        """
+        rows = self._upright_rows
+        alike = rays.alike(max(int(_samples_at_once() * len(rays) / max(self._samples, 1)), 1))
+        groups = [part for one in alike for part in (one[rows[one] == 0], one[rows[one] > 0]) if len(part)]
         views = self.buffers.get("views", self._views.shape, self._views.dtype)
         views.upload(self._views[np.concatenate(groups)])
         ends = np.cumsum([0, *map(len, groups)]).tolist()
-        return [views[first:stop] for first, stop in itertools.pairwise(ends)]
+        runs = itertools.starmap(slice, itertools.pairwise(ends))
+        return [(views[run], int(rows[group].min())) for run, group in zip(runs, groups, strict=True)]
 
     def _trace(self, acquisition: Acquisition, on_device: bool = False) -> np.ndarray | DeviceArray:
         shape = acquisition.shape

@@ -11,7 +11,7 @@ from skiagraph.device import DeviceArray, Program, Texture, kernel
 from skiagraph.device.limits import least_ms
 from skiagraph.device.structs import C_TYPES, FLOAT3, pointer, struct
 from skiagraph.xray import formulas
-from skiagraph.xray.cuda import derivatives, lengths, regions
+from skiagraph.xray.cuda import derivatives, lengths, regions, upright
 from skiagraph.xray.cuda.structs import GRID, VIEW
 from skiagraph.xray.rays import BRICK, Method, Projection
 from skiagraph.xray.seeds import SEEDS, STRIDE
@@ -49,11 +49,19 @@ def projector(method: Method, projection: Projection, texel: str, split: bool = 
     return Program(KERNELS / "project.cu", defines, structs=(DETECTOR, GRID, VIEW), formulas=formulas)
 
 
+@cache
+def upright_projector() -> Program:
+    shape = {name: getattr(upright, name) for name in ("COLUMNS", "SLICES", "STRETCH", "RAYS", "BLOCKS")}
+    defines = {**shape, "BRICK": BRICK, **SEED_DEFINES}
+    return Program(KERNELS / "upright.cu", defines, structs=(DETECTOR, GRID, VIEW), formulas=formulas)
+
+
 def programs() -> Iterable[Program]:
     yield from (projector(method, "xray", "uint16") for method in get_args(Method))
     yield from (projector("joseph", projection, "float32") for projection in ("maximum", "mean"))
     yield from (
         projector("joseph", "xray", "float32", True),
+        upright_projector(),
         lengths.program("uint8"),
         regions.program("uint32", "uint16"),
         derivatives.PROGRAM,
