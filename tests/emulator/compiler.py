@@ -20,6 +20,7 @@ _REWRITES = {
     r'asm volatile\("" :.*\);': "",
     r'asm\("rcp\.approx.*"=f"\((\w+)\) : "f"\((\w+)\)\);': r"\1 = 1 / \2;",
     r'asm volatile\("min\.f32.*"\+f"\((\w+)\) : "f"\((.+)\)\);': r"\1 = fminf(\1, \2);",
+    r'asm\("mma.*m8n8k16.*\((\w+)\), "\+r"\((\w+)\) : "r"(.+), "r"(.+)\);': r"mma_m8n8k16(\1, \2, \3, \4);",
     r"extern __shared__ (\w+) (\w+)\[\];": r"\1* const \2 = (\1*)emulator::dynamic_shared;",
     _KERNEL: lambda found: f"{' '.join(found[0].split())}; ENTRY({found['name']}) {found[0]}",
 }

@@ -119,6 +119,25 @@ def test_small_windows_of_bytes_are_rounded_to_the_nearest_and_ties_to_even(back
         np.testing.assert_array_equal(result, np.rint(reference(name, data, mode, size=3)))
 
 
+@pytest.mark.cuda
+@pytest.mark.parametrize(
+    ("shape", "sigma"), [((19, 37, 144), 2), ((3, 70, 16), (0, 0.4, 2.1)), ((2, 2, 80), (0, 2, 1))], ids=str
+)
+def test_bytes_on_the_tensor_cores_are_right_and_the_same_as_in_three_passes(shape, sigma):
+    data = noise(shape, "uint8")
+    data[:, :20, -20:] = 255
+    for mode in MODES:
+        result = check("gaussian", data, "cuda", mode, sigma=sigma)
+        passes = filters.gaussian(data, sigma, mode=mode, method="three-pass", backend="cuda")
+        np.testing.assert_array_equal(result, passes)
+
+
+def test_fine_stripes_of_bytes_show_no_rounding_of_the_weights(backend):
+    stripes = np.broadcast_to(255 * (noise((1, 1, 4096), "uint8") > 127).astype(np.uint8), (1, 9, 4096))
+    expected = reference("gaussian", stripes, sigma=2)
+    assert abs(filters.gaussian(stripes, 2, backend=backend) - expected).max() < 0.52
+
+
 @pytest.mark.parametrize(
     ("name", "dtype", "options"),
     [

@@ -40,9 +40,13 @@ def test_some_tiling_keeps_a_multiprocessor_busy(geforce, radius, itemsize):
     assert max(resident_threads(one, (radius,) * 3, itemsize, geforce) for one in tilings) >= 384
 
 
-@pytest.mark.parametrize(("dtype", "sigma", "columns"), [("f4", 1, 144), ("f4", 1, 141), ("i2", 1, 144)])
+@pytest.mark.parametrize(
+    ("dtype", "sigma", "columns"), [("f4", 1, 144), ("f4", 1, 141), ("i2", 1, 144), ("u1", 1, 144)]
+)
 def test_whichever_wins_gives_the_same_bytes(geforce, monkeypatch, dtype, sigma, columns):
-    voxels = np.random.default_rng(0).uniform(0, 1000, (18, 40, columns)).astype(dtype)
+    voxels = (
+        np.random.default_rng(0).uniform(0, 256 if dtype == "u1" else 1000, (18, 40, columns)).astype(dtype)
+    )
     results, counts = [], []
 
     def decided(candidates, run):
@@ -56,10 +60,10 @@ def test_whichever_wins_gives_the_same_bytes(geforce, monkeypatch, dtype, sigma,
             results.append(filters.gaussian(voxels, sigma, backend="cuda"))
         assert ("gaussian, fused" in recorded.spans()) == (len(results) < counts[0])
     tilings = fused_tilings((4,) * 3, voxels.itemsize, columns % 16 == 0, False, geforce)
-    assert counts[0] == len(tilings) + 1
+    assert counts[0] == len(tilings) + 1 + (dtype == "u1")
     assert all(np.array_equal(result, results[0]) for result in results)
     expected = ndimage.gaussian_filter(voxels.astype(float), sigma)
-    np.testing.assert_allclose(results[0], expected, atol=1e-3 if dtype == "f4" else 0.501)
+    np.testing.assert_allclose(results[0], expected, atol={"f4": 1e-3, "i2": 0.501, "u1": 0.52}[dtype])
 
 
 def test_the_race_is_run_once_and_leaves_the_right_result(geforce, monkeypatch):

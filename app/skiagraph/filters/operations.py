@@ -47,6 +47,8 @@ class Separable(Generic[A]):
     blending: Blending = "none"
     other: A | None = None
     amount: float = 0.0
+    fixed: bool = False
+    """Whether the GPU sums along y in fixed point. Its back end decides that."""
 
 
 class Operations(ABC, Generic[A]):

@@ -10,6 +10,7 @@ import numpy as np
 Mode = Literal["reflect", "nearest", "constant", "mirror", "wrap"]
 MODES: tuple[Mode, ...] = get_args(Mode)  # in the order of `enum Edge` in kernels/voxels.cuh
 NO_SIGMA = 1e-15
+FIXED_ONE = 2**16
 NARROW = 256
 """The longest reach that is not `wide`."""
 
@@ -65,6 +66,13 @@ class Taps:
             return self.weights.astype(np.float32)
         rising, falling = np.cumsum(self.weights), np.cumsum(self.weights[::-1])[::-1]
         return np.concatenate([-rising[: self.before], falling[self.before + 1 :]]).astype(np.float32)
+
+    @cached_property
+    def fixed(self) -> "Taps":
+        """Weights that sum to 1, rounded to multiples of 1 / `FIXED_ONE` that still do."""
+        whole = np.rint(self.weights * FIXED_ONE)
+        whole[self.before] += FIXED_ONE - whole.sum()
+        return Taps(whole / FIXED_ONE, self.before)
 
     def mirrored(self) -> "Taps":
         symmetric = self.before == self.after and np.array_equal(self.weights, self.weights[::-1])

@@ -154,6 +154,17 @@ inline unsigned __ballot_sync(unsigned, int vote) {
 }
 inline int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 
+// A tensor core's product of 8 x 16 and 16 x 8 bytes. Lane 4 g + t has bytes 4 t to 4 t + 3 of row g of the first and
+// of column g of the second, and the sums of row g in columns 2 t and 2 t + 1.
+inline void mma_m8n8k16(int& left, int& right, unsigned a, unsigned b) {
+    const int g = emulator::lane() / 4, t = emulator::lane() % 4;
+    const auto lanes = (const unsigned char(*)[2][4])emulator::meet_warp((emulator::Bits)b << 32 | a);
+    for (int k = 0; k < 16; ++k) {
+        left += lanes[4 * g + k / 4][0][k % 4] * lanes[8 * t + k / 4][1][k % 4];
+        right += lanes[4 * g + k / 4][0][k % 4] * lanes[8 * t + 4 + k / 4][1][k % 4];
+    }
+}
+
 // Textures and surfaces
 
 using cudaTextureObject_t = emulator::Bits;

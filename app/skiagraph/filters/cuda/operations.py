@@ -15,17 +15,19 @@ from skiagraph.device.tuning import fastest, winner
 from skiagraph.filters.cuda import variants
 from skiagraph.filters.cuda.launches import Launch, blend_of, rows_are_aligned
 from skiagraph.filters.cuda.passes import filter_axis, load_axis
-from skiagraph.filters.cuda.structs import AXES, GRID, REGION, SIGNS, WEIGHTS
+from skiagraph.filters.cuda.structs import AXES, BANDS, GRID, REGION, SIGNS, WEIGHTS
 from skiagraph.filters.cuda.tiling import (
     MAX_RADIUS,
     STENCIL,
+    TENSOR,
+    TENSOR_RADIUS,
     Tiling,
     bytes_tiling,
     fused_tilings,
     median_tiling,
 )
 from skiagraph.filters.operations import FLOAT, Method, Operations, Separable, falloff, sharpness, traffic
-from skiagraph.filters.taps import Mode, Taps, binomial, box, gaussian_radius
+from skiagraph.filters.taps import FIXED_ONE, Mode, Taps, binomial, box, gaussian_radius
 
 _BASELINES = {"naive": "naive", "texture": "textured", "shared": "tiled"}
 _SIGNS = np.array((1, 2**32 - 1), SIGNS)
@@ -85,6 +87,8 @@ class CudaOperations(Operations[DeviceArray]):
         if baseline and all(taps.before == taps.after == 1 for taps in job.taps):
             self.stencil(source, out, np.einsum("i,j,k", *(taps.weights for taps in job.taps)))
             return
+        if source.dtype == out.dtype == np.uint8 and _is_plain_sum(job) and _are_short_bells(tuple(job.taps)):
+            job = Separable(tuple(taps.fixed for taps in job.taps), fixed=True)
         job = replace(job, taps=tuple(self.folded(job, source.shape)))
         ways = self._fused_ways(source, out, job)
         way = self._fastest(ways, source, out, job) if ways else None
@@ -110,7 +114,7 @@ class CudaOperations(Operations[DeviceArray]):
         if aligned and isotropic and itemsize == 1 and (middle := _whole_middle(job, out)):
             tiling = bytes_tiling(source.shape[2])
             return [_Fused(variants.small_bytes(middle, tiling), tiling, tiling.ring_bytes(1, 1, 1), ())]
-        return [
+        ways = [
             _Fused(
                 variants.fused(source.dtype, out.dtype, job, radii, tiling, aligned, isotropic),
                 tiling,
@@ -119,6 +123,12 @@ class CudaOperations(Operations[DeviceArray]):
             )
             for tiling in fused_tilings(radii, itemsize, aligned, job.other is not None, card())
         ]
+        # Folding may have put all of a window's weight on one voxel, which 16 bits cannot hold.
+        if job.fixed and aligned and all(taps.weights.max() < 1 for taps in axes[1:]):
+            shared_bytes = TENSOR.ring_bytes(1, TENSOR_RADIUS, TENSOR_RADIUS)
+            arguments = _bands(*axes[1:]), packed["taps"][0]
+            ways.insert(0, _Fused(variants.tensor(radii[0]), TENSOR, shared_bytes, arguments))
+        return ways
 
     def _fastest(
         self, ways: list[_Fused], source: DeviceArray, out: DeviceArray, job: Separable[DeviceArray]
@@ -157,8 +167,10 @@ class CudaOperations(Operations[DeviceArray]):
             self.borrowed(source.shape, between) as second,
         ):
             filter_axis(source, first, plain, 2, self.mode, self.label, self._buffers)
-            filter_axis(first, second, plain, 1, self.mode, self.label, self._buffers)
-            filter_axis(second, out, job, 0, self.mode, self.label, self._buffers)
+            filter_axis(
+                first, second, replace(plain, fixed=job.fixed), 1, self.mode, self.label, self._buffers
+            )
+            filter_axis(second, out, replace(job, fixed=False), 0, self.mode, self.label, self._buffers)
 
     def _load_three_passes(self, source: DeviceArray, out: DeviceArray, job: Separable[DeviceArray]) -> None:
         """A drag uses them while each new radius is compiled, and must not wait for them in turn."""
@@ -167,8 +179,8 @@ class CudaOperations(Operations[DeviceArray]):
         )
         plain: Separable[DeviceArray] = Separable(job.taps, job.reduction)
         load_axis(source, between, plain, 2)
-        load_axis(between, between, plain, 1)
-        load_axis(between, out, job, 0)
+        load_axis(between, between, replace(plain, fixed=job.fixed), 1)
+        load_axis(between, out, replace(job, fixed=False), 0)
 
     def stencil(self, source: DeviceArray, out: DeviceArray, weights: np.ndarray) -> None:
         packed = np.array((weights, weights.sum(axis=(1, 2)), weights.sum()), WEIGHTS)
@@ -249,7 +261,29 @@ def _fused_taps(axes: tuple[Taps, ...]) -> np.ndarray | None:
     return packed
 
 
+def _is_plain_sum(job: Separable) -> bool:
+    return job.reduction == "sum" and job.other is None
+
+
+@lru_cache(maxsize=64)
+def _are_short_bells(axes: tuple[Taps, ...]) -> bool:
+    """Whether tensor.cu could take these, in a volume of the right shape.
+
+    A box is left out: its sums are simple fractions, which should not be rounded on the way.
+    """
+    means = all(abs(taps.gain - 1) < 1e-9 and taps.weights.min() >= 0 for taps in axes)
+    short = all(taps.before == taps.after <= TENSOR_RADIUS for taps in axes)
+    return means and short and all(taps.before > 1 and taps.weights[0] < taps.weights[1] for taps in axes[1:])
+
+
+@lru_cache(maxsize=64)
+def _bands(*axes: Taps) -> np.ndarray:
+    return np.array(
+        tuple(np.pad(taps.weights * FIXED_ONE, TENSOR_RADIUS - taps.before) for taps in axes), BANDS
+    )
+
+
 def _whole_middle(job: Separable, out: DeviceArray) -> int | None:
     """The MIDDLE of bytes.cu, if the job is one of its two."""
-    plain = job.reduction == "sum" and job.other is None and out.dtype == np.uint8
+    plain = _is_plain_sum(job) and out.dtype == np.uint8
     return {box(3): 1, binomial(3): 2}.get(job.taps[0]) if plain else None

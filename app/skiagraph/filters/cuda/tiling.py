@@ -9,6 +9,8 @@ from skiagraph.device import Card, blocks
 
 MAX_RADIUS = 12
 """The fused kernel's reach. Beyond it, the partial sums along z no longer fit in registers."""
+TENSOR_RADIUS = 8
+"""The reach of the kernel for bytes on the tensor cores."""
 _ENOUGH_THREADS = 512  # on a multiprocessor, which leaves each 128 registers
 
 
@@ -47,6 +49,7 @@ class Tiling:
 
 
 STENCIL = Tiling(128, 16, 4, 2, 4, 3, 2, depth=32)
+TENSOR = Tiling(64, 16, 4, 2, 8, 4, 2)
 MEDIANS = {3: Tiling(64, 4, 1, 2, 1, 3, 4), 5: Tiling(32, 4, 1, 1, 1, 3, 2, unroll=1)}
 
 # By the largest radius that each serves. Registers decide them, of which every card from 7.5 up has as many.

@@ -11,6 +11,7 @@ import numpy as np
 from skiagraph.device import Program, card
 from skiagraph.filters.cuda.structs import (
     AXES,
+    BANDS,
     BLEND,
     CUT,
     FUSED_TAPS,
@@ -25,6 +26,7 @@ from skiagraph.filters.cuda.structs import (
 from skiagraph.filters.cuda.tiling import (
     MAX_RADIUS,
     STENCIL,
+    TENSOR,
     Tiling,
     bytes_tiling,
     fused_tiling,
@@ -56,15 +58,15 @@ _NAMES = {dtype: dtype.name for dtype in VOXEL_TYPES}  # NumPy works a name out 
 
 @lru_cache(maxsize=512)
 def typed(name: str, source: np.dtype, out: np.dtype, **defines: int | str) -> Program:
-    taps = FUSED_TAPS if name == "fused" else WIDE_TAPS if defines.get("WIDE") else TAPS
-    structs = GRID, BLEND, taps, AXES, WEIGHTS, REGION
+    taps = FUSED_TAPS if name in ("fused", "tensor") else WIDE_TAPS if defines.get("WIDE") else TAPS
+    structs = GRID, BLEND, taps, AXES, BANDS, WEIGHTS, REGION
     return Program(KERNELS / f"{name}.cu", {"IN": source.name, "OUT": out.name, **defines}, structs=structs)
 
 
 def _separable(name: str, source: np.dtype, out: np.dtype, job: Separable, **defines: int | str) -> Program:
     other = FLOAT if job.other is None else job.other.dtype
     choices = {"REDUCTION": job.reduction.upper(), "BLENDING": job.blending.upper(), "OTHER": _NAMES[other]}
-    return typed(name, source, out, MAX_RADIUS=MAX_RADIUS, **choices, **defines)
+    return typed(name, source, out, MAX_RADIUS=MAX_RADIUS, FIXED=job.fixed, **choices, **defines)
 
 
 def fused(
@@ -79,6 +81,10 @@ def fused(
     rz, ry, rx = radii
     choices = {"RZ": rz, "RY": ry, "RX": rx, "ALIGNED": aligned, "ISOTROPIC": isotropic}
     return _separable("fused", source, out, job, **choices, **tiling.defines)
+
+
+def tensor(z_radius: int) -> Program:
+    return _separable("tensor", _BYTE, _BYTE, Separable(()), RZ=z_radius, **TENSOR.defines)
 
 
 def small_bytes(middle: int, tiling: Tiling) -> Program:
@@ -147,6 +153,7 @@ def programs() -> Iterable[Program]:
     for dtype, job, radii, aligned in cases:
         tiling = fused_tiling(radii, dtype.itemsize, aligned, job.other is not None, 64 << 10)
         yield fused(dtype, dtype, job, radii, tiling, aligned, aligned)
+    yield tensor(4)
     yield small_bytes(2, bytes_tiling(512))
     yield one_pass("ALONG_ROWS", byte, FLOAT, plain, 5, 1, 2, True)
     yield one_pass("ACROSS_ROWS", FLOAT, short, sharpen, 7, 4, 8, False)

@@ -5,46 +5,7 @@
 // adds that to the 2 RZ partial sums along z that it keeps in registers; the oldest is then complete.
 // Bound by memory at small radii, and by the rate of issue for large ones and for narrow voxels.
 #include "planes.cuh"
-#include "separable.cuh"
-
-struct Taps {
-    FIELDS_OF(Taps);
-
-    // The result at `centre`, which indexes `window`.
-    template <int R, typename Window>
-    __device__ __forceinline__ float apply(const Window& window, int centre) const {
-        float total = nothing();
-#pragma unroll
-        for (int k = 0; k < R; ++k) {
-            total = gather(total, coefficient[k], term(window[centre - R + k], window[centre - R + k + 1]));
-        }
-        total = gather(total, gain, window[centre]);
-#pragma unroll
-        for (int k = 0; k < R; ++k) {
-            total = gather(total, coefficient[R + k], term(window[centre + k], window[centre + k + 1]));
-        }
-        return total;
-    }
-};
-
-struct Axes {
-    FIELDS_OF(Axes);
-};
-
-// The same sum for values that arrive one at a time. partial[k] holds k terms.
-struct Pending {
-    float latest = 0, partial[2 * RZ + 1] = {};
-
-    __device__ __forceinline__ float push(float value, const Taps& taps) {
-        const float step = term(latest, value);
-        latest = value;
-        partial[0] = nothing();
-#pragma unroll
-        for (int k = 2 * RZ; k > 0; --k) partial[k] = gather(partial[k - 1], taps.coefficient[k - 1], step);
-        partial[RZ] = gather(partial[RZ], taps.gain, value);
-        return partial[2 * RZ];
-    }
-};
+#include "unrolled.cuh"
 
 using Input = Planes<IN>;
 constexpr int SMOOTHED_PITCH = WIDTH + 4;
@@ -64,7 +25,7 @@ __device__ __forceinline__ void filter_rows(const IN* plane, float* smoothed, co
         const RowWindow<IN, RUN, RX> window(plane + row * Input::PITCH + x);
         float results[RUN];
 #pragma unroll
-        for (int i = 0; i < RUN; ++i) results[i] = taps.apply<RX>(window, i);
+        for (int i = 0; i < RUN; ++i) results[i] = FIXED ? to_whole(taps.apply<RX>(window, i)) : taps.apply<RX>(window, i);
         write_floats<RUN, true, false>(smoothed + row * SMOOTHED_PITCH + x, results, RUN);
     }
 }
@@ -107,7 +68,8 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Axes axes, Blend blend) {
             float results[COLUMNS];
 #pragma unroll
             for (int i = 0; i < COLUMNS; ++i) {
-                results[i] = pending[line][i].push(along_y.apply<RY>(columns[i], line + RY), along_z);
+                const float smoothed = along_y.apply<RY, FIXED>(columns[i], line + RY);
+                results[i] = pending[line][i].push(FIXED ? from_whole(smoothed) : smoothed, along_z);
             }
             blend.write<COLUMNS>(to + line * grid.nx, results, others[line], room_in(line));
         }

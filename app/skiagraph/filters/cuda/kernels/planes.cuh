@@ -25,7 +25,8 @@ struct Place {
     __device__ size_t index(const Grid& grid, int z) const { return grid.at(corner.z + z, corner.y + y(), corner.x + x()); }
 };
 
-template <typename T>
+// A kernel that FOLDS the left and right faces into its weights gets nothing beyond them, unless they wrap.
+template <typename T, bool FOLDS = false>
 struct Planes {
     static_assert(STAGES >= 3, "loose voxels land one plane late");
     static constexpr int CHUNK = 16 / sizeof(T);
@@ -76,13 +77,13 @@ struct Planes {
 #pragma unroll
         for (int turn = 0; turn < CHUNK_TURNS; ++turn) {
             const int i = turn * THREADS + threadIdx.x, x = corner.x - MARGIN + i % CHUNKS * CHUNK;
-            chunks[turn] = move(i / CHUNKS, x, ALIGNED && x >= 0 && x < grid.nx);
+            chunks[turn] = move(i / CHUNKS, x, ALIGNED && ((x >= 0 && x < grid.nx) || (FOLDS && grid.edge == WRAP)));
         }
 #pragma unroll
         for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
             const int i = turn * THREADS + threadIdx.x, n = i % LOOSE;
             const int x = !ALIGNED ? corner.x - RX + n : n < RX ? -1 - n : grid.nx + n - RX;
-            loose[turn] = move(i / LOOSE, x, x >= corner.x - RX && x < min(corner.x + WIDTH, grid.nx) + RX);
+            loose[turn] = move(i / LOOSE, x, !FOLDS && x >= corner.x - RX && x < min(corner.x + WIDTH, grid.nx) + RX);
         }
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; ++stage) request();

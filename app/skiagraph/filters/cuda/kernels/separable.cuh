@@ -1,4 +1,4 @@
-// The arithmetic of one axis of a separable filter, shared so that both methods give the same bytes.
+// The arithmetic of one axis of a separable filter, shared so that all methods give the same bytes.
 //
 // A weighted sum is taken by parts: gain * centre + sum of coefficient[k] * (v[k + 1] - v[k]). That costs
 // no more than the plain sum, leaves a constant exactly as it was, and keeps a large offset out of the
@@ -15,11 +15,20 @@ __device__ inline float nothing() {
 
 __device__ inline float extreme(float a, float b) { return REDUCTION == MINIMUM ? lesser(a, b) : greater(a, b); }
 
+// What tensor.cu can take is done in FIXED point by every method. The weights are multiples of 2^-16, so the sums
+// along x are exact. They are rounded to 16 bits, and summed along y as WHOLE numbers, which are kept in floats' bits.
+__device__ inline float to_whole(float value) { return __int_as_float(__float2int_rd(fmaf(value, 256, 0.5f))); }
+__device__ inline float from_whole(float total) { return (__float_as_uint(total) >> 8) * 0x1p-16f; }
+
+template <bool WHOLE = false>
 __device__ inline float term(float before, float after) {
+    if (WHOLE) return __int_as_float(__float_as_int(after) - __float_as_int(before));
     return REDUCTION == SUM ? after - before : extreme(before, after);
 }
 
+template <bool WHOLE = false>
 __device__ inline float gather(float total, float coefficient, float value) {
+    if (WHOLE) return __uint_as_float(__float_as_uint(total) + (int)(coefficient * 65536) * __float_as_uint(value));
     return REDUCTION == SUM ? fmaf(coefficient, value, total) : extreme(total, value);
 }
 

@@ -19,7 +19,7 @@ __device__ __forceinline__ void slide(
         float values[N];
         read(position, values);
 #pragma unroll
-        for (int i = 0; i < N; ++i) into[i] = WIDE ? values[i] : term(latest[i], values[i]), latest[i] = values[i];
+        for (int i = 0; i < N; ++i) into[i] = WIDE ? values[i] : term<FIXED>(latest[i], values[i]), latest[i] = values[i];
     };
     const auto tap = [&](int k, int phase) {
         advance(start + k + RUN, terms[(phase + RUN - 1) % RUN]);
@@ -29,7 +29,7 @@ __device__ __forceinline__ void slide(
 #pragma unroll
             for (int i = 0; i < N; ++i) {
                 const float value = terms[(phase + j) % RUN][i];
-                totals[j][i] = gather(totals[j][i], c, WIDE ? value - centres[j][i] : value);
+                totals[j][i] = gather<FIXED>(totals[j][i], c, WIDE ? value - centres[j][i] : value);
             }
         }
     };
@@ -51,7 +51,12 @@ __device__ __forceinline__ void slide(
 
 // The results at positions `first` to first + RUN - 1.
 template <int RUN, int N, typename Read>
-__device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& read, int first, const Taps& taps) {
+__device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& read_voxels, int first, const Taps& taps) {
+    const auto read = [&](int at, float* values) {
+        read_voxels(at, values);
+#pragma unroll
+        for (int i = 0; FIXED && i < N; ++i) values[i] = to_whole(values[i]);
+    };
 #pragma unroll
     for (int j = 0; j < RUN * N; ++j) totals[j / N][j % N] = nothing();
     if constexpr (WIDE) {
@@ -83,9 +88,11 @@ __device__ __forceinline__ void filter_run(float (&totals)[RUN][N], const Read& 
             float values[N];
             read(first + j, values);
 #pragma unroll
-            for (int i = 0; i < N; ++i) totals[j][i] = gather(totals[j][i], taps.gain, values[i]);
+            for (int i = 0; i < N; ++i) totals[j][i] = gather<FIXED>(totals[j][i], taps.gain, values[i]);
         }
     }
+#pragma unroll
+    for (int j = 0; FIXED && j < RUN * N; ++j) totals[j / N][j % N] = from_whole(totals[j / N][j % N]);
 }
 
 template <int RUN, int N>
