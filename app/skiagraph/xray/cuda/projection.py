@@ -51,7 +51,7 @@ def projector(method: Method, projection: Projection, texel: str, split: bool = 
 
 @cache
 def upright_projector() -> Program:
-    shape = {name: getattr(upright, name) for name in ("COLUMNS", "SLICES", "STRETCH", "RAYS", "BLOCKS")}
+    shape = {name: getattr(upright, name) for name in ("COLUMNS", "SLICES", "STRETCH", "RAYS")}
     defines = {**shape, "BRICK": BRICK, **SEED_DEFINES}
     return Program(KERNELS / "upright.cu", defines, structs=(DETECTOR, GRID, VIEW), formulas=formulas)
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from skiagraph.xray.rays import Rays
 
-COLUMNS, SLICES, STRETCH, RAYS, BLOCKS = 4, 32, 16, 4, 8
+COLUMNS, SLICES, STRETCH = 4, 32, 16  # 16 KiB of shared memory, so that a GeForce holds several blocks
+RAYS = 3  # for each thread
 FEWEST_ROWS = 40  # of a block; with fewer, a fetch for each ray is as fast
 
 

@@ -17,7 +17,8 @@ __device__ inline float extreme(float a, float b) { return REDUCTION == MINIMUM 
 
 // What tensor.cu can take is done in FIXED point by every method. The weights are multiples of 2^-16, so the sums
 // along x are exact. They are rounded to 16 bits, and summed along y as WHOLE numbers, which are kept in floats' bits.
-__device__ inline float to_whole(float value) { return __int_as_float(__float2int_rd(fmaf(value, 256, 0.5f))); }
+// The bits of 2^23 drop out of a difference, and overflow out of the centre's term.
+__device__ inline float to_whole(float value) { return __fadd_rd(fmaf(value, 256, 0.5f), 0x1p23f); }
 __device__ inline float from_whole(float total) { return (__float_as_uint(total) >> 8) * 0x1p-16f; }
 
 template <bool WHOLE = false>

@@ -3,7 +3,7 @@
 // Filtering 32 voxels to the middle 16 is a product with a banded matrix. A warp takes 32 x 32 voxels to 16 x 16
 // by two such products, each made of the high and low bytes of its factors. The first leaves its results in the
 // lanes where the second needs them, so they stay in registers. Streamed along z like fused.cu, with the same
-// results. Bound by the rate of issue, half of which goes to the sums along z.
+// results. Bound by latency: the sums along z leave registers for few warps, whose products wait for one another.
 constexpr int RX = 8, RY = 8;  // shorter windows are padded with zeros
 constexpr bool ALIGNED = true;
 
@@ -19,7 +19,7 @@ struct Bands {
 // Lane 4 g + t holds sums[2 i + j] = (row g + 8 i, column 2 t + j) of the product. Its word a[2 h + i] is of that
 // row, and b[h] of column g. Both have the four bytes from 16 h + 4 t on.
 __device__ inline void add_product(int (&sums)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
-#if __CUDA_ARCH__ >= 800 && !defined(OLD)
+#if __CUDA_ARCH__ >= 800
     asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));

@@ -78,7 +78,7 @@ __device__ inline float integrate(const float2* sums, float lowest, float height
 }
 
 // A block takes `rows` rows, few enough that in any stretch their rays lie within SLICES slices.
-extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
+extern "C" __global__ void __launch_bounds__(THREADS, 1024 / THREADS)
     project_upright(Target target, Grid grid, Detector detector, View view, const View* views, int first_row,
                     int end_row, int rows) {
     __shared__ Moments moments;
