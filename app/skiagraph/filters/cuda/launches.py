@@ -8,7 +8,7 @@ from skiagraph.device import DeviceArray, Kernel, Texture, blocks
 from skiagraph.filters.cuda.structs import BLEND, GRID
 from skiagraph.filters.cuda.tiling import Tiling, stream_depth
 from skiagraph.filters.operations import Separable, traffic
-from skiagraph.filters.taps import MODES, Mode
+from skiagraph.filters.taps import FIXED_ONE, MODES, Mode
 
 
 class Launch(NamedTuple):
@@ -57,6 +57,12 @@ class Launch(NamedTuple):
 def rows_are_aligned(*arrays: DeviceArray | None) -> bool:
     """Whether every row starts on 16 bytes."""
     return all(a is None or (a.pointer | a.shape[2] * a.dtype.itemsize) % 16 == 0 for a in arrays)
+
+
+def make_whole(taps: np.ndarray) -> None:
+    """Turn the gain and coefficients of a `struct Taps` into the WHOLE numbers of separable.cuh."""
+    for floats in taps["gain"], taps["coefficient"]:
+        floats.view(np.int32)[...] = floats * FIXED_ONE
 
 
 def blend_of(job: Separable[DeviceArray]) -> np.ndarray:

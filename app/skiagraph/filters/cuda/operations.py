@@ -13,7 +13,7 @@ from skiagraph.core.errors import DeviceMemoryError, note
 from skiagraph.device import Buffers, DeviceArray, Program, Texture, blocks, card, free_memory, kernel
 from skiagraph.device.tuning import fastest, winner
 from skiagraph.filters.cuda import variants
-from skiagraph.filters.cuda.launches import Launch, blend_of, rows_are_aligned
+from skiagraph.filters.cuda.launches import Launch, blend_of, make_whole, rows_are_aligned
 from skiagraph.filters.cuda.passes import filter_axis, load_axis
 from skiagraph.filters.cuda.structs import AXES, BANDS, GRID, REGION, SIGNS, WEIGHTS
 from skiagraph.filters.cuda.tiling import (
@@ -101,7 +101,7 @@ class CudaOperations(Operations[DeviceArray]):
 
     def _fused_ways(self, source: DeviceArray, out: DeviceArray, job: Separable[DeviceArray]) -> list[_Fused]:
         """None, if three passes are wanted or needed."""
-        axes, packed = job.taps, _fused_taps(tuple(job.taps))
+        axes, packed = job.taps, _fused_taps(tuple(job.taps), job.fixed)
         if self.method == "fused" and packed is None:
             note(
                 f"The fused kernel takes odd windows that fit in the volume, up to a radius of {MAX_RADIUS}, "
@@ -251,13 +251,15 @@ def _has_room_for_passes(source: DeviceArray) -> bool:
 
 
 @lru_cache(maxsize=64)
-def _fused_taps(axes: tuple[Taps, ...]) -> np.ndarray | None:
+def _fused_taps(axes: tuple[Taps, ...], fixed: bool) -> np.ndarray | None:
     """`struct Axes` of fused.cu, if that kernel can take these."""
     if any(not taps.before == taps.after <= MAX_RADIUS for taps in axes):
         return None
     packed = np.zeros((), AXES)
     for record, taps in zip(packed["taps"], axes, strict=True):
         record["gain"], record["coefficient"][: len(taps.weights) - 1] = taps.gain, taps.coefficients
+    if fixed:
+        make_whole(packed["taps"][1:2])
     return packed
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from skiagraph.device import Buffers, DeviceArray, Program, blocks, card, kernel
 from skiagraph.filters.cuda import variants
-from skiagraph.filters.cuda.launches import Launch, blend_of
+from skiagraph.filters.cuda.launches import Launch, blend_of, make_whole
 from skiagraph.filters.cuda.structs import TAPS, WIDE_TAPS
 from skiagraph.filters.operations import FLOAT, Separable
 from skiagraph.filters.taps import NARROW, Mode, Taps
@@ -55,6 +55,8 @@ def _packed(taps: Taps, job: Separable, buffers: Buffers) -> np.ndarray:
         return np.array((*reach, coefficients.pointer), WIDE_TAPS)
     record = np.array((*reach, 0), TAPS)
     record["coefficient"][: len(taps.coefficients)] = taps.coefficients
+    if job.fixed:
+        make_whole(record)
     return record
 
 

@@ -33,7 +33,8 @@ __device__ __forceinline__ void filter_rows(const IN* plane, float* smoothed, co
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS)
 fused(const IN* in, OUT* out, Grid grid, int depth, Axes axes, Blend blend) {
     // One set of taps stays in the uniform registers; three must be loaded again for every plane.
-    const Taps &along_z = axes.taps[0], &along_y = axes.taps[ISOTROPIC ? 0 : 1], &along_x = axes.taps[ISOTROPIC ? 0 : 2];
+    const Taps &along_z = axes.taps[0], &along_x = axes.taps[ISOTROPIC ? 0 : 2];
+    const Taps& along_y = axes.taps[ISOTROPIC && !FIXED ? 0 : 1];
     extern __shared__ uint4 memory[];
     Shared& shared = *reinterpret_cast<Shared*>(memory);
     const Place place(grid, depth);

@@ -16,7 +16,8 @@ __device__ inline float nothing() {
 __device__ inline float extreme(float a, float b) { return REDUCTION == MINIMUM ? lesser(a, b) : greater(a, b); }
 
 // What tensor.cu can take is done in FIXED point by every method. The weights are multiples of 2^-16, so the sums
-// along x are exact. They are rounded to 16 bits, and summed along y as WHOLE numbers, which are kept in floats' bits.
+// along x are exact. They are rounded to 16 bits, and summed along y as WHOLE numbers. Those, and the coefficients
+// along y, are kept in floats' bits.
 // The bits of 2^23 drop out of a difference, and overflow out of the centre's term.
 __device__ inline float to_whole(float value) { return __fadd_rd(fmaf(value, 256, 0.5f), 0x1p23f); }
 __device__ inline float from_whole(float total) { return (__float_as_uint(total) >> 8) * 0x1p-16f; }
@@ -29,7 +30,7 @@ __device__ inline float term(float before, float after) {
 
 template <bool WHOLE = false>
 __device__ inline float gather(float total, float coefficient, float value) {
-    if (WHOLE) return __uint_as_float(__float_as_uint(total) + (int)(coefficient * 65536) * __float_as_uint(value));
+    if (WHOLE) return __uint_as_float(__float_as_uint(total) + __float_as_uint(coefficient) * __float_as_uint(value));
     return REDUCTION == SUM ? fmaf(coefficient, value, total) : extreme(total, value);
 }
 
