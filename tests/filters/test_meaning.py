@@ -121,7 +121,16 @@ def test_small_windows_of_bytes_are_rounded_to_the_nearest_and_ties_to_even(back
 
 @pytest.mark.cuda
 @pytest.mark.parametrize(
-    ("shape", "sigma"), [((19, 37, 144), 2), ((3, 70, 16), (0, 0.4, 2.1)), ((2, 2, 80), (0, 2, 1))], ids=str
+    ("shape", "sigma"),
+    [
+        ((19, 37, 144), 2),
+        ((19, 21, 131), 2),
+        ((3, 70, 16), (0, 0.4, 2.1)),
+        ((3, 9, 9), (0, 0.4, 2.1)),
+        ((3, 11, 65), (0, 0.4, 2.1)),
+        ((2, 2, 80), (0, 2, 1)),
+    ],
+    ids=str,
 )
 def test_bytes_on_the_tensor_cores_are_right_and_the_same_as_in_three_passes(shape, sigma):
     data = noise(shape, "uint8")
@@ -130,6 +139,13 @@ def test_bytes_on_the_tensor_cores_are_right_and_the_same_as_in_three_passes(sha
         result = check("gaussian", data, "cuda", mode, sigma=sigma)
         passes = filters.gaussian(data, sigma, mode=mode, method="three-pass", backend="cuda")
         np.testing.assert_array_equal(result, passes)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("sigma", [(2, 0.3, 0.3), 2], ids=str)  # the first fits a small card too
+def test_floats_that_few_threads_fetch_are_right(sigma):
+    for mode in MODES:
+        check("gaussian", noise((19, 37, 144), "float32"), "cuda", mode, sigma=sigma)
 
 
 def test_fine_stripes_of_bytes_show_no_rounding_of_the_weights(backend):

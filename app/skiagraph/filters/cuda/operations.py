@@ -123,11 +123,11 @@ class CudaOperations(Operations[DeviceArray]):
             )
             for tiling in fused_tilings(radii, itemsize, aligned, job.other is not None, card())
         ]
-        # Folding may have put all of a window's weight on one voxel, which 16 bits cannot hold.
-        if job.fixed and aligned and all(taps.weights.max() < 1 for taps in axes[1:]):
+        # On a short axis all of a window's weight may fall on one voxel, which 16 bits cannot hold.
+        if job.fixed and min(source.shape[1:]) > TENSOR_RADIUS and (aligned or self.mode != "wrap"):
             shared_bytes = TENSOR.ring_bytes(1, TENSOR_RADIUS, TENSOR_RADIUS)
             arguments = _bands(*axes[1:]), packed["taps"][0]
-            ways.insert(0, _Fused(variants.tensor(radii[0]), TENSOR, shared_bytes, arguments))
+            ways.insert(0, _Fused(variants.tensor(radii[0], aligned), TENSOR, shared_bytes, arguments))
         return ways
 
     def _fastest(

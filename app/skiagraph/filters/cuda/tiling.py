@@ -29,20 +29,29 @@ class Tiling:
     depth: int = 2048
     """The most planes for a block. Over a long run neighbours drift apart, and halos miss the cache."""
     unroll: int = 2
+    fetching: int = 1
+    """One thread in so many fetches the planes. They are the last, which have no rows to filter."""
 
     @cached_property
     def threads(self) -> int:
         return self.width // self.columns * (self.height // self.lines)
 
     @cached_property
+    def fetchers(self) -> int:
+        return self.threads // self.fetching
+
+    @cached_property
     def defines(self) -> dict[str, int]:
         names = ("width", "height", "columns", "lines", "run", "stages", "blocks", "threads", "unroll")
-        return {name.upper(): getattr(self, name) for name in names}
+        return {name.upper(): getattr(self, name) for name in (*names, "fetchers")}
 
     def ring_bytes(self, itemsize: int, ry: int, rx: int) -> int:
         """The size of `Planes::Shared`."""
         rows, chunks = self.height + 2 * ry, self.width * itemsize // 16 + 2 * blocks(rx * itemsize, 16)
-        return self.stages * rows * (chunks | 1) * 16
+        turns = blocks(rows * chunks, self.fetchers) + blocks(rows * max(2 * rx, 1), self.fetchers)
+        return self.stages * rows * (chunks | 1) * 16 + 8 * (
+            turns * self.fetchers if self.fetching > 1 else 2
+        )
 
     def fused_bytes(self, itemsize: int, ry: int, rx: int) -> int:
         return self.ring_bytes(itemsize, ry, rx) + 2 * (self.height + 2 * ry) * (self.width + 4) * 4
@@ -84,6 +93,9 @@ def fused_tiling(
     tiling = next(tiling for reach, tiling in table.items() if max(radii) <= reach)
     if blends and lean:
         tiling = replace(tiling, unroll=1)  # or registers would spill
+    if table is _FLOATS and tiling == _FLOATS[8]:
+        relieved = replace(tiling, fetching=4)
+        tiling = relieved if relieved.fused_bytes(itemsize, *radii[1:]) <= shared_limit else tiling
     return _fitted(tiling, radii, itemsize, shared_limit)
 
 
@@ -108,7 +120,7 @@ def fused_tilings(
     roomy = next(tiling for reach, tiling in _ROOMY.items() if max(radii) <= reach)
     others = {}
     for start, lines, halved in itertools.product((usual, roomy), (4, 2), (1, 2)):
-        shaped = replace(start, lines=min(lines, start.lines), width=start.width // halved)
+        shaped = replace(start, lines=min(lines, start.lines), width=start.width // halved, fetching=1)
         other = _fitted(shaped, radii, itemsize, card.shared_bytes_per_block)
         if other.width // other.columns % 32 == 0 and other.threads <= _ENOUGH_THREADS:
             other = replace(other, blocks=_ENOUGH_THREADS // other.threads)

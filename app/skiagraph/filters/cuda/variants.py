@@ -83,8 +83,8 @@ def fused(
     return _separable("fused", source, out, job, **choices, **tiling.defines)
 
 
-def tensor(z_radius: int) -> Program:
-    return _separable("tensor", _BYTE, _BYTE, Separable(()), RZ=z_radius, **TENSOR.defines)
+def tensor(z_radius: int, aligned: bool) -> Program:
+    return _separable("tensor", _BYTE, _BYTE, Separable(()), RZ=z_radius, ALIGNED=aligned, **TENSOR.defines)
 
 
 def small_bytes(middle: int, tiling: Tiling) -> Program:
@@ -149,11 +149,13 @@ def programs() -> Iterable[Program]:
         (byte, plain, (1, 1, 1), True),
         (FLOAT, Separable((), "minimum"), (0, 2, 2), False),
         (short, sharpen, (8, 8, 8), True),
+        (FLOAT, plain, (5, 1, 1), True),
+        (byte, Separable((), fixed=True), (2, 2, 2), False),
     ]
     for dtype, job, radii, aligned in cases:
         tiling = fused_tiling(radii, dtype.itemsize, aligned, job.other is not None, 64 << 10)
         yield fused(dtype, dtype, job, radii, tiling, aligned, aligned)
-    yield tensor(4)
+    yield tensor(4, False)
     yield small_bytes(2, bytes_tiling(512))
     yield one_pass("ALONG_ROWS", byte, FLOAT, plain, 5, 1, 2, True)
     yield one_pass("ACROSS_ROWS", FLOAT, short, sharpen, 7, 4, 8, False)

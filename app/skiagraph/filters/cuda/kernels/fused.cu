@@ -64,6 +64,7 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Axes axes, Blend blend) {
 #pragma unroll
             for (int i = 0; i < COLUMNS; ++i) columns[i][row] = values[i];
         }
+        OUT* at = to;
 #pragma unroll
         for (int line = 0; line < LINES; ++line) {
             float results[COLUMNS];
@@ -72,7 +73,8 @@ fused(const IN* in, OUT* out, Grid grid, int depth, Axes axes, Blend blend) {
                 const float smoothed = along_y.apply<RY, FIXED>(columns[i], line + RY);
                 results[i] = pending[line][i].push(FIXED ? from_whole(smoothed) : smoothed, along_z);
             }
-            blend.write<COLUMNS>(to + line * grid.nx, results, others[line], room_in(line));
+            blend.write<COLUMNS>(Input::FEW ? at : to + line * grid.nx, results, others[line], room_in(line));
+            if (Input::FEW) at = kept(at + grid.nx);  // fewer instructions, where there are registers for it
         }
         to = kept(to + grid.plane());
     }

@@ -26,27 +26,31 @@ struct Place {
 };
 
 // A kernel that FOLDS the left and right faces into its weights gets nothing beyond them, unless they wrap.
+// It gets chunks even if rows are not ALIGNED, but then they cannot wrap, and each lies `displaced` in the ring.
 template <typename T, bool FOLDS = false>
 struct Planes {
     static_assert(STAGES >= 3, "loose voxels land one plane late");
+    // The block's last FETCHERS threads fetch. If they are FEW, their moves are too many for registers.
+    static constexpr bool FEW = FETCHERS < THREADS, CHUNKED = ALIGNED || FOLDS;
     static constexpr int CHUNK = 16 / sizeof(T);
     static constexpr int MARGIN = ceil_div(RX, CHUNK) * CHUNK;
     static constexpr int ROWS = HEIGHT + 2 * RY;
     static constexpr int CHUNKS = (WIDTH + 2 * MARGIN) / CHUNK;
     // Odd in chunks, so that neighbouring rows lie in different banks.
     static constexpr int PITCH = (CHUNKS | 1) * CHUNK;
-    static constexpr int LOOSE = ALIGNED ? (RX ? 2 * RX : 1) : WIDTH + 2 * RX;
-    static constexpr int CHUNK_TURNS = ceil_div(ROWS * CHUNKS, THREADS);
-    static constexpr int LOOSE_TURNS = ceil_div(ROWS * LOOSE, THREADS);
+    static constexpr int LOOSE = CHUNKED ? (RX ? 2 * RX : 1) : WIDTH + 2 * RX;
+    static constexpr int CHUNK_TURNS = ceil_div(ROWS * CHUNKS, FETCHERS);
+    static constexpr int LOOSE_TURNS = ceil_div(ROWS * LOOSE, FETCHERS);
 
     // From a place in a plane to an address in the ring's first stage. A negative `from` moves nothing.
-    struct Move {
+    struct alignas(8) Move {
         int from;
         unsigned to;
     };
 
     struct alignas(16) Shared {
         T ring[STAGES][ROWS * PITCH];
+        Move moves[FEW ? CHUNK_TURNS + LOOSE_TURNS : 1][FEW ? FETCHERS : 2];
     };
 
     Shared& shared;
@@ -64,27 +68,30 @@ struct Planes {
         const int3 corner = place.corner;
         if (grid.edge == CONSTANT) {  // the zeros around each plane stay for good
             Chunk* ring = reinterpret_cast<Chunk*>(&shared);
-            for (int i = threadIdx.x; i < sizeof(Shared) / sizeof(Chunk); i += THREADS) ring[i] = Chunk{};
+            for (int i = threadIdx.x; i < sizeof(shared.ring) / sizeof(Chunk); i += THREADS) ring[i] = Chunk{};
             __syncthreads();
         }
         const auto move = [&](int row, int x, bool wanted) -> Move {
-            wanted &= row < ROWS && corner.y + row < grid.ny + 2 * RY;
+            wanted &= fetching() && row < ROWS && corner.y + row < grid.ny + 2 * RY;
             const int y = wanted ? source_index(corner.y + row - RY, grid.ny, grid.edge) : -1;
-            const int column = wanted ? source_index(x, grid.nx, grid.edge) : -1;
+            const int edge = FOLDS && grid.edge != WRAP ? CONSTANT : grid.edge;
+            // A displaced chunk may hold voxels of its row though it begins before it.
+            const int column = !wanted ? -1 : FOLDS && !ALIGNED ? MARGIN + x : source_index(x, grid.nx, edge);
             const T* to = shared.ring[0] + (row * PITCH + x - corner.x + MARGIN);
             return {(y | column) < 0 ? -1 : y * grid.nx + column, kept((unsigned)__cvta_generic_to_shared(to))};
         };
 #pragma unroll
         for (int turn = 0; turn < CHUNK_TURNS; ++turn) {
-            const int i = turn * THREADS + threadIdx.x, x = corner.x - MARGIN + i % CHUNKS * CHUNK;
-            chunks[turn] = move(i / CHUNKS, x, ALIGNED && ((x >= 0 && x < grid.nx) || (FOLDS && grid.edge == WRAP)));
+            const int i = turn * FETCHERS + fetcher(), x = corner.x - MARGIN + i % CHUNKS * CHUNK;
+            chunks[turn] = move(i / CHUNKS, x, FOLDS ? x < grid.nx + MARGIN : ALIGNED && x >= 0 && x < grid.nx);
         }
 #pragma unroll
         for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
-            const int i = turn * THREADS + threadIdx.x, n = i % LOOSE;
+            const int i = turn * FETCHERS + fetcher(), n = i % LOOSE;
             const int x = !ALIGNED ? corner.x - RX + n : n < RX ? -1 - n : grid.nx + n - RX;
             loose[turn] = move(i / LOOSE, x, !FOLDS && x >= corner.x - RX && x < min(corner.x + WIDTH, grid.nx) + RX);
         }
+        if (FEW && fetching()) each_move([](Move& held, Move& stored) { stored = held; });
 #pragma unroll 1
         for (int stage = 0; stage < STAGES - 1; ++stage) request();
     }
@@ -98,9 +105,29 @@ struct Planes {
         return shared.ring[filling] + MARGIN;
     }
 
+    // How many bytes further on the voxels lie of a row that starts at this address.
+    __device__ static int displaced(unsigned address) { return (int)((address + 7) % 16) - 7; }
+
 private:
+    __device__ unsigned fetcher() const { return threadIdx.x - (THREADS - FETCHERS); }
+    __device__ bool fetching() const { return !FEW || fetcher() < FETCHERS; }
+
+    template <typename Copy>
+    __device__ __forceinline__ void each_move(Copy copy) {
+#pragma unroll
+        for (int turn = 0; turn < CHUNK_TURNS + LOOSE_TURNS; ++turn) {
+            copy(turn < CHUNK_TURNS ? chunks[turn] : loose[turn - CHUNK_TURNS], shared.moves[turn][fetcher()]);
+        }
+    }
+
     // It runs for every plane in every thread, so the usual way through it is kept short.
     __device__ __forceinline__ void request() {
+        if (fetching()) request_next();
+        filling = filling == STAGES - 1 ? 0 : filling + 1;
+    }
+
+    __device__ __forceinline__ void request_next() {
+        if constexpr (FEW) each_move([](Move& held, Move& stored) { held = stored; });
         constexpr unsigned STAGE = sizeof(shared.ring[0]);
         const unsigned stage = filling * STAGE, previous = (filling == 0 ? STAGES - 1 : filling - 1) * STAGE;
         if constexpr (sizeof(T) < 4) {
@@ -118,13 +145,19 @@ private:
         if (z >= 0) fetch(stage, kept(volume + (size_t)(unsigned)z * (unsigned)(grid.ny * grid.nx)));
         commit_copies();
         ++next_z;
-        filling = filling == STAGES - 1 ? 0 : filling + 1;
+    }
+
+    // Of those that hold a part of the volume.
+    __device__ const Chunk* nearest_chunk(const T* at) const {
+        const size_t first = (size_t)volume, last = (size_t)(volume + grid.nz * grid.plane() - 1);
+        return (const Chunk*)(min(max((size_t)at + 7, first), last) & ~(size_t)15);
     }
 
     __device__ __forceinline__ void fetch(unsigned stage, const T* plane) {
 #pragma unroll
         for (const auto [from, to] : chunks) {
             if (ALIGNED && from >= 0) copy_async(stage + to, (const Chunk*)(plane + (unsigned)from));
+            if (FOLDS && !ALIGNED && from >= 0) copy_async(stage + to, nearest_chunk(plane + (unsigned)from - MARGIN));
         }
 #pragma unroll
         for (int turn = 0; turn < LOOSE_TURNS; ++turn) {
@@ -140,7 +173,7 @@ private:
     __device__ __forceinline__ void clear(unsigned stage) {
 #pragma unroll
         for (const auto [from, to] : chunks) {
-            if (ALIGNED && from >= 0) shared_at<Chunk>(stage + to) = Chunk{};
+            if (CHUNKED && from >= 0) shared_at<Chunk>(stage + to) = Chunk{};
         }
 #pragma unroll
         for (int turn = 0; turn < LOOSE_TURNS; ++turn) {

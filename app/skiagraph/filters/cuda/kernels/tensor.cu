@@ -5,7 +5,6 @@
 // lanes where the second needs them, so they stay in registers. Streamed along z like fused.cu, with the same
 // results. Bound by latency: the sums along z leave registers for few warps, whose products wait for one another.
 constexpr int RX = 8, RY = 8;  // shorter windows are padded with zeros
-constexpr bool ALIGNED = true;
 
 #include "planes.cuh"
 #include "unrolled.cuh"
@@ -56,6 +55,13 @@ struct Split {
     }
 };
 
+// Eight voxels, from `shift` beyond an aligned place.
+__device__ inline Pack<unsigned, 2> read_eight(const uint8* voxels, int shift) {
+    if (ALIGNED) return *reinterpret_cast<const Pack<unsigned, 2>*>(voxels);
+    const unsigned *words = reinterpret_cast<const unsigned*>(voxels + (shift & ~3)), bytes = 0x3210 + 0x1111 * (shift & 3);
+    return {__byte_perm(words[0], words[1], bytes), __byte_perm(words[1], words[2], bytes)};
+}
+
 __device__ inline void drop_a_byte(int (&sums)[4]) {
 #pragma unroll
     for (int& sum : sums) sum >>= 8;
@@ -85,19 +91,24 @@ tensor(const uint8* in, uint8* out, Grid grid, int depth, const __grid_constant_
     const int x = place.corner.x + left + 4 * t, y = place.corner.y + top + g;
     const int lines = kept(x < grid.nx ? grid.ny - y : 0), first = kept((top + 2 * g) * Input::PITCH + left - RX + 8 * t);
     uint8* to = out + grid.at(place.corner.z - 2 * RZ, y, x);  // the first results are incomplete
+    unsigned row_starts[4];  // only their last four bits matter
+#pragma unroll
+    for (int n = 0; n < 4; ++n) row_starts[n] = (size_t)in + source_index(y + g - RY + n / 2 * 16 + n % 2, grid.ny, grid.edge) * grid.nx;
     Pending pending[2][4];
 
     constexpr int UNROLLED = UNROLL;
 #pragma unroll UNROLLED
     for (int plane = 0; plane < place.planes + 2 * RZ; ++plane, to += grid.plane()) {
         const uint8* voxels = input.next() + first;
+        const unsigned plane_start = ALIGNED ? 0 : source_index(place.corner.z - RZ + plane, grid.nz, grid.edge) * grid.plane();
         Split<2> smoothed[2];
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
             int rows[2][4];  // even and odd
 #pragma unroll
             for (int odd = 0; odd < 2; ++odd) {
-                const auto words = *reinterpret_cast<const Pack<unsigned, 2>*>(voxels + (16 * half + odd) * Input::PITCH);
+                const int shift = Input::displaced(plane_start + row_starts[2 * half + odd]);
+                const auto words = read_eight(voxels + (16 * half + odd) * Input::PITCH, shift);
 #pragma unroll
                 for (int& sum : rows[odd]) sum = 128;
                 add_product(rows[odd], along_x.low, words.voxel);
@@ -124,7 +135,8 @@ tensor(const uint8* in, uint8* out, Grid grid, int depth, const __grid_constant_
         }
 #pragma unroll
         for (int line = 0; line < 2; ++line) {
-            write_floats<4, true, false>(to + 8 * line * grid.nx, results[line], plane >= 2 * RZ && 8 * line < lines);
+            const int room = plane < 2 * RZ || 8 * line >= lines ? 0 : ALIGNED ? 4 : grid.nx - x;
+            write_floats<4, ALIGNED, false>(to + 8 * line * grid.nx, results[line], room);
         }
     }
 }
