@@ -9,30 +9,28 @@ import os
 from pathlib import Path
 
 import practice_scan
-from PyQt6.QtWidgets import QAbstractButton
 
 from skiagraph.ui.bench.user import wait_until
 
 
 def walk(user):
     practice_scan.write(folder := user.files / "practice")
-    follow(user, folder, (300, 450, 0.75), 69.9, math.dist(*practice_scan.BEADS_MM), user.take_picture)
+    follow(user, folder, (300, 450, 0.75), 69.9, 0.15, math.dist(*practice_scan.BEADS_MM), user.take_picture)
     if (real := Path(os.environ.get("SKIAGRAPH_TEST_DATA", ""), "scans", "cylinder")).is_dir():
         user.window.project.may_discard = lambda *_: True
-        follow(user, real, (308.7, 457.7, 1.11079), 58.75, 20.15, lambda name: None)
+        follow(user, real, (308.7, 457.7, 1.11079), 58.75, 0.04, 20.15, lambda name: None)
 
 
-def follow(user, folder, lengths, centre, apart_mm, take_picture):
+def follow(user, folder, lengths, centre, low, apart_mm, take_picture):
     def as_a_scan(dialog):
-        user.click(next(one for one in dialog.findChildren(QAbstractButton) if "scan" in one.text().lower()))
-        if dialog.isVisible():
-            user.accept(dialog)
+        user.click(dialog.choices["scan"], (0.05, 0.5))
+        user.click(dialog.open_button)
 
     def give_lengths(dialog):
         for field, mm in zip(dialog.lengths.values(), lengths, strict=True):
             user.fill(field, mm)
         user.click(dialog.has_arc, (0.1, 0.5))
-        user.accept(dialog)
+        user.click(dialog.open_button)
 
     with user.step("Open the scan"):
         waiting = user.on_dialog(folder, as_a_scan, give_lengths)
@@ -53,7 +51,7 @@ def follow(user, folder, lengths, centre, apart_mm, take_picture):
         assert user.window.session.key == "filters"
     with user.step("Find the beads"):
         user.press("Find objects")
-        user.fill(user.control("low").fields[0], 0.05)
+        user.fill(user.control("low").fields[0], low)
         user.settle(finished=True)
         user.click(user.window.panel.table.view.viewport(), (0.3, 0.1))
     take_picture("recon-beads")
@@ -61,7 +59,7 @@ def follow(user, folder, lengths, centre, apart_mm, take_picture):
         user.step("Export the table"),
         user.export("Table of the objects", f"{folder.name}.csv").open() as table,
     ):
-        rows = sorted(csv.DictReader(table), key=lambda row: -float(row["max"]))
+        rows = sorted(csv.DictReader(table), key=lambda row: -float(row["maximum"]))
         beads = [[float(row[f"centroid_{axis}_mm"]) for axis in "xyz"] for row in rows[:2]]
         print(f"           {len(rows)} objects; the beads are {math.dist(*beads):.2f} mm apart")
         assert abs(math.dist(*beads) - apart_mm) < 0.3

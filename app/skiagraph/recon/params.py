@@ -106,11 +106,11 @@ class ReconParams(Params):
     """The colour map."""
     projection: _Index = None
     """The projection that is shown, from 0. Automatic: the first."""
-    z: _Index = None
+    z: Annotated[_Index, Field(title="Slice z")] = None
     """The slice's index along z, which also picks the sinogram's row. Automatic: the middle."""
-    y: _Index = None
+    y: Annotated[_Index, Field(title="Slice y")] = None
     """The slice's index along y. Automatic: the middle."""
-    x: _Index = None
+    x: Annotated[_Index, Field(title="Slice x")] = None
     """The slice's index along x. Automatic: the middle."""
 
     @property

@@ -14,19 +14,33 @@ _f32: Any = np.float32
 
 
 @kernel
-def _resampled(picture: np.ndarray, source: np.ndarray, column: int, row: int) -> float:
-    (rows, columns), total = picture.shape, _f32(0)
-    w = source[2, 0] * column + source[2, 1] * row + source[2, 2]
-    u = _f32(min(max((source[0, 0] * column + source[0, 1] * row + source[0, 2]) / w, 0.0), columns - 1.0))
-    v = _f32(min(max((source[1, 0] * column + source[1, 1] * row + source[1, 2]) / w, 0.0), rows - 1.0))
-    for j in range(4):
-        y, along = int(v) + j - 1, _f32(0)
-        for i in range(4):
-            x = int(u) + i - 1
-            at = np.uint64(min(max(y, 0), rows - 1)), np.uint64(min(max(x, 0), columns - 1))
-            along += cubic(u - _f32(x)) * picture[at]
-        total += cubic(v - _f32(y)) * along
-    return total
+def _resample(line: np.ndarray, picture: np.ndarray, source: np.ndarray, row: int) -> None:
+    """The places and weights come first, as vector code."""
+    (rows, columns), count, flat = picture.shape, len(line), picture.reshape(-1)
+    starts, weights = np.empty((2, count), np.int32), np.empty((8, count), np.float32)
+    for axis in range(2):
+        a, b, last = (
+            _f32(source[axis, 0]),
+            _f32(source[axis, 1] * row + source[axis, 2]),
+            picture.shape[1 - axis] - 1,
+        )
+        c, d = _f32(source[2, 0]), _f32(source[2, 1] * row + source[2, 2])
+        for column in range(count):
+            x = _f32(np.int32(column))
+            line[column] = -higher(_f32(-last), -higher(_f32(0), (a * x + b) / (c * x + d)))
+            starts[axis, column] = np.int32(line[column]) - np.int32(1)
+        for tap in range(4):
+            for column in range(count):
+                weights[4 * axis + tap, column] = cubic(line[column] - _f32(starts[axis, column]) - _f32(tap))
+    for column in range(count):
+        left, top, total = starts[0, column], starts[1, column], _f32(0)
+        xs = max(left, 0), left + 1, min(left + 2, columns - 1), min(left + 3, columns - 1)
+        for j in range(4):
+            at, along = min(max(top + j, 0), rows - 1) * columns, _f32(0)
+            for i in range(4):
+                along += weights[i, column] * flat[np.uint64(at + xs[i])]
+            total += weights[4 + j, column] * along
+        line[column] = total
 
 
 @kernel
@@ -45,8 +59,7 @@ def weigh(
         for row in range(into.shape[1]):
             line = into[view, row]
             if sources is not None:
-                for column in range(len(line)):
-                    line[column] = _resampled(pictures[view], sources[view], column, row)
+                _resample(line, pictures[view], sources[view], row)
             else:
                 for column in range(len(line)):
                     line[column] = pictures[view, row, column]
