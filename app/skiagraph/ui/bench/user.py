@@ -8,10 +8,11 @@ from typing import Any
 from PyQt6 import QtTest
 from PyQt6.QtCore import QCoreApplication, QEvent, QEventLoop, QPoint, QPointF, Qt, QTimer
 from PyQt6.QtGui import QMouseEvent
-from PyQt6.QtWidgets import QScrollArea, QWidget
+from PyQt6.QtWidgets import QWidget
 
 from skiagraph.core.errors import SkiagraphError
-from skiagraph.ui.controls import Control, Section
+from skiagraph.ui.controls import Control
+from skiagraph.ui.controls.section import reveal
 from skiagraph.ui.window import MainWindow
 
 QTest: Any = QtTest.QTest  # its stubs take these static functions for methods
@@ -76,15 +77,8 @@ class User:
         return control
 
     def reveal(self, widget: QWidget) -> None:
-        parent = widget.parentWidget()
-        while parent:
-            if isinstance(parent, Section):
-                parent.heading.setChecked(True)
-            QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)  # each climbs one level
-            if isinstance(parent, QScrollArea):
-                pause(0.01)  # for the layout to follow
-                parent.ensureWidgetVisible(widget)
-            parent = parent.parentWidget()
+        reveal(widget)
+        pause(0.04)  # until it has scrolled
 
     @staticmethod
     def _aim(widget: QWidget, at: Shares) -> tuple[Any, QPoint]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PyQt6.QtCore import QSize, Qt
+from PyQt6.QtCore import QCoreApplication, QEvent, QSize, Qt
 from PyQt6.QtWidgets import QScrollArea, QSizePolicy, QToolButton, QVBoxLayout, QWidget
 
 from skiagraph.ui.icons import icon
@@ -57,5 +57,9 @@ def reveal(widget: QWidget) -> None:
 
 def _scroll(area: QScrollArea, widget: QWidget) -> None:
     """`ensureWidgetVisible` shows only the text cursor's place, which in a plot is its top corner."""
+    parent = widget.parentWidget()
+    while parent:  # on a busy machine the layout is not done yet, and each request climbs one level
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        parent = parent.parentWidget()
     middle = widget.mapTo(area.widget() or area, widget.rect().center())
     area.ensureVisible(middle.x(), middle.y(), 0, widget.height() // 2 + 1)
