@@ -8,6 +8,7 @@ import pytest
 import skiagraph as sg
 from oracles.ellipsoids import ball, orbit, places, projections, sampled
 from skiagraph.cli import main
+from skiagraph.core.errors import collecting_notes
 
 BALLS = [ball((8, -5, 3), 16, 0.02), ball((-18, 10, -6), 5, 0.05)]
 MACHINE = "--source-to-axis 200 --source-to-detector 300 --pixel-pitch 3 --arc 360"
@@ -41,6 +42,15 @@ def test_it_writes_the_volume_and_prints_what_it_found(counts, capsys, backend):
     assert sg.load_volume("hu.nii.gz").hounsfield and in_ball(sg.load_volume("hu.nii.gz")) == pytest.approx(
         0, abs=5
     )
+
+
+@pytest.mark.parametrize("count", [24, 25])
+def test_a_shadow_that_turns_back_at_the_start_is_no_repeated_view(tmp_path, count):
+    views = orbit(15 * np.arange(count), (16, 12), 1, 100, 150)
+    np.save(tmp_path / "scan.npy", projections([ball((1, 0, 0), 3, 0.1)], views))
+    with collecting_notes():
+        scan = sg.load_scan(tmp_path / "scan.npy", source_to_axis=100, source_to_detector=150, pixel_pitch=1)
+    assert scan.geometry.angles == pytest.approx(15 * np.arange(count))
 
 
 def test_a_sweep_of_centres_is_sharpest_at_the_right_one(counts):

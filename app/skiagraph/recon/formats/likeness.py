@@ -63,7 +63,9 @@ class Likeness:
     def ends_repeat(self, *, mirrors: bool) -> bool | None:
         """Whether the last view is the first again, and not a step short of it. None if they do not tell."""
         gap, step = self._apart(0, -1, mirrors=mirrors), self._step(mirrors=mirrors)
-        if gap < 0.3 * step:
+        # The lesser, since a shadow slows down where it turns back.
+        least = min(self._apart(0, 1, mirrors=mirrors), self._apart(-1, -2, mirrors=mirrors))
+        if gap < 0.3 * least:
             return True
         moving = self._step(2, mirrors=mirrors) > 2 * step
         return False if moving and 0.6 * step < gap < 1.6 * step else None

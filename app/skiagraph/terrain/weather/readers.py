@@ -15,6 +15,7 @@ from skiagraph.core.errors import FileError
 from skiagraph.files.numbers import with_point
 from skiagraph.terrain.weather.model import HOUR_S, Floats
 
+_EPW, _TMY3, _PVGIS = "LOCATION", "Date (MM/DD/YYYY)", "Latitude (decimal degrees)"
 Rows = list[list[str]]
 
 _COMPONENTS = ["ghi", "dni", "dhi"]
@@ -36,6 +37,12 @@ class Records(NamedTuple):
     """GHI, DNI and DHI, as (3, rows)."""
 
 
+def begins_as_weather(head: str) -> bool:
+    """By the start of a text, which in JSON comes before the records."""
+    headings = "|".join(map(re.escape, (_EPW, _TMY3, _PVGIS)))
+    return bool(re.search(rf'^"?({headings})\W|"meteo_data"', head, re.MULTILINE))
+
+
 def read_records(name: str, text: str) -> Records:
     if text.lstrip().startswith("{"):
         if '"tmy_hourly"' in text:
@@ -45,11 +52,11 @@ def read_records(name: str, text: str) -> Records:
     else:
         rows = _rows(text)
         for index, (first, *_) in enumerate(rows[:20]):
-            if first.upper() == "LOCATION":
+            if first.upper() == _EPW:
                 return _epw(rows[index:])
-            if first == "Date (MM/DD/YYYY)":
+            if first == _TMY3:
                 return _tmy3(rows[max(index - 1, 0) :])
-            if first.startswith("Latitude (decimal degrees)"):
+            if first.startswith(_PVGIS):
                 return _pvgis_csv(name, rows[index:])
     raise FileError(f"{name} is no EPW, TMY3 or PVGIS weather file, or it has lost its header.")
 

@@ -15,9 +15,9 @@ from skiagraph.terrain.features.model import POLYGON, single
 from skiagraph.terrain.model import Terrain
 from skiagraph.terrain.params import TerrainParams
 from skiagraph.terrain.weather import load_weather
+from skiagraph.terrain.weather.readers import begins_as_weather
 from skiagraph.workspaces.terrain.panel.buildings import check_buildings
 
-_WEATHER = re.compile(r'^"?(LOCATION\b|Date \(MM/DD/YYYY\)|Latitude \(decimal degrees\))|"meteo_data"', re.M)
 _GEOJSON = re.compile(r'"type"\s*:\s*"(Feature|FeatureCollection|(Multi)?(Polygon|Point))"')
 _BESIDE_A_SHAPEFILE = (".shx", ".dbf", ".prj", ".cpg", ".qix", ".qmd", ".sbn", ".sbx", ".xml")
 _RASTERS = (".tif", ".tiff", ".hgt", ".asc", ".xyz", ".img", ".bil", ".flt", ".dem", ".adf", ".las", ".laz")
@@ -66,7 +66,7 @@ def _head(path: Path) -> str:
 
 
 def _is_weather(path: Path) -> bool:
-    return path.suffix.lower() == ".epw" or bool(_WEATHER.search(_head(path)))
+    return path.suffix.lower() == ".epw" or begins_as_weather(_head(path))
 
 
 def _has_features(path: Path) -> bool:
