@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from skiagraph.workspaces.flame.delivery import export_flames
     from skiagraph.workspaces.recon.simulation import scan_volume
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "RenderQueue",
     "SkiagraphError",

@@ -19,7 +19,7 @@ from bootstrap.display import window_variables, xvfb
 
 ROOT = Path(__file__).parents[2]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-WORKSPACES = ["drr", "filters", "terrain", "flame"]
+WORKSPACES = ["drr", "filters", "terrain", "flame", "recon"]
 
 pytestmark = pytest.mark.xdist_group("packaging")
 
@@ -97,7 +97,7 @@ def test_the_wheel_and_a_git_url_both_install_every_kernel_shader_and_resource(i
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
-def test_without_a_display_it_renders_all_four_jobs(installed):
+def test_without_a_display_it_renders_every_workspace(installed):
     variables = {key: value for key, value in installed.variables.items() if "DISPLAY" not in key}
     told = call(installed.programs / "skiagraph", env=variables, cwd=installed.folder)
     assert [Path(line).stem for line in told.splitlines()] == WORKSPACES
@@ -175,7 +175,7 @@ def test_the_window_opens_a_file_follows_the_mouse_and_quits(installed):
 def walk_through(screen, file):
     screen.do("windowmove", screen.focus("Sample.*Skiagraph"), 0, 0)
     picture = screen.new_picture(0, "the first picture")
-    for number in (2, 3, 4, 1):
+    for number in (2, 3, 4, 5, 1):
         screen.do("key", f"ctrl+{number}")
         picture = screen.new_picture(picture, f"the picture of workspace {number}")
     screen.do("key", "ctrl+o")

@@ -36,7 +36,7 @@ def run(backend: Backend, quick: bool) -> Iterator[Row]:
     if (
         sys.platform == "linux" and not quick
     ):  # elsewhere there is always a display, and the window would open
-        yield against_baseline("a new user's first four pictures, on the CPU", _first_pictures)
+        yield against_baseline("a new user's first pictures, on the CPU", _first_pictures)
 
 
 def _compressed(folder: Path, quick: bool) -> Iterator[Row]:

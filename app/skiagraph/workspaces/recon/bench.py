@@ -28,6 +28,15 @@ def cone_scan(views: int, side: int) -> Scan:
     return Scan(pictures, on_orbit(orbit, side, side, reverse=False, transposed=False), logged=True)
 
 
+def dragged_data(backend: Backend, quick: bool) -> Scan:
+    views, side = _size(backend, quick)
+    return replace(cone_scan(views, side), name=f"{views} x {side}²")
+
+
+def _size(backend: Backend, quick: bool) -> tuple[int, int]:
+    return (8, 16) if quick else (720, 512) if backend == "cuda" else (360, 256)
+
+
 def iteration_ms(scan: Scan, method: str, backend: Backend, repeats: int = 3) -> float:
     plan, ops = plan_for(scan, ReconParams.create(method=method)), operations(backend)
     steps = METHODS[method](Projection(ops, plan.grid, plan.views), ops.put(scan.pictures), plan.params)
@@ -35,7 +44,7 @@ def iteration_ms(scan: Scan, method: str, backend: Backend, repeats: int = 3) ->
 
 
 def run(backend: Backend, quick: bool) -> Iterator[Row]:
-    views, side = (8, 16) if quick else (720, 512) if backend == "cuda" else (360, 256)
+    views, side = _size(backend, quick)
     scan, ops, repeats = cone_scan(views, side), operations(backend), 1 if quick else 3
     assert isinstance(scan.geometry, Views)
     plan, size, billions = (
