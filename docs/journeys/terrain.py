@@ -52,6 +52,6 @@ def walk(user):
             user.settle(finished=True)
     with user.step("Point at the map"):
         user.move(overlay, user.place(0.5, 0.35))
-        wait_until(lambda: any(unit in user.window.status.probe.text for unit in ("kWh", "hours")), 30)
+        wait_until(lambda: user.window.status.probe.text.endswith(("kWh/m²", " h")), 30)
     with user.step("Print the map"), Image.open(user.export("Print", "map.png", user.accept)) as printed:
         assert 3508 in printed.size or 2480 in printed.size  # A4 at 300 dpi

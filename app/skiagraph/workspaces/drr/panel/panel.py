@@ -69,6 +69,7 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.add_controls(["angle", "projection", "quantity"])
         self.contrast = Contrast(self.session)
         self.column.addWidget(self.contrast)
+        self.section("Alignment")  # first, so that it is in view on a laptop
         yield from self.add_other_controls(
             but=["label_file", "plan_file", "plan_beam", "xray_file", "second_xray_file", "compare"]
         )
@@ -76,7 +77,6 @@ class DrrPanel(Panel[Volume, DrrParams]):
         self.scan.setToolTip("Simulate a CT scan with this beam and noise, and open it in Reconstruct")
         self.scan.clicked.connect(self._scan)
         self.column.addWidget(self.scan)
-        self.section("Alignment")  # first, so that it is in view on a laptop
         self._reword()
         self.translation = Sliders(self.session, self.controls["translation"], ["left", "back", "up"])
         for axis in "xyz":
