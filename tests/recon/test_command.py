@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import skiagraph as sg
 from oracles.ellipsoids import ball, orbit, places, projections, sampled
@@ -51,6 +52,13 @@ def test_a_shadow_that_turns_back_at_the_start_is_no_repeated_view(tmp_path, cou
     with collecting_notes():
         scan = sg.load_scan(tmp_path / "scan.npy", source_to_axis=100, source_to_detector=150, pixel_pitch=1)
     assert scan.geometry.angles == pytest.approx(15 * np.arange(count))
+
+
+def test_a_slice_of_air_has_the_contrast_of_the_object(counts):
+    for z in (0, 16):
+        assert reconstruct(f"scan.npy {MACHINE} -o {z}.png --view axial --z {z} --no-marks") == 0
+    air, middle = (np.array(Image.open(f"{z}.png").convert("L")) for z in (0, 16))
+    assert air.max() < 60 < 100 < middle.max()
 
 
 def test_a_sweep_of_centres_is_sharpest_at_the_right_one(counts):
@@ -109,7 +117,21 @@ def test_a_batch_of_radiographs_is_a_scan(water, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     sg.save_volume(water, "ct.nrrd")
     assert (
-        main(["drr", "ct.nrrd", "-o", "views/{number}.png", "--size", "64x24", "--sweep", "angle=0..354:6"])
+        main(
+            [
+                "drr",
+                "ct.nrrd",
+                "-o",
+                "views/{number}.png",
+                "--size",
+                "64x24",
+                "--energy",
+                "40",
+                "--no-split-bone",
+                "--sweep",
+                "angle=0..354:6",
+            ]
+        )
         == 0
     )
     assert reconstruct("views -o back.nrrd --hounsfield") == 0

@@ -108,6 +108,45 @@ def test_outliers_go_and_a_wire_stays(clean):
     )
 
 
+def test_a_dense_grain_is_no_outlier(clean):
+    scan = clean[0]
+    views = orbit(TURN, (80, 64), 2, 200, 300, offset=(-3, 0))
+    grainy = replace(scan, pictures=scan.pictures * np.exp(-projections([ball((6, 6, 2), 0.8, 0.5)], views)))
+    assert np.array_equal(reconstruct(grainy, **GIVEN).data, reconstruct(grainy, outliers=0, **GIVEN).data)
+
+
+@pytest.mark.parametrize("fault", [lambda own: 2, lambda own: 65_535, lambda own: own // 2])
+def test_a_faulty_column_is_not_taken_for_the_axis(fault):
+    scan = taken(shift=2.3)
+    scan.pictures[:, :, 30] = fault(scan.pictures[:, :, 30])
+    assert findings(scan)["centre"] == pytest.approx(41.8, abs=0.1)
+
+
+def test_a_stuck_column_is_filled_in():
+    sound, stuck = taken(shift=1.5), taken(shift=1.5)
+    stuck.pictures[:, :, 30] = 65_535
+    with pytest.warns(sg.SkiagraphWarning, match="stuck"):
+        assert error(reconstruct(stuck, **GIVEN), reconstruct(sound, **GIVEN)) < 0.02
+
+
+def test_what_is_found_in_doubt_is_said_to_be():
+    short = taken(np.arange(0, 200, 2.0))
+    with pytest.warns(sg.SkiagraphWarning, match="agree poorly|do not show"):
+        findings(replace(short, geometry=replace(short.geometry, angles=np.arange(100) * 3.6)))
+    with pytest.warns(sg.SkiagraphWarning, match="no air"):
+        findings(
+            replace(short, pictures=short.pictures[:, 24:40, 28:52]), centre=11.5, tilt=0, sense="forward"
+        )
+    with pytest.warns(sg.SkiagraphWarning, match="takes 360°"):
+        reconstruct(taken(np.arange(0, 220, 2.0), size=(56, 64), shift=15), centre=42.5, shape=(2, 8, 8))
+
+
+def test_a_centre_near_the_found_one_keeps_the_grid(clean):
+    assert {findings(clean[0], centre=centre)["shape"] for centre in (None, 35, 47)} == {(64, 80, 80)}
+    with pytest.raises(sg.SkiagraphError, match="80 pixels wide"):
+        findings(clean[0], centre=200)
+
+
 def test_rings_are_removed(clean):
     scan, expected = clean
     rng = np.random.default_rng(0)

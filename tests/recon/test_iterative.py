@@ -87,6 +87,14 @@ def test_a_part_of_the_object_gets_nothing_of_the_rest(backend):
     assert volume.data == pytest.approx(0.02, rel=0.01)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_an_object_wider_than_the_detector_keeps_its_value(backend, method):
+    views = orbit(np.arange(0, 360, 9), (32, 4), 3, 300, 450)  # it sees to 32 mm
+    pictures = projections([((0, 0, 0), (45, 45, 500), 0, 0.02)], views)
+    volume = reconstruct(pictures, views, method=method, shape=(2, 16, 16), backend=backend)
+    assert volume.data.mean() == pytest.approx(0.02, rel=0.03) and volume.data.std() < 0.02 * 0.02
+
+
 def test_total_variation_halves_the_error_of_thirty_views(backend):
     """Against each voxel's true mean."""
     head, views = scaled(SHEPP_LOGAN, 64), orbit(np.arange(0, 360, 12), (96, 96), 2.4)

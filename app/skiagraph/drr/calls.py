@@ -108,6 +108,12 @@ class Projector:
         """The geometry of each picture that `project_many` makes with these options."""
         return [one for run in runs_of(self._renderer.aiming, options) for one in run.views.geometries()]
 
+    def water_per_mm(self, **options: Any) -> float | None:
+        """What attenuation is 0 HU in the beam of these options, if the volume is in Hounsfield units."""
+        params, views, _ = one_pose(self._renderer.aiming, options)
+        with self._using(False):
+            return self._renderer.water_per_mm(params, views)
+
     def derivatives(self, *, on_device: bool = False, **options: Any) -> Any:
         """The plain radiograph and its derivatives by the volume's pose, as float32 (7, rows, columns).
 

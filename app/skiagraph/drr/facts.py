@@ -37,6 +37,7 @@ class Facts:
     aim: Aim
     plan: Plan | None
     outlines: Outlines | None
+    water_per_mm: float | None
     compared: Compared | None = None
 
     def geometry_of(self, pane: str) -> Geometry:

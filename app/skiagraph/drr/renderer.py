@@ -15,7 +15,7 @@ from skiagraph.core.render import MAIN, Frame, Picture, Renderer, Request
 from skiagraph.device import DeviceArray, blocks
 from skiagraph.drr.acquisition import Acquisition
 from skiagraph.drr.aiming import Aiming
-from skiagraph.drr.attenuation import Material, crop_box, crop_of
+from skiagraph.drr.attenuation import AIR_HU, Material, crop_box, crop_of
 from skiagraph.drr.densities import Bins, Densities
 from skiagraph.drr.exposure import SURVEY, Exposure, scales
 from skiagraph.drr.facts import PROCESSED, Facts
@@ -133,6 +133,7 @@ class DrrRenderer(Renderer[DrrParams]):
             aim,
             self.aiming.plan,
             outlines,
+            self._water(acquisition, material),
         )
         extent = geometry.columns * across, geometry.rows * down
         status = (
@@ -142,6 +143,19 @@ class DrrRenderer(Renderer[DrrParams]):
         )
         picture = Picture(coarse.rows, coarse.columns, "scalar", extent, scale=shown)
         return Frame({MAIN: picture}, status=status, facts=facts)
+
+    def water_per_mm(self, params: DrrParams, views: Views) -> float | None:
+        material = self.use(params)
+        return self._water(self._acquisition(params, material, views), material)
+
+    def _water(self, acquisition: Acquisition, material: Material) -> float | None:
+        """Its attenuation along a ray of the usual length, since a beam hardens on its way."""
+        if not material.hounsfield or acquisition.projection != "xray":
+            return None
+        if acquisition.imaging is None:
+            return -AIR_HU * acquisition.gain
+        mm = 0.7 * float(np.ptp(self.gantry.corners[:, :2], axis=0).min())
+        return float(acquisition.imaging.beam.line_integrals(np.array([[-AIR_HU * mm]]))[0]) / mm
 
     def result(self, params: DrrParams) -> np.ndarray:
         params = self.aiming.aim(params).params

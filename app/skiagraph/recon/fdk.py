@@ -15,7 +15,6 @@ from skiagraph.device import blocks, choose_backend
 from skiagraph.files.scratch import large_array
 from skiagraph.recon.backends import operations
 from skiagraph.recon.contract import Array, Operations, Weighting, moved_by
-from skiagraph.recon.finding import padding_for
 from skiagraph.recon.geometry import UP, Grid, dots, first_pixels, matrices, runs, steps, stood_upright, unit
 from skiagraph.recon.params import ReconParams
 from skiagraph.recon.plan import Plan, angles_of
@@ -61,11 +60,7 @@ class Filtering:
 
         columns = np.arange(views.columns)
         edges = np.median(fan(np.array([-0.5, views.columns - 0.5])), axis=0)
-        if sweep.length + 1e-6 < (needed := math.pi + 2 * math.asin(abs(edges).min()) * 0.9) - sweep.step:
-            note(
-                f"The views cover {math.degrees(sweep.length):.0f}°, and all that the detector sees takes "
-                f"{math.degrees(needed):.0f}°. Some edges will be missing; the method tv fills in the most."
-            )
+        _note_what_is_missing(sweep, edges)
         scale = sweep.shares * to_detector / to_axis / views.pitch[:, 0]
         weights = np.array([1 - tangents[:, 1] * aside, -tangents[:, 0] * aside]).T * scale[:, None]
         weights = (
@@ -76,15 +71,12 @@ class Filtering:
         ]
         low, high = _span(to_upright @ matrices(plan.views) @ plan.grid.affine @ plan.grid.corners, 0)
         low = min(max(low - 8, -2 * views.columns), 3 * views.columns - 1)
-        padding = plan.params.padding
-        if padding is None:
-            padding = padding_for(plan.integrals, edges if sweep.closed else np.ones(2))
         weighting = Weighting(plan.params.hardening, weights, tangents, sources)
         return cls(
             plan.params,
             weighting,
             to_upright,
-            padding,
+            plan.padding,
             views.rows,
             range(low, max(min(high + 8, 3 * views.columns), low + 1)),
         )
@@ -112,6 +104,16 @@ class Filtering:
     def _within(self, low: int, high: int) -> range:
         low = min(max(low, 0), self.rows - 1)
         return range(low, max(min(high, self.rows), low + 1))
+
+
+def _note_what_is_missing(sweep: Sweep, edges: np.ndarray) -> None:
+    near, far = sorted(abs(edges))
+    needed = math.tau if far > 1.5 * near else math.pi + 1.8 * math.asin(near)  # the rim is seldom used
+    if sweep.length + sweep.step + 1e-6 < needed:
+        note(
+            f"The views cover {math.degrees(sweep.length):.0f}°, and all that the detector sees takes "
+            f"{math.degrees(needed):.0f}°. Some edges will be missing; the method tv fills in the most."
+        )
 
 
 def _span(points: np.ndarray, axis: int) -> tuple[int, int]:

@@ -83,7 +83,9 @@ class Integrals:
                 stored = stored_pictures(scan, chosen[first : first + step], box)
                 if any(spread(convert, len(stored), stored, result[first:], chunks_per_thread=1)):
                     what = (
-                        "are not finite" if scan.logged else "have no logarithm, as they are at or below dark"
+                        "are not finite"
+                        if scan.logged
+                        else "are stuck, or so dark that they have no logarithm"
                     )
                     note(f"Some pixels of {scan.name or 'the scan'} {what}. Neighbours stand in for them.")
         return result
@@ -127,22 +129,26 @@ def _fill_gaps(values: np.ndarray, given: np.ndarray) -> None:
 
 @kernel
 def _without_outliers(values: np.ndarray, least: float) -> np.ndarray:
-    """A pixel that stands out from seven of its eight neighbours gets their mean. A wire has two alike."""
+    """A pixel that is brighter than seven of its eight neighbours gets their mean.
+
+    Stray photons only add counts. A dark speck may be a dense grain, and stays.
+    """
     result, (rows, columns) = values.copy(), values.shape
     for row in range(rows):
         for column in range(columns):
-            own = values[row, column]
-            beside = values[row, max(column - 1, 0)], values[row, min(column + 1, columns - 1)]
-            if 0 < column < columns - 1 and max(abs(own - beside[0]), abs(own - beside[1])) <= least:
+            own = values[row, column] + least
+            if 0 < column < columns - 1 and max(values[row, column - 1], values[row, column + 1]) <= own:
                 continue
-            above = below = count = 0
-            total = 0.0
+            darker, count, total = 0, 0, 0.0
             for y in range(max(row - 1, 0), min(row + 2, rows)):
                 for x in range(max(column - 1, 0), min(column + 2, columns)):
-                    above, below = above + (own - values[y, x] > least), below + (values[y, x] - own > least)
-                    total, count = total + values[y, x] * (abs(own - values[y, x]) > least), count + 1
-            if max(above, below) >= max(count - 1 - (count == 9), 2):
-                result[row, column] = total / (above + below)
+                    darker, total, count = (
+                        darker + (values[y, x] > own),
+                        total + values[y, x] * (values[y, x] > own),
+                        count + 1,
+                    )
+            if darker >= max(count - 1 - (count == 9), 2):
+                result[row, column] = total / darker
     return result
 
 

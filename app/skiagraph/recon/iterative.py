@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,15 +12,19 @@ from skiagraph.core.render import Backend
 from skiagraph.recon.backends import operations
 from skiagraph.recon.contract import Array, Weighting
 from skiagraph.recon.fdk import CLUSTER_BYTES
-from skiagraph.recon.geometry import Grid, stood_upright
+from skiagraph.recon.geometry import Grid, shifted, stood_upright
+from skiagraph.recon.grids import around_object
 from skiagraph.recon.operators import Projection, ProjectionInParts
 from skiagraph.recon.params import ReconParams
-from skiagraph.recon.plan import Plan, around_object
+from skiagraph.recon.plan import Plan
+from skiagraph.recon.survey import SLIGHT_PADDING
+from skiagraph.recon.weights import padding_matrix
 
 Steps = Iterator[tuple[Array, float]]
 
 _TV_WEIGHT = 0.001
 """Of the object's mean attenuation, for a smoothing of 1."""
+_MOST_PADDING = 0.6
 _TV_STEPS = 6
 _MOST_MOMENTUM = 0.95
 
@@ -28,17 +33,28 @@ def working_bytes(plan: Plan, grid: Grid) -> int:
     return 4 * ((12 if plan.params.method == "tv" else 7) * grid.size + 4 * math.prod(plan.views.shape))
 
 
+def _tails(plan: Plan) -> tuple[int, int]:
+    """The pixels that a cut-off shadow gains on each side. Without them nothing settles what lies outside."""
+    if not plan.axis.circular or plan.padding <= SLIGHT_PADDING:
+        return 0, 0
+    tail, (left, right) = round(min(plan.padding, _MOST_PADDING) * plan.views.columns), abs(plan.edges)
+    return tail * bool(left >= right), tail * bool(right >= left)
+
+
 class Solver:
     """Makes one iteration at a time. The volume lies on the host if the back end cannot hold the job."""
 
     def __init__(self, plan: Plan, backend: Backend, measured: Array = None) -> None:
         """`measured` are the plan's pictures, if they are at hand."""
         self.plan, params, remote = plan, plan.params, cluster.get()
-        self.corner, self.grid = around_object(plan)
+        tails, self.corner, self.grid = _tails(plan), tuple([0] * 3), plan.grid
+        if plan.axis.circular:
+            self.corner, self.grid = around_object(plan.grid, plan.views, plan.integrals, tails)
         self.ops = operations(backend)
         room = params.memory_bytes or (CLUSTER_BYTES if remote else self.ops.room())
         # Both back ends are several times as fast on upright views.
         views, _, sources = stood_upright(plan.views) if plan.axis.circular else (plan.views, None, None)
+        views = replace(shifted(views, (tails[1] - tails[0]) / 2, 0), columns=views.columns + sum(tails))
         projection = Projection(self.ops, self.grid, views)
         if remote or working_bytes(plan, self.grid) > room:
             self.ops = operations("cpu")
@@ -48,6 +64,9 @@ class Solver:
         if params.hardening or sources is not None:
             weighting = Weighting(params.hardening, np.ones((count, columns)), np.zeros((count, 4)), sources)
             measured = self.ops.weigh(measured, weighting, rows)
+        if any(tails):
+            measured, cut_off = self.ops.zeros(views.shape), measured
+            self.ops.filter(measured, cut_off, self.ops.put(padding_matrix(columns, tails)))
         self._total = self.ops.dot(measured, measured) or 1.0
         self._steps = METHODS[params.method](projection, measured, params)
         self.volume: Array = None

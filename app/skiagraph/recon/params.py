@@ -58,21 +58,32 @@ class ReconParams(Params):
     ] = 0
     """Turns each line integral p into p + this p². Raise it until an even material is no longer cupped."""
     outliers: Annotated[float | None, Field(ge=0, le=100), Slider(0, 1), _CORRECTIONS, _OF_DATA] = None
-    """Replaces a pixel or a pair whose line integral stands out from all around it by this much; 0 replaces
-    none. Automatic: 0.2 for counts, and 0 for line integrals."""
-    padding: Annotated[float | None, Field(ge=0, le=4), Slider(0, 1), _CORRECTIONS, _FILTERED, _OF_DATA] = (
-        None
-    )
+    """Replaces a pixel or a pair that stray photons make brighter than all around it, by this line integral.
+    0 replaces none. Automatic: 0.2 for counts, and 0 for line integrals."""
+    padding: Annotated[float | None, Field(ge=0, le=4), Slider(0, 1), _CORRECTIONS, _OF_DATA] = None
     """How far, as a share of the detector's width, an object that is cut off is taken to go on.
     Automatic: from the slope of the pictures at their edges."""
 
-    shape: Annotated[tuple[_Count, _Count, _Count] | None, Slider(1, 2048), _VOLUME, _OF_DATA] = None
+    shape: Annotated[
+        tuple[_Count, _Count, _Count] | None,
+        Field(title="Shape (z, y, x)"),
+        Slider(1, 2048),
+        _VOLUME,
+        _OF_DATA,
+    ] = None
     """Voxels along z, y and x. Automatic: all that the detector sees."""
     spacing: Annotated[_Length | None, _MM, Slider(0.001, 10, log=True), _VOLUME, _OF_DATA] = None
     """A voxel's side. Automatic: that of a pixel at the axis."""
     slice_spacing: Annotated[_Length | None, _MM, Slider(0.001, 10, log=True), _VOLUME, _OF_DATA] = None
     """Along z. Automatic: the spacing."""
-    offset: Annotated[tuple[_Place, _Place, _Place], _MM, Slider(-100, 100), _VOLUME, _OF_DATA] = (0, 0, 0)
+    offset: Annotated[
+        tuple[_Place, _Place, _Place],
+        Field(title="Offset along x, y, z"),
+        _MM,
+        Slider(-100, 100),
+        _VOLUME,
+        _OF_DATA,
+    ] = (0, 0, 0)
     """Moves the grid's middle along x, y and z, from the point of the axis that is level with the source."""
     binning: Annotated[int, Field(ge=1, le=64), Slider(1, 8), _VOLUME, _OF_DATA] = 1
     """Averages so many pixels in each direction first, for a smaller and less noisy volume."""

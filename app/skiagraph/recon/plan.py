@@ -3,26 +3,28 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from skiagraph.core.errors import ParameterError, note
-from skiagraph.files.limits import MAX_BYTES, size_text
 from skiagraph.recon import geometry
 from skiagraph.recon.contract import Array, Operations
-from skiagraph.recon.finding import survey_of
-from skiagraph.recon.geometry import Axis, Grid, matrices, rays_at
+from skiagraph.recon.geometry import Axis, Grid
+from skiagraph.recon.grids import grid_for
 from skiagraph.recon.integrals import Integrals
 from skiagraph.recon.params import ReconParams
 from skiagraph.recon.scan import Orbit, Scan
+from skiagraph.recon.survey import padding_for, survey_of
 from skiagraph.recon.weights import Sweep, is_offset
 from skiagraph.volume.model import Volume
 from skiagraph.xray.rays import Views
 
 _WATER = 0.02
 _OUTLIERS = 0.2
-_LONGEST = 16384
+_NEAR = 0.1
+"""As a share of the width. A centre that is set so near the automatic one leaves the grid as it is."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +37,14 @@ class Alignment:
     sense: str
     found: tuple[str, ...]
     """Which of them the pictures gave."""
+    automatic_centre: float | None
 
 
 def found_in(facts: Mapping[str, Any]) -> str:
-    """A sentence on an `Alignment`'s fields, if any were found."""
+    """A sentence on those of a plan's facts that were found, if any were."""
     texts = {"centre": "centre {:.2f} px", "tilt": "tilt {:.2f}°", "axis": "{} axis", "sense": "{} sense"}
     found = [text.format(facts[name]) for name, text in texts.items() if name in facts.get("found", ())]
+    found += [f"white level {facts['white']:.5g}"] if "white" in facts.get("found", ()) else []
     return f"Found in the pictures: {', '.join(found)}." if found else ""
 
 
@@ -54,6 +58,17 @@ class Plan:
     grid: Grid
     axis: Axis
     alignment: Alignment
+    white: float | None
+    """If it was found in the air."""
+
+    @cached_property
+    def edges(self) -> np.ndarray:
+        """The columns from the axis to the detector's two sides. They are alike unless the turn is whole."""
+        return _edges(self.views, geometry.axis_in_picture(self.views)[0], self.axis.circular)
+
+    @cached_property
+    def padding(self) -> float:
+        return padding_for(self.integrals, self.edges) if self.params.padding is None else self.params.padding
 
     def pictures(self, ops: Operations, views: slice, rows: slice = slice(None)) -> Array:
         """Finite line integrals, on the back end."""
@@ -80,10 +95,12 @@ class Plan:
     @property
     def facts(self) -> dict[str, Any]:
         """As JSON values."""
-        scan, spacing = self.integrals.scan, self.grid.spacing
+        spacing, alignment = self.grid.spacing, self.alignment
+        placed = {name: getattr(alignment, name) for name in ("centre", "tilt", "axis", "sense")}
         return {
-            **(vars(self.alignment) if self.axis.circular else {}),
-            **({} if scan.logged else {"white": float(np.nanmedian(np.asarray(scan.flat)))}),
+            **(placed if self.axis.circular else {}),
+            **({"white": self.white} if self.white else {}),
+            "found": [*alignment.found, *["white"] * bool(self.white)],
             "views": len(self.views),
             "shape": self.grid.shape,
             "spacing": spacing.tolist(),
@@ -93,6 +110,10 @@ class Plan:
 
 def plan_for(scan: Scan, params: ReconParams) -> Plan:
     views, axis, alignment = (_on_orbit if isinstance(scan.geometry, Orbit) else _as_given)(scan, params)
+    if params.centre is not None and axis.circular and not -0.5 <= params.centre <= views.columns - 0.5:
+        raise ParameterError(
+            f"centre cannot be {params.centre:g}: the pictures are {views.columns:,} pixels wide."
+        )
     if axis.circular:
         views = geometry.realigned(views, alignment.centre, alignment.tilt)
     elif params.centre is not None or params.tilt is not None:
@@ -104,11 +125,32 @@ def plan_for(scan: Scan, params: ReconParams) -> Plan:
         )
     if params.mirrored:
         views = replace(views, vectors=views.vectors * (-1, 1, 1))
+    usual = alignment.automatic_centre
+    usual = (
+        usual
+        if usual is not None and abs(usual - alignment.centre) < _NEAR * views.columns
+        else alignment.centre
+    )
+    seen = 2 * abs(_edges(views, usual, axis.circular)).max()
     bins = min(params.binning, views.columns), min(params.binning, views.rows)
     views = geometry.binned(views, *bins)
     outliers = _OUTLIERS * (not scan.logged) if params.outliers is None else params.outliers
-    integrals = Integrals(survey_of(scan).scan, alignment.axis == "horizontal", outliers, bins, params.rings)
-    return Plan(params, integrals, views, _grid(views, params, axis.circular), axis, alignment)
+    survey = survey_of(scan)
+    integrals = Integrals(survey.scan, alignment.axis == "horizontal", outliers, bins, params.rings)
+    if survey.lacks_air:
+        note(
+            "Little or no air is in view, so the white level is a guess and values may be far too low. "
+            "Open the scan with its flats or its white level."
+        )
+    grid = grid_for(views, params, axis.circular, seen // bins[0] if bins[0] > 1 else seen)
+    return Plan(params, integrals, views, grid, axis, alignment, survey.white)
+
+
+def _edges(views: Views, centre: float, circular: bool) -> np.ndarray:
+    edges = np.array([0, views.columns]) - (centre + 0.5)
+    if circular and is_offset(edges) and Sweep(angles_of(views)).closed:
+        return edges
+    return np.array([-0.5, 0.5]) * views.columns
 
 
 def _on_orbit(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
@@ -123,7 +165,12 @@ def _on_orbit(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
         "sense": None if params.sense == "auto" else params.sense,
     }
     found: dict[str, Any] = {}
-    if None in given.values() and (seen := survey.axis(across)):
+    if seen := survey.axis(across) if None in given.values() else None:
+        if seen.doubtful and params.centre is None:
+            note(
+                "Views from opposite sides agree poorly, so the axis that was found may be wrong. "
+                "Check the scan's angles."
+            )
         found = {"centre": seen.centre, "tilt": seen.tilt if rows >= 8 else None}
         found["sense"] = None if seen.reverse is None else "reverse" if seen.reverse else "forward"
     found = {name: value for name, value in found.items() if value is not None and given[name] is None}
@@ -136,7 +183,12 @@ def _on_orbit(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
     return (
         views,
         Axis(np.eye(4), True),
-        Alignment(**values, axis="horizontal" if across else "vertical", found=names),
+        Alignment(
+            **values,
+            axis="horizontal" if across else "vertical",
+            found=names,
+            automatic_centre=seen.centre if seen else None,
+        ),
     )
 
 
@@ -147,78 +199,17 @@ def _as_given(scan: Scan, params: ReconParams) -> tuple[Views, Axis, Alignment]:
     heights = abs(geometry.unit(views.vectors[:, :2])[..., 2]).mean(axis=0)
     if across := axis.circular and heights[0] > heights[1]:
         views = geometry.transposed(views)
-    centre, tilt = geometry.axis_in_picture(views)
-    centre, tilt = (
-        centre if params.centre is None else params.centre,
-        tilt if params.tilt is None else params.tilt,
+    own_centre, own_tilt = geometry.axis_in_picture(views)
+    centre = own_centre if params.centre is None else params.centre
+    tilt = own_tilt if params.tilt is None else params.tilt
+    return (
+        views,
+        axis,
+        Alignment(centre, tilt, "horizontal" if across else "vertical", "forward", (), own_centre),
     )
-    return views, axis, Alignment(centre, tilt, "horizontal" if across else "vertical", "forward", ())
 
 
 def angles_of(views: Views) -> np.ndarray:
     """Those of a gantry about z, in radians."""
     towards = views.vectors[:, 2] * views.parallel[:, None] - views.vectors[:, 3]
     return np.arctan2(-towards[:, 0], towards[:, 1])
-
-
-def _grid(views: Views, params: ReconParams, circular: bool) -> Grid:
-    full = matrices(views)
-    pitch = np.median(views.pitch * full[:, 2, 3:], axis=0)
-    if not (pitch > 0).all():
-        raise ParameterError("The point that these views share lies behind their sources.")
-    spacing = params.spacing or float(pitch[0])
-    along = params.slice_spacing or params.spacing or float(pitch[1] if circular else pitch[0])
-    column, row = np.median(full[:, :2, 3] / full[:, 2:, 3], axis=0) + 0.5
-    edges, height = np.array([-column, views.columns - column]), 2 * max(row, views.rows - row) * pitch[1]
-    both_sides = circular and is_offset(edges) and Sweep(angles_of(views)).closed
-    width = (2 * abs(edges).max() if both_sides else views.columns) * pitch[0]
-    if not circular:
-        width = height = max(width, height)
-    shape = params.shape or tuple(
-        max(round(one), 1) for one in (height / along, width / spacing, width / spacing)
-    )
-    if max(shape) > _LONGEST or 4 * math.prod(shape) > MAX_BYTES:
-        raise ParameterError(
-            "The volume would have {:,} x {:,} x {:,} voxels".format(*shape[::-1])
-            + f", and the limit is {_LONGEST:,} along a side and {size_text(MAX_BYTES)}. "
-            "Give a larger spacing or a shape, and check the centre."
-        )
-    affine = np.diag([spacing, spacing, along, 1])
-    affine[:3, 3] = params.offset - affine.diagonal()[:3] * (np.array(shape[::-1]) - 1) / 2
-    grid = Grid(shape, affine)
-    if not clears_sources(grid, views):
-        raise ParameterError("The volume would reach the source. Give a smaller shape or spacing.")
-    return grid
-
-
-def clears_sources(grid: Grid, views: Views) -> bool:
-    depths = matrices(views)[:, 2]
-    return bool((depths @ grid.affine @ grid.corners > 0.02 * depths[:, 3:]).all())
-
-
-def around_object(plan: Plan) -> tuple[tuple[int, ...], Grid]:
-    """The plan's grid, grown to hold all that casts a shadow; and where in it the plan's grid begins.
-
-    An iterative method would otherwise pile up, at the grid's faces, whatever lies beyond them.
-    """
-    grid, views, whole = plan.grid, plan.views, plan.integrals
-    if not plan.axis.circular:
-        return (0, 0, 0), grid
-    sample = survey_of(whole.scan).sample(whole.transposed)
-    shadow = sample.pictures.mean(axis=0) if not whole.scan.logged else sample.pictures.max(axis=0)
-    rows, columns = np.nonzero(shadow > 0.03 * shadow.max())
-    if not len(rows):
-        return (0, 0, 0), grid
-    box = [(column, row) for column in (columns.min(), columns.max()) for row in (rows.min(), rows.max())]
-    nearest, ways = rays_at(views, (np.array(box) + 0.5) * sample.bins / whole.bins - 0.5)
-    radius = np.hypot(nearest[..., 0], nearest[..., 1]).max()
-    heights = nearest[..., 2] + np.multiply.outer((-radius, radius), ways[..., 2])
-    ends = np.array([(-radius, -radius, heights.min(), 1), (radius, radius, heights.max(), 1)])
-    low, high = np.rint(ends @ np.linalg.inv(grid.affine).T)[:, 2::-1].astype(int)
-    low, high = np.minimum(low, 0), np.maximum(high + 1, grid.shape)
-    grown = grid.part(tuple(low.tolist()), tuple((high - low).tolist()))
-    if max(grown.shape) > _LONGEST or not clears_sources(grown, views):
-        raise ParameterError(
-            "The object is too large for an iterative method at this spacing. Give a larger one."
-        )
-    return tuple((-low).tolist()), grown

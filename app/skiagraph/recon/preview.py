@@ -89,8 +89,9 @@ class Preview:
         return source.transposed, source.outliers, source.bins, source.rings
 
     @property
-    def padding(self) -> float | None:
-        return self._kept["filtered"][1][0].padding if "filtered" in self._kept else None
+    def padding(self) -> float:
+        assert self._settled
+        return self._settled[1].padding
 
     def _plans(self, job: ReconParams) -> tuple[Plan, Plan]:
         whole = plan = plan_for(self._scan, job)

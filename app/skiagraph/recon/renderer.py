@@ -12,7 +12,7 @@ from skiagraph.device import DeviceRenderer
 from skiagraph.recon.calls import made
 from skiagraph.recon.geometry import matrices
 from skiagraph.recon.params import ReconParams
-from skiagraph.recon.plan import Alignment, plan_for
+from skiagraph.recon.plan import Alignment, found_in, plan_for
 from skiagraph.recon.preview import SIDES, Kept, Preview, Sheet
 from skiagraph.recon.scan import Scan
 
@@ -26,6 +26,7 @@ PANES = (*SLICES, PROJECTION, SINOGRAM)
 class Facts:
     alignment: Alignment | None
     """None if the views do not turn about an axis."""
+    found: str
     pictures: tuple[int, ...]
     """The scan's views, rows and columns, with the axis upright."""
     shape: tuple[int, ...]
@@ -36,7 +37,7 @@ class Facts:
     row: float
     """The sinogram's."""
     outliers: float
-    padding: float | None
+    padding: float
     water: float
     residuals: tuple[float, ...]
 
@@ -50,6 +51,15 @@ class ReconRenderer(Renderer[ReconParams]):
         params, preview, sheets = request.params, self.preview, self._sheets
         preview.follow(params, request.draft)
         plan, grid, source, solver = preview.plan, preview.whole.grid, preview.plan.integrals, preview.solver
+        residuals = tuple(solver.residuals) if solver else ()
+        # The middle slices give the range. It holds still while the axis moves, so that pictures compare.
+        if solver or not request.draft or "scale" not in self._kept:
+            middle = grid.affine @ (*np.array(grid.shape[::-1]) // 2, 1)
+            values = params.method, params.hounsfield, plan.water, params.hardening, len(residuals)
+            self._kept(
+                "scale", values, lambda: self._range([preview.slice(axis, middle) for axis in range(3)])
+            )
+        scale = self._kept["scale"][1]
         at = params.crosshair(grid.shape)
         place, slices = grid.affine @ (*at[::-1], 1), [one for one in SLICES if one in request.viewports]
         sheets |= {pane: preview.slice(SLICES.index(pane), place) for pane in slices}
@@ -69,23 +79,17 @@ class ReconRenderer(Renderer[ReconParams]):
             ),
         )
 
-        residuals = tuple(solver.residuals) if solver else ()
-        # The range holds still while the axis or the slices move, so that pictures can be compared.
-        if solver or not request.draft or "scale" not in self._kept:
-            values = (
-                params.method,
-                params.hounsfield,
-                plan.water,
-                params.hardening,
-                len(residuals),
-                bool(slices),
-            )
-            self._kept("scale", values, lambda: self._range(slices))
-        scale = self._kept["scale"][1]
-        of_pictures = self._kept("range", preview.corrections, lambda: self._range([PROJECTION, SINOGRAM]))
+        of_pictures = self._kept(
+            "range",
+            preview.corrections,
+            lambda: self._range([Sheet(preview.integrals[:1], rows, columns), sheets[SINOGRAM]]),
+        )
         pixel = plan.views.pitch[0] / source.bins
         wide, high = columns * source.bins[0], rows * source.bins[1]
-        extents = {PROJECTION: (wide, float(high * pixel[1] / pixel[0])), SINOGRAM: (wide, wide)}
+        extents = {
+            PROJECTION: (wide, max(float(high * pixel[1] / pixel[0]), wide / 16)),
+            SINOGRAM: (wide, wide),
+        }
         for pane, sides in zip(SLICES, SIDES, strict=True):
             extents[pane] = tuple(grid.shape[axis] * float(grid.spacing[axis]) for axis in sides)  # type: ignore[assignment]
         pictures = {
@@ -98,7 +102,16 @@ class ReconRenderer(Renderer[ReconParams]):
         alignment = plan.alignment if plan.axis.circular else None
         shown = at, view, (row + 0.5) * source.bins[1] - 0.5
         sizes = (count, high, wide), grid.shape, tuple(grid.spacing.tolist())
-        facts = Facts(alignment, *sizes, *shown, source.outliers, preview.padding, plan.water, residuals)
+        facts = Facts(
+            alignment,
+            found_in(plan.facts),
+            *sizes,
+            *shown,
+            source.outliers,
+            preview.padding,
+            plan.water,
+            residuals,
+        )
         coarser = plan.params.binning // params.binning
         status = ["{2:,} × {1:,} × {0:,} voxels".format(*grid.shape) + f" from {count:,} views"]
         status += [f"shown {coarser} times coarser"] * (coarser > 1)
@@ -107,11 +120,9 @@ class ReconRenderer(Renderer[ReconParams]):
             pictures, bool(solver) and len(residuals) < params.iteration_count, " · ".join(status), facts
         )
 
-    def _range(self, panes: list[str]) -> tuple[float, float]:
+    def _range(self, sheets: list[Sheet]) -> tuple[float, float]:
         """That of nearly all values, so that a speck of metal leaves the rest visible."""
-        if not panes:
-            return 0, 1
-        values = np.concatenate([self.preview.ops.get(self._sheets[pane].values).ravel() for pane in panes])
+        values = np.concatenate([self.preview.ops.get(one.values).ravel() for one in sheets])
         low, high = np.percentile(values[:: math.ceil(values.size / 2**16) | 1], (1, 99.7))
         high = high if high > low else values.max()
         return float(low), float(high + 0.15 * (high - low))

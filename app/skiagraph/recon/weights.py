@@ -70,6 +70,17 @@ def is_offset(edges: np.ndarray) -> bool:
     return bool(abs(edges).max() >= _OFFSET * abs(edges).min())
 
 
+def padding_matrix(columns: int, tails: tuple[int, int]) -> np.ndarray:
+    """A row of pixels times this is the row with a tail on each side, as `filter_matrix` has them."""
+    matrix = np.eye(columns, columns + sum(tails), tails[0], np.float32)
+    matrix[0, : tails[0]], matrix[-1, tails[0] + columns :] = _falling(tails[0])[::-1], _falling(tails[1])
+    return matrix
+
+
+def _falling(count: int) -> np.ndarray:
+    return _rise(np.arange(count, 0, -1) / (count + 1))
+
+
 def _rise(share: np.ndarray) -> np.ndarray:
     return np.sin(np.pi / 2 * np.clip(share, 0, 1)) ** 2
 
@@ -88,10 +99,7 @@ def filter_matrix(columns: int, wanted: range, name: Filter, padding: float) -> 
     ramp = np.fft.irfft(np.fft.rfft(ramp) * _WINDOWS[name](np.fft.rfftfreq(size)))
     line = ramp[np.arange(wanted.start - columns - tail + 1, wanted.stop + tail)]
     rows = np.lib.stride_tricks.sliding_window_view(line, len(wanted))[::-1]
-    matrix, falling = (
-        rows[tail : tail + columns].astype(np.float32),
-        _rise(np.arange(tail, 0, -1) / (tail + 1)),
-    )
+    matrix, falling = rows[tail : tail + columns].astype(np.float32), _falling(tail)
     matrix[0] += falling[::-1] @ rows[:tail]
     matrix[-1] += falling @ rows[tail + columns :]
     return matrix

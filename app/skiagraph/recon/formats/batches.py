@@ -122,7 +122,9 @@ def read(paths: list[Path], options: Options) -> Stored:
         columns, rows = map(int, np.rint((sides - field / views.pitch[0]) / 2).clip(0, (sides - 1) // 2))
         data = data.view(slice(None), slice(rows, views.rows - rows), slice(columns, views.columns - columns))
         views = views.inset(rows, columns)
-    return Stored(data, views, flat=None if logged else 1.0, logged=logged, name=name)
+    water = entries[files[0]]["facts"].get("water_per_mm")
+    water = water if isinstance(water, float) and 0 < water < 1e6 else None
+    return Stored(data, views, flat=None if logged else 1.0, logged=logged, water=water, name=name)
 
 
 def _placed(path: Path, facts: Any) -> Geometry:

@@ -63,6 +63,7 @@ class DrrExporter(Exporter[Volume, DrrParams]):
         facts = {
             "quantity": frame.facts.quantity,
             "geometry": as_record(frame.facts.geometry),
+            "water_per_mm": frame.facts.water_per_mm,
             **params.noise,
         }
         if suffix == ".npz":

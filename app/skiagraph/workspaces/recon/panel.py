@@ -12,7 +12,7 @@ from skiagraph.core.params import Slider
 from skiagraph.jobs.marks import AXIS_COLOURS
 from skiagraph.recon.calls import made
 from skiagraph.recon.params import ReconParams
-from skiagraph.recon.plan import found_in, plan_for
+from skiagraph.recon.plan import plan_for
 from skiagraph.recon.preview import SIDES
 from skiagraph.recon.renderer import PANES, PROJECTION, SLICES, Facts
 from skiagraph.recon.scan import Scan
@@ -74,7 +74,7 @@ class ReconPanel(Panel[Scan, ReconParams]):
         if self.session.moving:
             return
         alignment, (views, _, columns) = facts.alignment, facts.pictures
-        self.found.setText(found_in(vars(alignment)) if alignment else "")
+        self.found.setText(facts.found)
         self.found.setVisible(bool(self.found.text()))
         automatic = {
             **({"centre": alignment.centre, "tilt": alignment.tilt} if alignment else {}),
@@ -96,7 +96,12 @@ class ReconPanel(Panel[Scan, ReconParams]):
         if alignment and centre.slider:
             span, reach = centre.slider.span, max(8, round(columns / 25))
             if params.centre is None or not span.low < alignment.centre < span.high:
-                centre.set_span(Slider(round(alignment.centre) - reach, round(alignment.centre) + reach))
+                centre.set_span(
+                    Slider(
+                        max(round(alignment.centre) - reach, 0),
+                        min(round(alignment.centre) + reach, max(columns - 1, 0.5)),
+                    )
+                )
         for name, count in zip((*"zyx", "projection"), (*facts.shape, views), strict=True):
             self.controls[name].set_span(Slider(0, max(count - 1, 1)))
         for name, value in automatic.items():
@@ -135,7 +140,11 @@ class ReconPanel(Panel[Scan, ReconParams]):
             self.click(pointer)
         elif facts and facts.alignment:  # geared down, since a fraction of a pixel shows
             centre = facts.alignment.centre if params.centre is None else params.centre
-            self.session.set(centre=round(centre + shift.x() / pointer.pane.scale / 4, 3))
+            self.session.set(
+                centre=round(
+                    min(max(centre + shift.x() / pointer.pane.scale / 4, 0), facts.pictures[2] - 1), 3
+                )
+            )
 
     def click(self, pointer: Pointer) -> None:
         if pointer.button == Qt.MouseButton.LeftButton and pointer.pane.name in SLICES and self._facts:

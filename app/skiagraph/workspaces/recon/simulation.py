@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skiagraph.core.errors import ParameterError, collecting_notes
+from skiagraph.core.errors import ParameterError
 from skiagraph.core.params import specs
 from skiagraph.core.render import Backend, BackendChoice
-from skiagraph.drr import Projector, project
+from skiagraph.drr import Projector
 from skiagraph.drr.params import DrrParams
 from skiagraph.recon.scan import MOST_PIXELS, MOST_VIEWS, Scan
 from skiagraph.volume.model import Volume
 from skiagraph.volume.phantom import head_phantom
 from skiagraph.xray.rays import Views
 
-_OF_BEAM = "kvp", "filtration", "spectrum", "energy", "detector"
 _FIXED = "angle", "geometry", "preset", "projection", "quantity", "processed", "masks"
 
 
@@ -50,15 +49,22 @@ def scan_volume(
         if max(geometry.rows, geometry.columns) > MOST_PIXELS:
             raise ParameterError(f"A scan's pictures can have {MOST_PIXELS:,} pixels along a side.")
         pictures: Any = projector.project_many(on_device=on_device, **poses)  # type: ignore[call-overload]
-    beam = {name: options[name] for name in _OF_BEAM if name in options}
-    water = _water(volume, beam, backend) if volume.hounsfield and beam else None
+        water = projector.water_per_mm(**poses | {"angle": 0})
     return Scan(pictures, geometry, logged=True, water=water, name=f"{volume.name}, scanned".lstrip(", "))
 
 
 def scan_as_shown(volume: Volume, params: DrrParams, labels: Volume | None, backend: Backend) -> Scan:
     """With a radiograph's values, beam and noise. The detector is fitted, so that nothing is cut off."""
     groups = "Values", "Beam", "Scatter, noise and blur", "Region", "Structures"
-    named = *_OF_BEAM, "structures", "materials", "beam", "source_to_axis", "source_to_detector"
+    named = (
+        "filtration",
+        "spectrum",
+        "structures",
+        "materials",
+        "beam",
+        "source_to_axis",
+        "source_to_detector",
+    )
     xray = params.model_copy(update={"projection": "xray"})
     options = {
         name: getattr(params, name)
@@ -81,15 +87,6 @@ def _detector_for(volume: Volume, most: int) -> tuple[int, int]:
     sides = np.array([np.hypot(x, y), 1.15 * z]) / min(volume.spacing)
     columns, rows = np.maximum(8, np.ceil(sides * min(1, most / sides.max()) / 2).astype(int) * 2).tolist()
     return columns, rows
-
-
-def _water(volume: Volume, beam: dict[str, Any], backend: BackendChoice) -> float:
-    """Per mm, along a ray of the usual length, since the beam hardens on its way."""
-    length = 0.7 * float((abs(volume.affine[:2, :3]) @ volume.shape[::-1]).min())
-    slab = Volume(np.zeros((8, 8, 8), np.int16), length / 8, hounsfield=True)
-    with collecting_notes():
-        integral = project(slab, backend=backend, size=(1, 1), pixel_pitch=1e-3, beam="parallel", **beam)
-    return float(integral[0, 0]) / length
 
 
 @cache

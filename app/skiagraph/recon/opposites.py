@@ -1,4 +1,5 @@
-"""What the pictures of a scan tell of it: the white level, what is cut off, and the axis's place and sense.
+"""Finding the axis of rotation in the pictures.
+
 
 Every ray that is level with the source is measured again from the other side. The centre, tilt and sense are
 those under which such pairs agree best. Rays above and below pair up nearly, and their errors cancel.
@@ -6,28 +7,25 @@ those under which such pairs agree best. Rays above and below pair up nearly, an
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from skiagraph.core.errors import ParameterError, collecting_notes
+from skiagraph.core.errors import collecting_notes
 from skiagraph.core.jit import kernel
 from skiagraph.core.progress import report
 from skiagraph.device import blocks
-from skiagraph.recon.geometry import Axis
-from skiagraph.recon.integrals import Integrals, stored_pictures
-from skiagraph.recon.scan import Orbit, Scan
-from skiagraph.recon.weights import Sweep, is_offset
-from skiagraph.xray.rays import Views
+from skiagraph.recon.integrals import Integrals
+from skiagraph.recon.scan import Orbit
+from skiagraph.recon.weights import Sweep
 
 _MOST_VIEWS, _MOST_ROWS, _MOST_COLUMNS = 240, 128, 512
 _ROUGH_PAIRS, _PAIRS = 3000, 30_000
 _CLEARLY = 0.97
 """A tilt or a reversal counts if it lowers the mismatch to this share."""
-_CUT_OFF = 0.3
-"""An edge with less than this share of the thickest path is uneven air, or barely cut off."""
+_POOR = 0.04, 0.25
+"""Mismatches of values and of slopes. Uneven air raises only the first, and noise mostly the second."""
+_MOST_TILT = 10
 _LEVEL = 2  # coarse pixels by which the rays of a short scan's pair may part within the object
 _NOTHING = 1e-5
 """A mismatch that is only rounding."""
@@ -38,98 +36,7 @@ class Found(NamedTuple):
     tilt: float
     reverse: bool | None
     """None if the pictures cannot tell."""
-
-
-class Survey:
-    """Each finding is made when it is first asked for."""
-
-    def __init__(self, scan: Scan) -> None:
-        self._scan = scan
-        self._found: dict[bool, Found | None] = {}
-        self._samples: dict[bool, Sample] = {}
-
-    @cached_property
-    def scan(self) -> Scan:
-        """With a white level, if it had no flat: the brightest air, since all else dims the beam."""
-        from scipy.ndimage import median_filter
-
-        scan = self._scan
-        if scan.logged or scan.flat is not None:
-            return scan
-        count, dark = scan.shape[0], 0 if scan.dark is None else scan.dark
-        some, step = (
-            stored_pictures(scan, range(0, count, blocks(count, 24))),
-            blocks(min(scan.shape[1:]), 256),
-        )
-        mean = median_filter(
-            np.nan_to_num(some.mean(axis=0, dtype=float) - dark, posinf=0)[::step, ::step], 3
-        )
-        if not (top := np.percentile(mean, 99)) > 0:
-            raise ParameterError(f"The pictures of {scan.name or 'the scan'} are black: no beam is in them.")
-        return replace(scan, flat=float(top) + dark)
-
-    @cached_property
-    def given_axis(self) -> tuple[Axis, Views]:
-        """That of a scan with exact views, and those views about it."""
-        assert isinstance(self._scan.geometry, Views)
-        axis = Axis.of(self._scan.geometry)
-        return axis, self._scan.geometry.moved(axis.frame)
-
-    def sample(self, transposed: bool) -> "Sample":
-        if transposed not in self._samples:
-            self._samples[transposed] = Sample.of(Integrals(self.scan, transposed))
-        return self._samples[transposed]
-
-    @cached_property
-    def is_horizontal(self) -> bool:
-        """The sum along a line across the axis hardly changes as the object turns."""
-        pictures = self.sample(False).pictures
-        if min(pictures.shape[1:]) < 8:
-            return False
-        pictures = pictures - pictures.mean(axis=(1, 2), keepdims=True)  # the source may flicker
-        by_column, by_row = (pictures.mean(axis=axis).var(axis=0).mean() for axis in (1, 2))
-        return bool(2 * by_column + 1e-6 * pictures.var() < by_row)
-
-    def axis(self, transposed: bool) -> Found | None:
-        """None if no ray is measured twice, or none meets anything."""
-        if transposed not in self._found:
-            assert isinstance(self.scan.geometry, Orbit)
-            self._found[transposed] = _Pairs(self.sample(transposed), self.scan.geometry, transposed).best()
-        return self._found[transposed]
-
-
-_surveys: WeakKeyDictionary[Scan, Survey] = WeakKeyDictionary()
-
-
-def survey_of(scan: Scan) -> Survey:
-    if scan not in _surveys:
-        _surveys[scan] = Survey(replace(scan))  # a copy, or the key would never be let go
-    return _surveys[scan]
-
-
-def padding_for(whole: Integrals, edges: np.ndarray) -> float:
-    """As a share of the width: the tail that holds as much as is missing, if the object is a cylinder.
-
-    `edges` are as for `redundancy`: an offset detector cuts nothing off on its short side.
-    """
-    count, rows, columns = whole.shape
-    if columns < 8:
-        return 0.0
-    with collecting_notes():
-        some = whole.read(slice(None, None, blocks(count, 4) - (count > 8)))
-    bands = np.array([band.mean(axis=1) for band in np.array_split(some, min(rows, 8), axis=1)])
-    lines = np.array([bands, bands[..., ::-1]])[[abs(edges).argmax()] if is_offset(edges) else [0, 1]]
-    lines, inwards = lines.reshape(-1, columns), max(columns // 16, 2)
-    cut = lines[lines[:, 0].argsort()[len(lines) * 3 // 4 : len(lines) * 7 // 8 + 1]].mean(
-        axis=0
-    )  # not a holder's
-    if not cut[0] > 0:
-        return 0.0
-    # Its chords' squares fall with the square of the distance from the axis.
-    half = columns * (abs(edges).max() / abs(edges).sum() if is_offset(edges) else 0.5)
-    fall = (max(cut[inwards] / cut[0], 1.001) ** 2 - 1) / (half**2 - (half - inwards) ** 2)
-    padding = 1.4 * (math.sqrt(half**2 + 1 / fall) - half) / columns
-    return min(padding, 1.0 if cut[0] > _CUT_OFF * lines.max() else 0.05)
+    doubtful: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,9 +63,9 @@ class Sample:
         return cls(np.concatenate(pictures), np.concatenate(parts).astype(int), bins, whole.shape)
 
 
-class _Pairs:
+class Opposites:
     def __init__(self, sample: Sample, orbit: Orbit, transposed: bool) -> None:
-        from scipy.ndimage import gaussian_filter
+        from scipy.ndimage import gaussian_filter, median_filter
 
         self._sample, self._distance = sample, orbit.source_to_detector or math.inf
         self._pitch = orbit.pixel_size_mm[:: -1 if transposed else 1]
@@ -172,8 +79,11 @@ class _Pairs:
                 np.append(self._angles, self._angles[0] + math.tau),
                 np.append(order, order[0]),
             )
+        # A faulty column is its own mirror image, and would be taken for the axis.
+        mean = sample.pictures.mean(axis=0)
+        pictures = sample.pictures[order] - (mean - median_filter(mean, (1, 7), mode="nearest"))
         # Or interpolating would smooth the noise, most of all half-way between two pixels.
-        self._values = gaussian_filter(sample.pictures[order], (1, 1), axes=(1, 2), mode="nearest")
+        self._values = gaussian_filter(pictures, (1, 1), axes=(1, 2), mode="nearest")
         self._shares = np.random.default_rng(0).random((3, _PAIRS))
 
     def best(self) -> Found | None:
@@ -200,7 +110,7 @@ class _Pairs:
 
             simplex = np.array(first) + np.eye(len(first) + 1, len(first), -1)
             options = {"initial_simplex": simplex, "xatol": 0.01, "fatol": math.inf}
-            bounds = [(-8, 8), (-10 / reach, 10 / reach)][: len(first)]
+            bounds = [(-8, 8), (-_MOST_TILT / reach, _MOST_TILT / reach)][: len(first)]
             result = minimize(mismatch, first, method="Nelder-Mead", bounds=bounds, options=options)
             return result.fun + _NOTHING, result.x
 
@@ -213,7 +123,10 @@ class _Pairs:
         scores = [one[0] for one in fits]
         reverse = scores[-1] < scores[0] if min(scores) < _CLEARLY * max(scores) else None
         _, shift, lean = fits[bool(reverse)]
-        return Found(round(float(start + shift * step), 2), round(float(lean * reach), 3), reverse)
+        centre, tilt = round(float(start + shift * step), 2), round(float(lean * reach), 3)
+        of_slopes = self._mismatch(slopes, centre, tilt, -1 if reverse else 1, floor)
+        poor = min(scores) > _POOR[0] and of_slopes > _POOR[1]
+        return Found(centre, tilt, reverse, poor or abs(tilt) > 0.98 * _MOST_TILT)
 
     def _mismatch(
         self, values: np.ndarray, centre: float, tilt: float, sense: int, floor: float = 0
