@@ -50,7 +50,9 @@ def follow(user, folder, lengths, centre, low, apart_mm, take_picture):
         user.settle(finished=True)
         assert user.window.session.key == "filters"
     with user.step("Find the beads"):
-        user.press("Find objects")
+        if len(user.params.steps) == 1:  # or else they are there from the first scan
+            user.press("Find objects")
+        user.click(user.window.panel.steps.list.viewport(), (0.5, 0.5))
         user.fill(user.control("low").fields[0], low)
         user.settle(finished=True)
         user.click(user.window.panel.table.view.viewport(), (0.3, 0.1))

@@ -70,6 +70,17 @@ class Plan:
     def padding(self) -> float:
         return padding_for(self.integrals, self.edges) if self.params.padding is None else self.params.padding
 
+    def realigned(self, centre: float | None, tilt: float | None) -> "Plan":
+        """Nearly as `plan_for` would give it, but quickly and on the same grid. None keeps a value."""
+        now, params = self.alignment, self.params.replace(centre=centre, tilt=tilt)
+        moved = replace(
+            now, centre=now.centre if centre is None else centre, tilt=now.tilt if tilt is None else tilt
+        )
+        views = geometry.realigned(
+            self.views, (moved.centre + 0.5) / self.integrals.bins[0] - 0.5, moved.tilt
+        )
+        return replace(self, params=params, views=views, alignment=moved)
+
     def pictures(self, ops: Operations, views: slice, rows: slice = slice(None)) -> Array:
         """Finite line integrals, on the back end."""
         for read in (lambda: self.integrals[views, rows], lambda: self.integrals.read(views, rows)):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +52,7 @@ class Preview:
     plan: Plan
     """That of the slices."""
     integrals: Array
+    axis_moves: bool
 
     def __init__(self, scan: Scan, backend: Backend) -> None:
         self._scan, self._backend, self.ops = scan, backend, operations(backend)
@@ -63,21 +63,18 @@ class Preview:
 
     def follow(self, params: ReconParams, draft: bool) -> None:
         """Take these parameters, and make one more iteration if any is due."""
-        job, self._draft = _job(params), draft
-        plans = self.whole, self.plan = self._kept("plans", job, lambda: self._plans(job))
-        before = self._settled and self._settled[0].params
-        axis_moves = draft and before and before != job == before.replace(centre=job.centre, tilt=job.tilt)
-        if axis_moves and self._settled:  # the filtered pictures stay as they are, and so does the grid
-            self.whole, self.plan = (
-                replace(new, grid=old.grid) for new, old in zip(plans, self._settled, strict=True)
-            )
+        job, self._draft, settled = _job(params), draft, self._settled
+        before = settled[0].params if settled else job
+        self.axis_moves = draft and before != job == before.replace(centre=job.centre, tilt=job.tilt)
+        if settled and self.axis_moves:  # the filtered pictures stay as they are, and so does the grid
+            self.plan = settled[1].realigned(job.centre, job.tilt)
         else:
-            self._settled = plans
+            self.whole, self.plan = self._settled = self._kept("plans", job, lambda: self._plans(job))
         self.integrals = self._kept(
             "integrals", self.corrections, lambda: self.plan.pictures(self.ops, slice(None))
         )
         self.solver = None
-        if job.iterates and not axis_moves:
+        if job.iterates and not self.axis_moves:
             self._iterate(self.plan)
         else:
             self._kept.pop("solver", None)

@@ -96,7 +96,7 @@ class ReconRenderer(Renderer[ReconParams]):
             pane: Picture(
                 *sheets[pane][1:], "scalar", extents[pane], scale=scale if pane in SLICES else of_pictures
             )
-            for pane in PANES
+            for pane in (SLICES if preview.axis_moves else PANES)
             if pane in request.viewports
         }
         alignment = plan.alignment if plan.axis.circular else None

@@ -15,6 +15,7 @@ from skiagraph.drr.facts import PANES
 from skiagraph.drr.gantry import Gantry
 from skiagraph.drr.params import DrrParams
 from skiagraph.drr.registration.fit import Fit
+from skiagraph.drr.registration.viewing import ComparingRenderer
 from skiagraph.drr.registration.xrays import Xray, is_xray, load_xray
 from skiagraph.files.kinds import Claim
 from skiagraph.jobs.projects import holds_project
@@ -182,16 +183,19 @@ class Alignment(QWidget):
 
     def align(self) -> None:
         params = self._session.params
+
+        def search(renderer: object) -> Fit | None:  # the X-rays may be gone by then
+            return renderer.align(params) if isinstance(renderer, ComparingRenderer) else None
+
         if not params.xray_file:
             self._host.notify("There is nothing to align the CT to. Load an X-ray first.")
         elif not self._replay.isActive():
-            self._session.ask(
-                lambda renderer: renderer.align(params), partial(self._found, params), topic="align"
-            )
+            self._session.ask(search, partial(self._found, params), topic="align")
 
-    def _found(self, asked: DrrParams, fit: Fit) -> None:
+    def _found(self, asked: DrrParams, fit: Fit | None) -> None:
         """The search is too quick to watch, so its steps are shown afterwards. They are one step to undo."""
-        if not self._session.params.renders_like(asked.replace(compare=self._session.params.compare)):
+        now = self._session.params
+        if fit is None or not now.renders_like(asked.replace(compare=now.compare)):
             self._host.notify("The CT or the X-rays changed while they were aligned. Align them again.")
             return
         self._forget()

@@ -48,10 +48,7 @@ _CT_WINDOWS = {
 
 class FiltersPanel(Panel[Volume, FilterParams]):
     play_title = "Turn"
-    hint = (
-        "Drag the crosshair, wipe or 3D view. Scroll: slices. Ctrl+scroll: zoom. "
-        "Right-drag: window and level. Double-click: one pane or four."
-    )
+    hint = "Scroll: slices. Ctrl+scroll: zoom. Right-drag: contrast. Double-click: one pane or four."
 
     def build(self) -> Iterator[None]:
         self._facts: Facts | None = None
