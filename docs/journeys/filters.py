@@ -18,6 +18,7 @@ def walk(user):
         user.settle(finished=True)
     with user.step("Go to one"):
         user.click(user.window.panel.table.view.viewport(), (0.3, 0.1))
+        user.settle(finished=True)
         assert user.params.selected == 1
     user.take_picture("filters-objects")
     with user.step("Export the table"), user.export("Table of the objects", "teeth.csv").open() as table:
