@@ -12,6 +12,7 @@ from skiagraph.core.errors import FileError, ParameterError
 from skiagraph.core.files import PathLike, reading, replacing
 from skiagraph.core.inputs import report_input
 from skiagraph.core.params import Params
+from skiagraph.files.text import read_text
 
 Millimetres = Annotated[float, Field(ge=-1e12, le=1e12)]
 Pitch = Annotated[float, Field(ge=1e-12, le=1e12)]
@@ -121,7 +122,7 @@ class Geometry(Params):
         file = Path(path)
         report_input(file)
         with reading(file, "a geometry"):
-            stored = json.loads(file.read_bytes())
+            stored = json.loads(read_text(file).text)
             if not isinstance(stored, dict):
                 raise ValueError("it should hold one JSON object")
             if stored.get("version", _VERSION) != _VERSION:

@@ -13,6 +13,7 @@ from skiagraph.core.files import PathLike, output_suffix, reading, replacing
 from skiagraph.core.inputs import report_input
 from skiagraph.core.pictures import write_png
 from skiagraph.drr.registration.comparing import compared, fitted_within
+from skiagraph.files.text import read_text
 from skiagraph.xray.rigid import checked
 
 FORMATS = {".json": "Rigid transform", ".tfm": "ITK transform, for 3D Slicer"}
@@ -99,7 +100,7 @@ def load_transform(path: PathLike) -> np.ndarray:
     if file.suffix.lower() == ".tfm":
         raise FileError(f"{file.name} is for ITK. Give the .json file that was written with it.")
     with reading(file, "a transform in JSON"):
-        stored = json.loads(file.read_bytes())
+        stored = json.loads(read_text(file).text)
         if isinstance(stored, dict) and stored.get("good") is False:
             raise FileError(f"{file.name} is the record of a fit that failed, and holds only its start.")
         try:
