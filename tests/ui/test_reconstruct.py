@@ -117,6 +117,16 @@ def test_a_scan_that_does_not_fit_is_shown_coarser_and_exported_in_full(
     )
 
 
+def test_a_warning_stays_for_as_long_as_its_cause(start, display, scan):
+    user = start("flame", display)
+    user.window.send("recon", Scan(scan.pictures[:25], Orbit(np.arange(25) * 4.0, (3, 3), 200, 300)), "part")
+    user.settle()
+    user.scroll(user.window.overlay, in_pane(user, "projection"), 1)
+    assert any("cover 100°" in text for text in user.notices) and any(
+        "middle" in text for text in user.notices
+    )
+
+
 def test_a_volume_is_scanned_reconstructed_and_x_rayed_again(start, display):
     user = start("flame", display)
     voxels = np.full((20, 24, 24), -1000, np.int16)

@@ -15,9 +15,20 @@ from skiagraph.device import blocks, choose_backend
 from skiagraph.files.scratch import large_array
 from skiagraph.recon.backends import operations
 from skiagraph.recon.contract import Array, Operations, Weighting, moved_by
-from skiagraph.recon.geometry import UP, Grid, dots, first_pixels, matrices, runs, steps, stood_upright, unit
+from skiagraph.recon.geometry import (
+    UP,
+    Grid,
+    angles_of,
+    dots,
+    first_pixels,
+    matrices,
+    runs,
+    steps,
+    stood_upright,
+    unit,
+)
 from skiagraph.recon.params import ReconParams
-from skiagraph.recon.plan import Plan, angles_of
+from skiagraph.recon.plan import Plan
 from skiagraph.recon.weights import Sweep, filter_matrix, redundancy
 from skiagraph.xray.rays import Views
 

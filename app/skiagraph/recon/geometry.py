@@ -212,3 +212,9 @@ def rays_at(views: Views, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def runs(count: int, step: int) -> list[slice]:
     return [slice(first, min(first + step, count)) for first in range(0, count, step)]
+
+
+def angles_of(views: Views) -> np.ndarray:
+    """Those of a gantry about z, in radians."""
+    towards = views.vectors[:, 2] * views.parallel[:, None] - views.vectors[:, 3]
+    return np.arctan2(-towards[:, 0], towards[:, 1])

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skiagraph.core.errors import collecting_notes, note
 from skiagraph.core.parallel import thread_count
 from skiagraph.core.progress import report
 from skiagraph.core.render import Backend
@@ -35,12 +36,15 @@ class Sheet(NamedTuple):
     columns: int
 
 
-class Kept(dict[str, tuple[Hashable, Any]]):
+class Kept(dict[str, tuple[Hashable, Any, list[str]]]):
     def __call__(self, name: str, key: Hashable, make: Callable[[], Any]) -> Any:
-        """What was made under this name, unless its key has changed."""
+        """What was made under this name, unless its key has changed. Its notes are given again."""
         if name not in self or self[name][0] != key:
             self.pop(name, None)  # first, to make room
-            self[name] = key, make()
+            with collecting_notes() as notes:
+                self[name] = key, make(), notes
+        for text in self[name][2]:
+            note(text)
         return self[name][1]
 
 
@@ -113,13 +117,14 @@ class Preview:
             plan.params.replace(iterations=None, hounsfield=False, water=None),
             plan.params.iteration_count,
         )
-        old_key, solver = self._kept.pop("solver", (None, None))  # a step that is cancelled ends the solver
+        # A step that is cancelled ends the solver.
+        old_key, solver, _ = self._kept.pop("solver", (None, None, []))
         if old_key != key or len(solver.residuals) > count:
             del solver
             solver = Solver(plan, self._backend, self.integrals)
         if len(solver.residuals) < count:
             solver.step()
-        self.solver, self._kept["solver"] = solver, (key, solver)
+        self.solver, self._kept["solver"] = solver, (key, solver, [])
 
     def slice(self, normal: int, place: np.ndarray) -> Sheet:
         """The one across this axis of the volume that lies nearest to a point (x, y, z, 1)."""
@@ -148,9 +153,8 @@ class Preview:
 
         assert self._settled
         key = plan.params, self._settled[1], corner, every
-        known = self._kept.get(f"slice {normal}")
-        if known and known[0] == (*key[:3], 1):  # one in full serves as a draft
-            return known[1]
+        if (known := self._kept.get(f"slice {normal}")) and known[0] == (*key[:3], 1):
+            key = *key[:3], 1  # one in full serves as a draft
         return self._kept(f"slice {normal}", key, back_project)
 
     def _filtered(self) -> tuple[Filtering, Array]:

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from skiagraph.core.errors import collecting_notes
 from skiagraph.core.render import Backend, Frame, Picture, Renderer, Request
 from skiagraph.core.timing import Limit
 from skiagraph.device import DeviceRenderer
+from skiagraph.recon.alignment import Alignment, found_in
 from skiagraph.recon.calls import made
 from skiagraph.recon.geometry import matrices
 from skiagraph.recon.params import ReconParams
-from skiagraph.recon.plan import Alignment, found_in, plan_for
+from skiagraph.recon.plan import plan_for
 from skiagraph.recon.preview import SIDES, Kept, Preview, Sheet
 from skiagraph.recon.scan import Scan
 
@@ -34,7 +36,7 @@ class Facts:
     at: tuple[int, ...]
     """The slices on show."""
     projection: int
-    row: float
+    row: int
     """The sinogram's."""
     outliers: float
     padding: float
@@ -48,77 +50,79 @@ class ReconRenderer(Renderer[ReconParams]):
         self._sheets: dict[str, Sheet] = {}
 
     def update(self, request: Request[ReconParams]) -> Frame:
-        params, preview, sheets = request.params, self.preview, self._sheets
+        params, preview = request.params, self.preview
         preview.follow(params, request.draft)
-        plan, grid, source, solver = preview.plan, preview.whole.grid, preview.plan.integrals, preview.solver
-        residuals = tuple(solver.residuals) if solver else ()
-        # The middle slices give the range. It holds still while the axis moves, so that pictures compare.
-        if solver or not request.draft or "scale" not in self._kept:
-            middle = grid.affine @ (*np.array(grid.shape[::-1]) // 2, 1)
-            values = params.method, params.hounsfield, plan.water, params.hardening, len(residuals)
-            self._kept(
-                "scale", values, lambda: self._range([preview.slice(axis, middle) for axis in range(3)])
-            )
-        scale = self._kept["scale"][1]
-        at = params.crosshair(grid.shape)
-        place, slices = grid.affine @ (*at[::-1], 1), [one for one in SLICES if one in request.viewports]
-        sheets |= {pane: preview.slice(SLICES.index(pane), place) for pane in slices}
-
-        count, rows, columns = preview.integrals.shape
-        view, level = (
-            min(params.projection or 0, count - 1),
-            matrices(plan.views[:1])[0] @ (0, 0, place[2], 1),
-        )
-        row = min(max(round(level[1] / level[2]), 0), rows - 1)
-        sheets[PROJECTION] = Sheet(preview.integrals[view : view + 1], rows, columns)
-        sheets[SINOGRAM] = self._kept(
-            SINOGRAM,
-            (preview.corrections, row),
-            lambda: Sheet(
-                preview.ops.crop(preview.integrals, (0, row, 0), (count, 1, columns)), count, columns
-            ),
-        )
-
-        of_pictures = self._kept(
-            "range",
-            preview.corrections,
-            lambda: self._range([Sheet(preview.integrals[:1], rows, columns), sheets[SINOGRAM]]),
-        )
-        pixel = plan.views.pitch[0] / source.bins
-        wide, high = columns * source.bins[0], rows * source.bins[1]
-        extents = {
-            PROJECTION: (wide, max(float(high * pixel[1] / pixel[0]), wide / 16)),
-            SINOGRAM: (wide, wide),
-        }
-        for pane, sides in zip(SLICES, SIDES, strict=True):
-            extents[pane] = tuple(grid.shape[axis] * float(grid.spacing[axis]) for axis in sides)  # type: ignore[assignment]
-        pictures = {
-            pane: Picture(
-                *sheets[pane][1:], "scalar", extents[pane], scale=scale if pane in SLICES else of_pictures
-            )
-            for pane in (SLICES if preview.axis_moves else PANES)
-            if pane in request.viewports
-        }
-        alignment = plan.alignment if plan.axis.circular else None
-        shown = at, view, (row + 0.5) * source.bins[1] - 0.5
-        sizes = (count, high, wide), grid.shape, tuple(grid.spacing.tolist())
-        facts = Facts(
-            alignment,
-            found_in(plan.facts),
-            *sizes,
-            *shown,
-            source.outliers,
-            preview.padding,
-            plan.water,
-            residuals,
-        )
-        coarser = plan.params.binning // params.binning
-        status = ["{2:,} × {1:,} × {0:,} voxels".format(*grid.shape) + f" from {count:,} views"]
+        scale, facts = self._scale(request), self._facts(params)
+        place, pictures = preview.whole.grid.affine @ (*facts.at[::-1], 1), {}
+        for normal, pane in enumerate(SLICES):
+            if pane in request.viewports:
+                sheet = self._sheets[pane] = preview.slice(normal, place)
+                width, height = (facts.shape[axis] * facts.spacing[axis] for axis in SIDES[normal])
+                pictures[pane] = Picture(sheet.rows, sheet.columns, "scalar", (width, height), scale=scale)
+        if not preview.axis_moves:
+            pictures |= {
+                pane: one for pane, one in self._measured(facts).items() if pane in request.viewports
+            }
+        done, coarser = len(facts.residuals), preview.plan.params.binning // params.binning
+        status = ["{2:,} × {1:,} × {0:,} voxels".format(*facts.shape) + f" from {facts.pictures[0]:,} views"]
         status += [f"shown {coarser} times coarser"] * (coarser > 1)
-        status += [f"iteration {len(residuals)} of {params.iteration_count}"] * bool(solver)
-        return Frame(
-            pictures, bool(solver) and len(residuals) < params.iteration_count, " · ".join(status), facts
+        status += [f"iteration {done} of {params.iteration_count}"] * bool(done)
+        return Frame(pictures, 0 < done < params.iteration_count, " · ".join(status), facts)
+
+    def _facts(self, params: ReconParams) -> Facts:
+        preview = self.preview
+        plan, grid, (count, rows, columns) = preview.plan, preview.whole.grid, preview.integrals.shape
+        at, (across, down) = params.crosshair(grid.shape), plan.integrals.bins
+        level = matrices(plan.views)[0] @ (0, 0, grid.affine[2] @ (*at[::-1], 1), 1)
+        return Facts(
+            alignment=plan.alignment if plan.axis.circular else None,
+            found=found_in(plan.facts),
+            pictures=(count, rows * down, columns * across),
+            shape=grid.shape,
+            spacing=tuple(grid.spacing.tolist()),
+            at=at,
+            projection=min(params.projection or 0, count - 1),
+            row=min(max(round(level[1] / level[2]), 0), rows - 1) * down,
+            outliers=plan.integrals.outliers,
+            padding=preview.padding,
+            water=plan.water,
+            residuals=tuple(preview.solver.residuals) if preview.solver else (),
         )
+
+    def _scale(self, request: Request[ReconParams]) -> tuple[float, float]:
+        """That of the middle slices. It holds still while the axis moves, so that pictures compare."""
+        params, preview = request.params, self.preview
+        if request.draft and not preview.solver and "scale" in self._kept:
+            return self._kept["scale"][1]
+        grid, done = preview.whole.grid, len(preview.solver.residuals) if preview.solver else 0
+        middle = grid.affine @ (*np.array(grid.shape[::-1]) // 2, 1)
+        values = params.method, params.hounsfield, preview.plan.water, params.hardening, done
+        with collecting_notes():  # the slices on show give those that still hold
+            return self._kept(
+                "scale", values, lambda: self._range([preview.slice(n, middle) for n in range(3)])
+            )
+
+    def _measured(self, facts: Facts) -> dict[str, Picture]:
+        """The projection and the sinogram."""
+        preview, integrals = self.preview, self.preview.integrals
+        (count, rows, columns), bins = integrals.shape, preview.plan.integrals.bins
+        row, corrections = facts.row // bins[1], preview.corrections
+        lines = self._kept(
+            SINOGRAM,
+            (corrections, row),
+            lambda: preview.ops.crop(integrals, (0, row, 0), (count, 1, columns)),
+        )
+        sinogram = self._sheets[SINOGRAM] = Sheet(lines, count, columns)
+        self._sheets[PROJECTION] = Sheet(integrals[facts.projection : facts.projection + 1], rows, columns)
+        scale = self._kept(
+            "range", corrections, lambda: self._range([Sheet(integrals[:1], rows, columns), sinogram])
+        )
+        (across, down), (_, high, wide) = preview.plan.views.pitch[0] / bins, facts.pictures
+        height = max(float(high * down / across), wide / 16)  # a few rows are stretched, to be seen
+        return {
+            PROJECTION: Picture(rows, columns, "scalar", (wide, height), scale=scale),
+            SINOGRAM: Picture(count, columns, "scalar", (wide, wide), scale=scale),
+        }
 
     def _range(self, sheets: list[Sheet]) -> tuple[float, float]:
         """That of nearly all values, so that a speck of metal leaves the rest visible."""

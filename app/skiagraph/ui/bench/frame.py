@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from typing import Any
 from unittest.mock import patch
 
+import numpy as np
+
 from skiagraph.core.render import Backend, Request
 from skiagraph.device import free_memory
 from skiagraph.jobs.bench.measure import Row
@@ -105,7 +107,10 @@ def drag(user: User, case: str, name: str, seconds: float) -> Row:
     size = f"{pane.picture.columns} x {pane.picture.rows}" if pane.picture else "none"
     live.log.read_events()
     frames = list(live.log.frames)
-    times = {span: summarise(frames, span).typical.ms for span in series(frames)}
+    usual = [
+        span for span, each in series(frames).items() if np.isfinite(each).mean() > 0.5
+    ]  # not the release's
+    times = {span: summarise(frames, span).typical.ms for span in usual}
     figures: dict[str, Any] = {"frames/s": len(shown) / elapsed, "picture": size}
     figures["kernels ms"] = sum(ms for span, ms in times.items() if span not in _DISPLAY_SPANS)
     figures |= {f"{span} ms": times[span] for span in _DISPLAY_SPANS if span in times}

@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from skiagraph.cli.running import run_jobs
-    from skiagraph.recon.plan import found_in
+    from skiagraph.recon.alignment import found_in
 
     if args.json and (args.view or args.each or args.sweep or args.table):
         raise ParameterError("--json is for one volume. A batch has the same facts in its manifest.")

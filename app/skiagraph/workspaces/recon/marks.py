@@ -20,5 +20,5 @@ def paint(pen: Pen, shown: Shown[Scan, ReconParams]) -> None:
         middle = left + (alignment.centre + 0.5) / facts.pictures[2] * width
         lean = math.tan(math.radians(alignment.tilt)) * height / 2 * is_projection
         pen.line([(middle - lean, top), (middle + lean, top + height)], ACCENT)
-    text = f"Projection {facts.projection}" if is_projection else f"Sinogram of row {facts.row:.0f}"
+    text = f"Projection {facts.projection}" if is_projection else f"Sinogram of row {facts.row}"
     pen.caption(shown.area, text)
