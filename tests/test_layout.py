@@ -3,12 +3,15 @@
 import ast
 import graphlib
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import grimp
 import pytest
 
 import skiagraph
+from skiagraph.jobs.warmup import child_environment
 from skiagraph.workspaces import KEYS
 
 PACKAGE = Path(skiagraph.__file__).parent
@@ -31,3 +34,12 @@ def test_the_application_names_no_workspace(package):
             if re.fullmatch(rf"({keys})|skiagraph\.(workspaces\.)?({keys})\b.*", str(text)):
                 found.append(f"{path.name}: {text}")
     assert found == []
+
+
+def test_the_window_finds_its_workspaces_without_importing_a_compiler():
+    script = (
+        "import sys; from skiagraph.jobs.workspaces import workspaces\n"
+        "[(one.engine, one.kind) for one in workspaces().values()]\n"
+        "sys.exit('numba' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script], env=child_environment()).returncode == 0

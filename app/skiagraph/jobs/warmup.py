@@ -6,6 +6,7 @@ import pkgutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
@@ -21,6 +22,7 @@ from skiagraph.core.sources import package_digest
 from skiagraph.jobs.workspaces import engine
 
 _running: dict[str, subprocess.Popen[bytes]] = {}
+_starting = threading.Lock()
 
 
 def _stamp(key: str) -> Path:
@@ -38,7 +40,7 @@ def child_environment() -> dict[str, str]:
 def _start(name: str, keys: Sequence[str]) -> None:
     """One process compiles those of the workspaces that need it, in turn."""
     cold = [key for key in keys if (PACKAGE / key).is_dir() and not _stamp(key).exists()]
-    if name in _running or not cold:
+    if not cold:
         return
     try:
         folder = _stamp(cold[0]).parent
@@ -46,13 +48,15 @@ def _start(name: str, keys: Sequence[str]) -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         return  # the subprocess could hand nothing over
-    _running[name] = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, *cold],
-        env=child_environment(),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    with _starting:  # several threads may want one workspace
+        if name not in _running:
+            _running[name] = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, *cold],
+                env=child_environment(),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
 
 
 def warm_on_idle_cores(keys: Sequence[str]) -> None:

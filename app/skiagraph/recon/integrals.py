@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from skiagraph.core.errors import note
-from skiagraph.core.jit import kernel
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
 from skiagraph.device import DeviceArray
@@ -49,6 +48,8 @@ class Integrals:
 
     def read(self, views: slice, rows: slice = slice(None)) -> np.ndarray:
         """Finite, and on the host."""
+        from skiagraph.recon.cpu import pictures as kernels  # Numba is slow to import
+
         wanted, (across, down) = range(self.shape[1])[rows], self.bins
         top, bottom = wanted.start * down, wanted.stop * down
         around = slice(max(top - 1, 0), bottom + 1)  # so that any rows come out as they do in the whole
@@ -70,11 +71,13 @@ class Integrals:
                     values = values if scan.logged else np.log(beam / (values - dark))
                 values = np.ascontiguousarray(values.T if self.transposed else values)
                 if not np.isfinite(values).all():
-                    _fill_gaps(values, values.copy())
+                    kernels.fill_gaps(values, values.copy())
                     gaps = True
-                values = _without_outliers(values, self.outliers) if self.outliers else values
+                values = kernels.without_outliers(values, self.outliers) if self.outliers else values
                 kept = values[top - around.start : bottom - around.start]
-                np.subtract(_binned(kept, down, across) if down * across > 1 else kept, stripes, out=out)
+                np.subtract(
+                    kernels.binned(kept, down, across) if down * across > 1 else kept, stripes, out=out
+                )
             return gaps
 
         step = max(_PIXELS_AT_ONCE // beam.size, 8)
@@ -106,58 +109,3 @@ def stored_pictures(scan: Scan, views: range, box: tuple[slice, slice] = (slice(
     if isinstance(scan.pictures, DeviceArray):
         return np.array([scan.pictures[view : view + 1].download()[0, *box] for view in views])
     return scan.pictures[views.start : views.stop : views.step, *box]
-
-
-@kernel
-def _fill_gaps(values: np.ndarray, given: np.ndarray) -> None:
-    """From above and below if both are there, or else along the row."""
-    rows, columns = values.shape
-    for row in range(rows):
-        last = -1  # the column of the latest value
-        for column in range(columns):
-            if not np.isfinite(given[row, column]) and 0 < row < rows - 1:
-                values[row, column] = (given[row - 1, column] + given[row + 1, column]) / 2
-            end = values[row, column]
-            if np.isfinite(end):
-                start = values[row, last] if last >= 0 else end
-                for between in range(last + 1, column):
-                    values[row, between] = start + (end - start) * (between - last) / (column - last)
-                last = column
-        for column in range(last + 1, columns):
-            values[row, column] = values[row, last] if last >= 0 else 0
-
-
-@kernel
-def _without_outliers(values: np.ndarray, least: float) -> np.ndarray:
-    """A pixel that is brighter than seven of its eight neighbours gets their mean.
-
-    Stray photons only add counts. A dark speck may be a dense grain, and stays.
-    """
-    result, (rows, columns) = values.copy(), values.shape
-    for row in range(rows):
-        for column in range(columns):
-            own = values[row, column] + least
-            if 0 < column < columns - 1 and max(values[row, column - 1], values[row, column + 1]) <= own:
-                continue
-            darker, count, total = 0, 0, 0.0
-            for y in range(max(row - 1, 0), min(row + 2, rows)):
-                for x in range(max(column - 1, 0), min(column + 2, columns)):
-                    darker, total, count = (
-                        darker + (values[y, x] > own),
-                        total + values[y, x] * (values[y, x] > own),
-                        count + 1,
-                    )
-            if darker >= max(count - 1 - (count == 9), 2):
-                result[row, column] = total / darker
-    return result
-
-
-@kernel
-def _binned(values: np.ndarray, down: int, across: int) -> np.ndarray:
-    result = np.zeros((values.shape[0] // down, values.shape[1] // across), np.float32)
-    for row in range(len(result) * down):
-        sums = result[row // down]
-        for column in range(len(sums)):
-            for part in range(across):
-                sums[column] += values[row, column * across + part] / (down * across)
-    return result

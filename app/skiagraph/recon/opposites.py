@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from skiagraph.core.errors import collecting_notes
-from skiagraph.core.jit import kernel
 from skiagraph.core.progress import report
 from skiagraph.device import blocks
 from skiagraph.recon.integrals import Integrals
@@ -132,6 +131,8 @@ class Opposites:
         self, values: np.ndarray, centre: float, tilt: float, sense: int, floor: float = 0
     ) -> float:
         """0 if the pairs agree, and 1 if they are unrelated. With a `floor`, the values are slopes."""
+        from skiagraph.recon.cpu.pictures import interpolated  # Numba is slow to import
+
         report()
         (_, rows, columns), (wide, high), sweep = self._sample.shape, self._pitch, self._sweep
         sideways, down, along = self._shares[:, : _ROUGH_PAIRS if floor else _PAIRS]
@@ -160,24 +161,7 @@ class Opposites:
         column, row = ((one + 0.5) / size - 0.5 for one, size in zip(pixels, self._sample.bins, strict=True))
         view = np.clip(np.searchsorted(self._angles, turns) - 1, 0, len(self._angles) - 2)
         share = (turns - self._angles[view]) / np.diff(self._angles)[view]
-        one, other = _interpolated(values, *(a.ravel() for a in (view, share, row, column))).reshape(2, -1)
+        one, other = interpolated(values, *(a.ravel() for a in (view, share, row, column))).reshape(2, -1)
         if floor:
             return float((np.square(one + other).mean() + floor) / (np.mean(one**2 + other**2) + floor))
         return float((one - other).var() / (one.var() + other.var() + 1e-30))
-
-
-@kernel
-def _interpolated(
-    values: np.ndarray, views: np.ndarray, shares: np.ndarray, rows: np.ndarray, columns: np.ndarray
-) -> np.ndarray:
-    """Between each view and the next, or beyond them."""
-    result, (_, high, wide) = np.zeros(len(views)), values.shape
-    for n in range(len(views)):
-        y, x = min(max(rows[n], 0.0), high - 1.0), min(max(columns[n], 0.0), wide - 1.0)
-        top, left, bottom, right = int(y), int(x), min(int(y) + 1, high - 1), min(int(x) + 1, wide - 1)
-        for later in range(2):
-            picture = values[views[n] + later]
-            upper = picture[top, left] + (x - left) * (picture[top, right] - picture[top, left])
-            lower = picture[bottom, left] + (x - left) * (picture[bottom, right] - picture[bottom, left])
-            result[n] += (upper + (y - top) * (lower - upper)) * (shares[n] if later else 1 - shares[n])
-    return result

@@ -211,7 +211,11 @@ class FrameLoop(QObject):
         self._job = self.worker.start(title, work, finished)
 
     def _make_sample(self, session: Session) -> None:
+        on_cpu = self.path is not None and self.path.backend == "cpu"
+
         def make() -> tuple[Any, Any]:
+            if on_cpu:  # a sample may be computed too
+                wait_until_warm(session.key)
             data = session.engine.sample()
             return data, session.engine.adapt(session.params, data)
 
