@@ -13,6 +13,7 @@ from skiagraph.device.context import driver
 PACKAGE = Path(skiagraph.__file__).parent
 OWNERS = {
     "device": "skiagraph.device.pattern",
+    "recon": "skiagraph.recon.cuda.operations",
     "xray": "skiagraph.xray.cuda.projection",
     "drr": "skiagraph.drr.cuda.renderer",
     "filters": "skiagraph.filters.cuda.variants",

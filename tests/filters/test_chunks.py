@@ -52,7 +52,12 @@ def test_a_zarr_volume_is_filtered_by_two_worker_processes(tmp_path):
     data, steps = noise((40, 30, 32), "uint16"), ("median", "gaussian:sigma=1")
     da.from_array(data, (12, 16, 32)).to_zarr(tmp_path / "in.zarr")
     expected = filters.apply(data, *steps, backend="cpu")
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+    }
     with distributed.LocalCluster(**options) as cluster, distributed.Client(cluster):
         filters.apply(da.from_zarr(tmp_path / "in.zarr"), *steps, backend="cpu").to_zarr(
             tmp_path / "out.zarr"

@@ -75,7 +75,7 @@ def test_a_scheduler_spreads_the_slabs_over_its_workers(counts, method):
     distributed = pytest.importorskip("distributed")
     words = f"scan.npy {MACHINE} --backend cpu --method {method} -o"
     assert reconstruct(f"{words} whole.npy") == 0
-    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None}
+    local = {"processes": False, "protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with distributed.LocalCluster(n_workers=2, **local) as cluster:
         assert reconstruct(f"{words} spread.npy --memory 1 --scheduler {cluster.scheduler_address}") == 0
         assert min(worker.state.executed_count for worker in cluster.workers.values()) > 0

@@ -95,7 +95,7 @@ def test_a_scheduler_spreads_the_tiles_over_its_workers(tmp_path):
         "processes": False,
         "protocol": "tcp",
         "host": "127.0.0.1",
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with distributed.LocalCluster(**local) as cluster:
         assert (
