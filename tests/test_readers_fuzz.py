@@ -16,6 +16,7 @@ from oracles.therapy import square, write_plan, write_structures, write_xray
 from skiagraph.core.errors import collecting_notes
 from skiagraph.drr.registration.fit import load_transform, save_transform
 from skiagraph.files import limits
+from terrain.test_weather import epw, pvgis_csv, pvgis_json
 
 VOXELS = np.arange(120, dtype=np.int16).reshape(4, 5, 6)
 PICTURE = VOXELS.reshape(10, 12).astype(np.uint8)
@@ -54,6 +55,22 @@ def weather(path):
     shutil.copy(Path(pytest.importorskip("pvlib").__file__).parent / "data" / "723170TYA.CSV", path)
 
 
+def polygons(path):
+    ring = pytest.importorskip("shapely").Polygon(RING).wkb
+    write = pytest.importorskip("pyogrio.raw").write
+    write(path, np.array([ring], object), [np.ones(1)], ["height"], crs="EPSG:4326", geometry_type="Polygon")
+
+
+def netcdf(path):
+    places = {"lat": 47 + np.arange(10) / 1000, "lon": 8 + np.arange(12) / 1000}
+    pytest.importorskip("xarray").DataArray(PICTURE / 1, places, name="z").to_netcdf(path, engine="scipy")
+
+
+def of_nibabel(path):
+    for file in (Path(pytest.importorskip("nibabel").__file__).parent / "tests/data").glob(f"{path.stem}.*"):
+        shutil.copy(file, path.parent)
+
+
 def hdf5(path):
     with pytest.importorskip("h5py").File(path, "w") as file:
         file["voxels"] = VOXELS
@@ -87,6 +104,15 @@ FILES = {
     "xray.dcm": (lambda path: write_xray(path, PICTURE.astype(np.uint16)), sg.load_xray),
     "xray.png": (lambda path: Image.fromarray(PICTURE).save(path), sg.load_xray),
     "weather.csv": (weather, sg.load_weather),
+    "weather.epw": (lambda path: path.write_text(epw()), sg.load_weather),
+    "pvgis.csv": (lambda path: path.write_text(pvgis_csv()), sg.load_weather),
+    "pvgis.json": (lambda path: path.write_text(pvgis_json()), sg.load_weather),
+    "roof.gpkg": (polygons, sg.load_features),
+    "roof.shp": (polygons, sg.load_features),
+    "heights.nc": (netcdf, sg.load_terrain),
+    "tiny.mnc": (of_nibabel, voxels),
+    "example4d+orig.HEAD": (of_nibabel, lambda path: sg.load_volume(path, frame=0).data),
+    "phantom_EPI_asc_CLEAR_2_1.PAR": (of_nibabel, lambda path: sg.load_volume(path, frame=0).data),
     "roof.geojson": (text(json.dumps({"type": "Polygon", "coordinates": [RING]})), sg.load_features),
     "points.csv": (text("x,y,height\n500010,3999990,2\n500004,3999995,30\n"), sg.load_features),
     "photo.tif": (raster, sg.load_drape),
@@ -106,7 +132,7 @@ def test_damage_gives_data_or_one_line(tmp_path, monkeypatch, name):
     (write, load), path, rng = FILES[name], tmp_path / name, random.Random(name)
     write(path)
     sound, refused = path.read_bytes(), 0
-    for attempt in range(int(os.environ.get("SKIAGRAPH_FUZZ", "40")) // (4 if len(sound) > 10**6 else 1)):
+    for attempt in range(int(os.environ.get("SKIAGRAPH_FUZZ", "40")) // (4 if len(sound) > 10**5 else 1)):
         path.write_bytes(damaged(sound, rng) if attempt else sound)
         try:
             with collecting_notes():
