@@ -24,3 +24,8 @@ def as_paths(given: PathLike | Iterable[PathLike]) -> list[Path]:
     if paths := [as_path(one) for one in given]:
         return paths
     raise ParameterError("No file was given: the list of paths is empty.")
+
+
+def whole_of(paths: list[Path]) -> Path:
+    """What messages call them: the one path, or else their folder."""
+    return paths[0] if len(paths) == 1 else paths[0].absolute().parent

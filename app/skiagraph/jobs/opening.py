@@ -8,7 +8,7 @@ from typing import Any
 
 from skiagraph.core.errors import FileError, ParameterError, collecting_notes
 from skiagraph.core.files import PathLike, reading
-from skiagraph.core.paths import as_paths
+from skiagraph.core.paths import as_paths, whole_of
 from skiagraph.core.questions import KindQuestion, asking
 from skiagraph.files.kinds import Claim, Kind
 from skiagraph.files.source import regular_file
@@ -58,7 +58,7 @@ def kind_of(paths: list[Path], given: Kind | str | None, options: Mapping[str, A
         return kinds()[given] if isinstance(given, str) else given
     if paths[0].suffix.lower() == ".skiagraph":
         raise FileError(f"{paths[0].name} is a project, not data. Open it, or give it to a command alone.")
-    whole, known = paths[0] if len(paths) == 1 else paths[0].absolute().parent, list(kinds().values())
+    whole, known = whole_of(paths), list(kinds().values())
     for kind in known:
         if any(options.get(keyword) is not None for keyword in kind.implied_by):
             return kind

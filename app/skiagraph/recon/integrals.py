@@ -9,7 +9,8 @@ import numpy as np
 from skiagraph.core.errors import note
 from skiagraph.core.parallel import spread
 from skiagraph.core.timing import timed
-from skiagraph.device import DeviceArray
+from skiagraph.device import DeviceArray, blocks
+from skiagraph.recon.geometry import runs
 from skiagraph.recon.scan import Scan
 
 _PIXELS_AT_ONCE = 2**24
@@ -100,8 +101,8 @@ class Integrals:
 
         plain, (count, rows, columns) = replace(self, rings=0), self.shape
         step = max(_PIXELS_AT_ONCE // (rows * columns), 1)
-        total: Any = sum(plain.read(slice(at, at + step)).sum(0, float) for at in range(0, count, step))
-        width = 2 * -(-self.rings // self.bins[0]) + 1
+        total: Any = sum(plain.read(views).sum(0, float) for views in runs(count, step))
+        width = 2 * blocks(self.rings, self.bins[0]) + 1
         return ((total - median_filter(total, (1, width), mode="nearest")) / count).astype(np.float32)
 
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from skiagraph.core.errors import SkiagraphError
 from skiagraph.core.files import reading
+from skiagraph.core.paths import whole_of
 from skiagraph.files.kinds import Claim, Facts, Kind
 from skiagraph.files.reading_options import ReadingOption
 from skiagraph.recon.formats import batches, finding, kept, load_scan, naming, skyscan
 from skiagraph.recon.formats.projections import pictures_in
-from skiagraph.recon.formats.stored import whole_of
 from skiagraph.recon.scan import Orbit, Scan
 from skiagraph.volume import folders
 from skiagraph.volume.survey import is_one_file

@@ -16,9 +16,10 @@ def score_without_noise(radiograph: np.ndarray, target: np.ndarray, side: int) -
         one.reshape(len(one) // side, side, -1, side).swapaxes(1, 2).reshape(-1, side * side)
         for one in (radiograph, target[..., 0], target[..., 1])
     )
-    mm, ff = m.var(axis=1) + FLOORS[0], f.var(axis=1) + FLOORS[1]
+    variance = m.var(axis=1)
+    mm, ff = variance + FLOORS[0], f.var(axis=1) + FLOORS[1]
     rho = ((m * f).mean(axis=1) - m.mean(axis=1) * f.mean(axis=1)) / np.sqrt(mm * ff)
-    edges = m.var(axis=1) / (m.var(axis=1) + EDGE * FLOORS[0]) * (weights.min(axis=1) > 0.5)
+    edges = variance / (variance + EDGE * FLOORS[0]) * (weights.min(axis=1) > 0.5)
     if edges.sum() < 1:
         return 0.0
     noise = np.quantile(ff * (1 - rho * rho), 0.25, weights=edges, method="inverted_cdf")

@@ -32,9 +32,10 @@ def framed(flame: Flame, *, whole: bool = False) -> Flame:
     if not len(points):
         return flame
     low, high = np.quantile([points.real, points.imag], [_STRAYS, 1 - _STRAYS], axis=1)
-    least, most = np.quantile([points.real, points.imag], [0.001, 0.999], axis=1)
-    if whole and np.all(most - least < 2 * (high - low)):
-        low, high = least, most
+    if whole:
+        least, most = np.quantile([points.real, points.imag], [0.001, 0.999], axis=1)
+        if np.all(most - least < 2 * (high - low)):
+            low, high = least, most
     units_per_pixel = 1.2 * float(np.max((high - low) / flame.size))
     if units_per_pixel < 1e-9:
         return flame

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from skiagraph.device import blocks
 from skiagraph.volume.blocks import Blocks
 
 _SIDE = 128
@@ -90,7 +91,7 @@ class Likeness:
 
 
 def _small(picture: np.ndarray) -> np.ndarray:
-    down, across = (-(-side // _SIDE) for side in picture.shape)
+    down, across = (blocks(side, _SIDE) for side in picture.shape)
     rows, columns = picture.shape[0] // down, picture.shape[1] // across
     return (
         _finite(picture[: rows * down, : columns * across]).reshape(rows, down, columns, across).mean((1, 3))

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from skiagraph.core.errors import FileError, note
-from skiagraph.core.paths import as_paths
+from skiagraph.core.paths import as_paths, whole_of
 from skiagraph.recon.formats import naming, pictures
-from skiagraph.recon.formats.stored import Options, Stored, whole_of
+from skiagraph.recon.formats.stored import Options, Stored
 from skiagraph.volume.folders import files_under, in_number_order
 
 

@@ -11,14 +11,14 @@ import numpy as np
 from skiagraph.core.errors import FileError, note
 from skiagraph.core.files import PathLike, reading
 from skiagraph.core.inputs import report_input
-from skiagraph.core.paths import as_paths
+from skiagraph.core.paths import as_paths, whole_of
 from skiagraph.files import limits
 from skiagraph.recon.formats import pictures
 from skiagraph.recon.formats.finding import FORMATS, identify
 from skiagraph.recon.formats.likeness import look_logged
 from skiagraph.recon.formats.orbits import orbit_of
 from skiagraph.recon.formats.projections import pictures_in
-from skiagraph.recon.formats.stored import Options, Stored, flags, whole_of
+from skiagraph.recon.formats.stored import Options, Stored, flags
 from skiagraph.recon.scan import Scan
 from skiagraph.volume.blocks import Blocks
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from pathlib import Path
 
 import numpy as np
 
@@ -93,8 +92,3 @@ class Stored:
     logged: bool | None = None
     water: float | None = None
     name: str = ""
-
-
-def whole_of(paths: list[Path]) -> Path:
-    """What messages call the scan."""
-    return paths[0] if len(paths) == 1 else paths[0].absolute().parent
